@@ -1,0 +1,1 @@
+"""The operator's service: membership, certificates, runs and the HTTP API."""

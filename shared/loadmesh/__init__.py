@@ -1,0 +1,1 @@
+"""Shared customer segments from smart-meter data that never leaves its datacenter."""

@@ -1,0 +1,49 @@
+"""What reading a site's data gives: cleaned load for each usable meter, and an account of the rest."""
+
+from dataclasses import dataclass
+from datetime import date, datetime
+from typing import Literal
+
+from loadmesh.arrays import Floats
+from loadmesh.stored import Record
+
+
+class Finding(Record):
+    """Something that was assumed, repaired or set aside. `message` may quote data and stays at the site."""
+
+    name: str
+    effect: Literal["assumed", "repaired", "excluded", "warning"]
+    count: int
+    message: str
+
+
+class Inspection(Record):
+    """The data as read, before any repair. `first` and `last` are interval starts on the local clock."""
+
+    meters: int
+    usable_meters: int
+    readings: int
+    interval_minutes: int
+    first: datetime
+    last: datetime
+    total_kwh: float
+    export_kwh: float
+    source_bytes: int
+    findings: list[Finding]
+
+
+@dataclass(frozen=True)
+class Load:
+    """Every meter that was seen is in `meter_ids` (sorted) or in `excluded` (id to reason), never in both.
+
+    `hourly` is float32, C-contiguous, (meters, days, 24): mean net kW (import minus export) in each hour of the
+    local clock from `first_day` on. A gap is NaN. `intervals` is the same at the data's own interval,
+    (meters, days, slots), and is kept only on request.
+    """
+
+    meter_ids: list[str]
+    first_day: date
+    hourly: Floats
+    excluded: dict[str, str]
+    inspection: Inspection
+    intervals: Floats | None = None

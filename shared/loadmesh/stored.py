@@ -1,0 +1,32 @@
+"""The base of every record that is saved or sent as JSON: validated on the way in, never unpickled."""
+
+from typing import Annotated, Any
+
+import numpy as np
+from pydantic import BaseModel, ConfigDict, PlainSerializer, PlainValidator, WithJsonSchema
+
+from loadmesh.arrays import Floats
+
+
+class Record(BaseModel):
+    # Validators are built on first use, which keeps imports quick.
+    model_config = ConfigDict(frozen=True, allow_inf_nan=False, defer_build=True)
+
+
+def _finite_array(value: Any) -> Floats:
+    try:
+        array = np.ascontiguousarray(value, dtype=np.float64)
+    except TypeError as error:
+        raise ValueError("must be an array of numbers") from error
+    if not np.isfinite(array).all():
+        raise ValueError("must hold finite numbers only")
+    return array
+
+
+# JSON holds the shortest decimal that reads back as the same float64, so arrays survive bit for bit.
+Array = Annotated[
+    Floats,
+    PlainValidator(_finite_array),
+    PlainSerializer(lambda array: array.tolist()),
+    WithJsonSchema({"type": "array", "items": {}}),
+]
