@@ -1,0 +1,95 @@
+"""The reading flags, declared once for every command that takes DATA."""
+
+import functools
+import inspect
+from collections.abc import Callable
+from typing import TYPE_CHECKING, Annotated, Any
+
+import typer
+
+from loadmesh.errors import InputError
+
+if TYPE_CHECKING:
+    from loadmesh.readings.options import ReadOptions
+
+# field of ReadOptions: (flag, its value in the help or None for a switch, help)
+_FLAGS: dict[str, tuple[str, str | None, str]] = {
+    "unit": ("--unit", "kwh|wh|kw|w", "What the values are, if the file does not say. Also mwh and mw."),
+    "stamps": ("--stamps", "start|end", "Which end of its interval a time stamp marks."),
+    "timezone": ("--timezone", "ZONE", "The customers' clock, such as Europe/London."),
+    "date_order": ("--date-order", "dmy|mdy|ymd", "How to read 01/02/03, if the file leaves it open."),
+    "decimal": ("--decimal", "point|comma", "How to read 1,234, if the file leaves it open."),
+    "columns": (
+        "--column",
+        "ROLE=NAME",
+        "Name a column: meter, time, date, end, value, export, channel or unit. Repeatable.",
+    ),
+    "encoding": ("--encoding", "NAME", "The encoding of text that is not UTF-8, such as cp1252 or gbk."),
+    "cumulative": (
+        "--cumulative/--no-cumulative",
+        None,
+        "Whether the values are a register's running total.",
+    ),
+    "positive": ("--positive", "import|export", "What a positive value means."),
+    "start": ("--from", "YYYY-MM-DD", "The first day to use."),
+    "end": ("--to", "YYYY-MM-DD", "The last day to use."),
+    "season": (
+        "--season",
+        "NAME|M-M",
+        "Use only winter, spring, summer, autumn (northern), or months such as 6-8.",
+    ),
+    "min_days": ("--min-days", "N", "Days of readings that a meter needs: 7, or half of a shorter period."),
+    "drop_zero_runs": ("--drop-zero-runs", None, "Exclude a meter that reads zero for 3 hours in a row."),
+    "trim_peaks": ("--trim-peaks", None, "Replace readings above a meter's 99.5th percentile."),
+    "sheet": ("--sheet", "NAME", "Read only this sheet of a workbook."),
+    "table": ("--table", "NAME", "The table or view to read from a database."),
+    "query": ("--query", "SQL", "A query to read from a database."),
+    "dask": ("--dask", "ADDRESS", "Read the files on this dask.distributed cluster."),
+}
+
+
+def with_reading_options(command: Callable[..., Any]) -> Callable[..., Any]:
+    """Replace the command's parameter `reading` by the reading flags. Its annotation is never evaluated."""
+
+    @functools.wraps(command)
+    def with_flags(*arguments: Any, **named: Any) -> Any:
+        given = {field: named.pop(f"reading_{field}", None) for field in _FLAGS}
+        if "reading" not in named:
+            named["reading"] = _options({field: value for field, value in given.items() if value is not None})
+        return command(*arguments, **named)
+
+    own = [
+        parameter.replace(annotation=_evaluated(parameter.annotation, command))
+        for parameter in inspect.signature(command).parameters.values()
+        if parameter.name != "reading"
+    ]
+    parameters = [*own, *map(_parameter, _FLAGS)]
+    with_flags.__signature__ = inspect.Signature(parameters)  # type: ignore[attr-defined]
+    with_flags.__annotations__ = {parameter.name: parameter.annotation for parameter in parameters}
+    return with_flags
+
+
+def _evaluated(annotation: Any, command: Callable[..., Any]) -> Any:
+    return (
+        eval(annotation, inspect.unwrap(command).__globals__) if isinstance(annotation, str) else annotation
+    )
+
+
+def _parameter(field: str) -> inspect.Parameter:
+    flag, metavar, text = _FLAGS[field]
+    kind = list[str] | None if field == "columns" else str | None if metavar else bool | None
+    option = typer.Option(flag, metavar=metavar, help=text, rich_help_panel="Reading", show_default=False)
+    return inspect.Parameter(
+        f"reading_{field}", inspect.Parameter.KEYWORD_ONLY, default=None, annotation=Annotated[kind, option]
+    )
+
+
+def _options(given: dict[str, Any]) -> "ReadOptions":
+    from loadmesh.readings.options import ReadOptions
+
+    if pairs := given.pop("columns", None):
+        for pair in pairs:
+            if "=" not in pair:
+                raise InputError(f"--column {pair!r}: write it as ROLE=NAME, for example --column value=kWh.")
+        given["columns"] = dict(pair.split("=", 1) for pair in pairs)
+    return ReadOptions.checked(given)
