@@ -1,0 +1,87 @@
+"""The update half of a Lloyd round.
+
+Every site runs this on the same totals and must reach the same bits, whatever its CPU. So it holds only
+IEEE operations in a fixed order: no fastmath, no BLAS, and nothing that depends on local points.
+"""
+
+import numpy as np
+
+from loadmesh.arrays import Bools, Floats, Ints
+from loadmesh.kernels.jit import kernel
+
+MAX_REPAIRS = 6
+
+
+@kernel()
+def _split_largest(centres: Floats, counts: Floats, min_size: float, radius: float, attempt: int) -> bool:
+    """Move the centre of each small cluster next to that of a large one, so that the two share its points."""
+    k, d = centres.shape
+    sizes = np.empty(k)
+    for j in range(k):
+        sizes[j] = counts[j] if counts[j] >= 2 * min_size else 0.0
+    # A large cluster may be one heavy point, which no plane divides: later attempts favour the others.
+    for _ in range(attempt + 1):
+        large = 0
+        for j in range(k):
+            large = j if sizes[j] > sizes[large] else large
+        sizes[large] /= 4
+    sizes[large] *= 4
+    repaired = False
+    for small in range(k):
+        if counts[small] > 0 and counts[small] >= min_size:
+            continue
+        for j in range(k):
+            large = j if sizes[j] > sizes[large] else large
+        if sizes[large] <= 0:
+            break
+        for f in range(d):
+            mixed = (f + 1) * (f + 7 + attempt * k + small) * 2654435761 % 1021
+            step = 0.02 * radius * (mixed / 510.5 - 1)
+            centres[small, f] = centres[large, f] + step
+            centres[large, f] -= step
+        sizes[small] = sizes[large] = sizes[large] / 2
+        repaired = True
+    return repaired
+
+
+@kernel("b1[::1](f8[:,::1], f8[:,:,::1], i8[::1], f8[:,:,::1], f8[:,::1], f8[::1], i8[::1], f8, f8, f8, b1)")
+def recentre(
+    new_counts: Floats,
+    sums: Floats,
+    running: Ints,
+    centres: Floats,
+    counts: Floats,
+    errors: Floats,
+    repairs: Ints,
+    total_squares: float,
+    tol: float,
+    min_size: float,
+    last_round: bool,
+) -> Bools:
+    """Update `centres`, `counts`, `errors` and `repairs` of the running starts; say which have settled."""
+    k, d = centres.shape[1:]
+    settled = np.empty(len(running), np.bool_)
+    for row in range(len(running)):
+        start = running[row]
+        explained = total = 0.0
+        moved = short = False
+        for j in range(k):
+            count = counts[start, j] = new_counts[row, j]
+            total += count
+            short |= count <= 0 or count < min_size
+            if count > 0:
+                for f in range(d):
+                    mean = sums[row, j, f] / count
+                    moved |= mean != centres[start, j, f]
+                    centres[start, j, f] = mean
+                    explained += mean * sums[row, j, f]
+        error = max(total_squares - explained, 0.0)
+        # The error rises after a repair, so only its size counts, not its sign.
+        settled[row] = not moved or abs(errors[start] - error) < tol * error
+        errors[start] = error
+        if short and repairs[start] < MAX_REPAIRS and not last_round:
+            radius = np.sqrt(error / (total * d))
+            if radius > 0 and _split_largest(centres[start], counts[start], min_size, radius, repairs[start]):
+                repairs[start] += 1
+                settled[row] = False
+    return settled

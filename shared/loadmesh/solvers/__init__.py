@@ -1,0 +1,1 @@
+"""Clustering on one site's points, and the Lloyd loop that the federation shares."""

@@ -1,0 +1,97 @@
+"""The one Lloyd loop, for one site and for many.
+
+A round tallies the local points, awaits the global sum of the tallies, and updates the centres from that sum
+alone. Sites that see the same totals therefore hold the same centres and stop in the same round.
+"""
+
+from collections.abc import Awaitable, Callable
+from typing import NamedTuple
+
+import numpy as np
+
+from loadmesh.arrays import Floats, Ints
+from loadmesh.kernels.recentre import recentre
+from loadmesh.solvers.assignment import Assignment
+
+TOLERANCE = 2e-5
+
+
+class Tally(NamedTuple):
+    counts: Floats  # (starts still running, K)
+    sums: Floats  # (starts still running, K, d)
+
+
+Combine = Callable[[Tally], Awaitable[Tally]]
+
+
+class Fit(NamedTuple):
+    """Where each of S starts ended. Centres, counts and errors describe its last partition."""
+
+    centres: Floats  # (S, K, d)
+    counts: Floats  # (S, K)
+    errors: Floats  # (S,)
+    history: list[float]  # the best start's error after each round
+    rounds: int
+    converged: bool  # whether the best start settled
+    best: int  # the lowest error, among the starts whose clusters all reach `min_size` if there are any
+    labels: Ints  # (S, n): the last partition of the local points
+
+
+async def lloyd(
+    points: Floats,
+    starts: Floats,
+    combine: Combine,
+    *,
+    weights: Floats | None = None,
+    total_squares: float,
+    tol: float = TOLERANCE,
+    max_rounds: int = 300,
+    min_size: float = 1,
+    on_round: Callable[[Fit], None] | None = None,
+) -> Fit:
+    """Run k-means on `points` (n, d) from all `starts` (S, K, d) at once, in 8·S·n bytes.
+
+    `total_squares` is the weighted sum of squared norms over all sites. A start stops when its error changes
+    by less than `tol` of itself, or its centres do not move. A cluster that weighs less than `min_size` is
+    given half of a large one, a bounded number of times.
+    """
+    centres = np.array(starts, dtype=np.float64, order="C")
+    count, k, _ = centres.shape
+    assignment = Assignment(points, weights, count, k)
+    counts, errors = np.zeros((count, k)), np.full(count, np.inf)
+    repairs = np.zeros(count, np.int64)
+    running = np.arange(count, dtype=np.int64)
+    history: list[float] = []
+    while True:
+        total = await combine(Tally(*assignment.tally(centres, running)))
+        last_round = len(history) + 1 >= max_rounds
+        new_counts, sums = (np.array(part, dtype=np.float64, order="C") for part in total)
+        settled = recentre(
+            new_counts,
+            sums,
+            running,
+            centres,
+            counts,
+            errors,
+            repairs,
+            total_squares,
+            tol,
+            min_size,
+            last_round,
+        )
+        running = running[~settled]
+        best = best_start(counts, errors, min_size)
+        history.append(float(errors[best]))
+        done = last_round or not len(running)
+        if done or on_round:
+            state = centres.copy(), counts.copy(), errors.copy(), history.copy()
+            fit = Fit(*state, len(history), best not in running, best, assignment.labels)
+            if on_round:
+                on_round(fit)
+            if done:
+                return fit
+
+
+def best_start(counts: Floats, errors: Floats, min_size: float) -> int:
+    smallest = counts.min(axis=1)
+    return int(np.lexsort((errors, smallest <= 0, smallest < min_size))[0])
