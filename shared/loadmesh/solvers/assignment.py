@@ -1,23 +1,86 @@
-"""Which centre each point belongs to, for several starts at once."""
+"""Which centre each point belongs to, kept from round to round for several starts at once."""
+
+import math
 
 import numpy as np
 
 from loadmesh.arrays import Floats, Ints
+from loadmesh.kernels.assign import CHUNK, TILE, compiled
+from loadmesh.kernels.blocks import aligned, middle, round_up
+from loadmesh.kernels.simd import LANES
+from loadmesh.kernels.threads import in_parallel, over_chunks, thread_count
+
+# Under this many multiplications, waking another thread costs more than it saves.
+WORK_PER_THREAD = 4_000_000
+
+
+def _for_kernels(points: Floats, weights: Floats | None) -> tuple[Floats, Floats]:
+    real = np.float32 if points.dtype == np.float32 else np.float64
+    mass = np.empty(0) if weights is None else np.ascontiguousarray(weights, np.float64)
+    if weights is not None and mass.shape != points.shape[:1]:
+        raise ValueError(f"{len(points)} points cannot take weights of shape {mass.shape}")
+    return np.ascontiguousarray(points, real), mass
 
 
 class Assignment:
+    """The labels (S, n) and the sums of S sets of K centres. Results do not depend on the number of threads."""
+
     def __init__(self, points: Floats, weights: Floats | None, starts: int, k: int) -> None:
-        self.points = points
-        self.weights = np.ones(len(points)) if weights is None else weights
-        self.labels = np.zeros((starts, len(points)), np.int32)
+        self._points, self._weights = _for_kernels(points, weights)
+        n, d = points.shape
+        self._assign = compiled(self._points.dtype.name)[0]
+        self._origin = np.zeros(round_up(d), self._points.dtype)
+        self._origin[:d] = middle(self._points) if n else 0
+        self.labels = np.full((starts, n), -1, np.int32)
+        self._due = np.zeros((starts, n), np.float32)
+        self._travelled = np.zeros(starts)
+        self._centres = np.zeros((starts, k, d))
+        self._sums = aligned(starts, round_up(n, CHUNK) // CHUNK, k, round_up(d) + 8, dtype=np.float64)
+        self._scratch: list[tuple[Ints, Floats, Floats, Floats]] = []
+        self._fresh = True
 
     def tally(self, centres: Floats, running: Ints) -> tuple[Floats, Floats]:
-        c = centres[running]
-        labels = ((c**2).sum(2)[:, :, None] - 2 * c @ self.points.T).argmin(1)
-        self.labels[running] = labels
-        member = (labels[:, None, :] == np.arange(c.shape[1])[:, None]) * self.weights
-        return member.sum(2).astype(float), member @ self.points
+        """Assign the points to `centres[running]`, and return those starts' weights and weighted sums."""
+        n, d = self._points.shape
+        k = centres.shape[1]
+        now = centres[running]
+        if not self._fresh:
+            steps = now - self._centres[running]
+            drift = np.sqrt(np.einsum("skd,skd->sk", steps, steps))
+            drift.sort(axis=1)
+            # No gap between two centres' distances can shrink by more than the two longest steps.
+            self._travelled[running] += drift[:, -2:].sum(axis=1)
+        self._centres[running], self._fresh = now, False
+
+        work = len(running) * n * (k + 8) * (d + 8)
+        workers = max(1, min(thread_count(), work // WORK_PER_THREAD, len(running) * self._sums.shape[1]))
+        while len(self._scratch) < workers:
+            queue = np.empty(min(n, CHUNK) + 2 * TILE, np.uint32)
+            lines = np.zeros((round_up(k, 4), d + 1), np.float32)
+            self._scratch.append((queue, aligned(2, round_up(d), LANES), lines, aligned(2, TILE)))
+        data = self._points, self._weights, self._origin, self._centres, running
+        state = self._travelled, self.labels, self._due, self._sums
+        in_parallel(
+            lambda worker: self._assign(*data, *state, *self._scratch[worker], worker, workers),
+            range(workers),
+        )
+
+        sums = self._sums[running].sum(axis=1)
+        # Points that came and went leave rounding dust in an empty cluster.
+        sums[sums[:, :, -1] == 0] = 0
+        return sums[:, :, -2].copy(), sums[:, :, :d].copy()
 
 
 def nearest(points: Floats, centres: Floats) -> Ints:
-    return ((centres**2).sum(1) - 2 * points @ centres.T).argmin(1).astype(np.int32)
+    """The index of each point's nearest centre; the lowest one in a tie."""
+    assignment = Assignment(points, None, 1, len(centres))
+    assignment.tally(centres[None], np.zeros(1, np.int64))
+    return assignment.labels[0]
+
+
+def sum_of_squares(points: Floats, weights: Floats | None = None) -> float:
+    """The weighted sum of the points' squared norms, in float64. It is finite only if they all are."""
+    points, mass = _for_kernels(points, weights)
+    add = compiled(points.dtype.name)[1]
+    chunk = 2_000_000 // points.shape[1] + 1
+    return math.fsum(over_chunks(lambda first, stop: add(points, mass, first, stop), len(points), chunk))

@@ -72,7 +72,8 @@ def sweep(
             if k > len(points) or k * min_size > mass.sum():
                 continue
             fit = restarts(points, k, rng, count, weights=weights, min_size=min_size)
-            counts, centres, labels = fit.counts[fit.best], fit.centres[fit.best], fit.labels[fit.best]
+            counts, centres = fit.counts[fit.best], fit.centres[fit.best]
+            labels = fit.assignment.labels[fit.best]
             if counts.min() > 0 and counts.min() >= min_size:
                 squares = mass * within_squares(points, labels, centres) + (0 if scatter is None else scatter)
                 within = np.bincount(labels, squares, k).clip(min=0)

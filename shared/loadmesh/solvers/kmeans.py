@@ -1,16 +1,79 @@
-"""k-means on one site."""
+"""k-means on one site: starts, and the Lloyd loop with nobody else to add to its sums."""
+
+from typing import Any, NamedTuple
 
 import numpy as np
 
-from loadmesh.arrays import Floats
-from loadmesh.solvers.assignment import nearest
-from loadmesh.solvers.lloyd import Fit, Tally, lloyd
+from loadmesh.arrays import Floats, Ints
+from loadmesh.kernels.blocks import aligned, cloud, middle, round_up
+from loadmesh.kernels.seeding import plus_plus
+from loadmesh.kernels.threads import over_chunks
+from loadmesh.solvers.assignment import WORK_PER_THREAD, nearest, sum_of_squares
+from loadmesh.solvers.lloyd import Fit, Tally, best_start, lloyd
+from loadmesh.solvers.points import sample_rows
 
-__all__ = ["nearest", "restarts"]
+__all__ = ["Partition", "best_of", "converge", "nearest", "restarts", "seeds"]
+
+SEEDING_SAMPLE = 32_768
+LABELS_AT_ONCE = 16_000_000
+
+
+class Partition(NamedTuple):
+    labels: Ints  # by nearest centre
+    centres: Floats
+    counts: Floats
+    error: float
+    rounds: int
+
+
+def seeds(
+    points: Floats, k: int, rng: np.random.Generator, count: int, weights: Floats | None = None
+) -> Floats:
+    """`count` greedy k-means++ starts (count, k, d), drawn from a sample if the points are many."""
+    rows = np.arange(len(points)) if weights is None else np.flatnonzero(weights)
+    rows = rows[sample_rows(len(rows), max(SEEDING_SAMPLE, 64 * k), rng)]
+    # Drawing in sorted order makes a weight of 2 the same as a repeated row, and the rows' order irrelevant.
+    rows = rows[np.argsort(np.einsum("ij,j->i", points[rows], np.cos(np.arange(points.shape[1]))))]
+    sample = cloud(points[rows])
+    mass = aligned(round_up(len(rows)))
+    mass[: len(rows)] = 1 if weights is None else weights[rows] / weights.max()
+    uniforms = rng.random((count, k, 2 + int(np.log(k))))
+    chosen = np.zeros((count, k), np.int64)
+
+    def draw(first: int, stop: int) -> None:
+        scratch, ladder = aligned(3, len(mass)), np.empty(len(sample.blocks))
+        plus_plus(sample.rows, sample.blocks, mass, uniforms[first:stop], chosen[first:stop], scratch, ladder)
+
+    over_chunks(draw, count, 4 * WORK_PER_THREAD // (uniforms[0].size * sample.blocks.size) + 1)
+    return points[rows[chosen]].astype(np.float64)
+
+
+def distant_origin(points: Floats) -> Floats | None:
+    """The points' middle, if it is so far from zero that sums of squares would drown their spread."""
+    origin = middle(points).astype(np.float64)
+    spread = np.square(points[:: len(points) // 64 + 1] - origin).mean()
+    return origin if np.square(origin).mean() > 1e4 * spread else None
 
 
 async def _alone(tally: Tally) -> Tally:
     return tally
+
+
+def converge(points: Floats, starts: Floats, *, weights: Floats | None = None, **limits: Any) -> Fit:
+    """Run `lloyd` on these points alone. The best start's labels, counts and error are by nearest centre."""
+    origin = distant_origin(points)
+    if origin is not None:
+        points, starts = points - origin, starts - origin
+    squares = sum_of_squares(points, weights)
+    try:
+        lloyd(points, starts, _alone, weights=weights, total_squares=squares, **limits).send(None)
+    except StopIteration as finished:
+        fit: Fit = finished.value
+    (counts,), (sums,) = fit.assignment.tally(fit.centres, np.array([fit.best]))
+    centres = fit.centres[fit.best]
+    fit.counts[fit.best] = counts
+    fit.errors[fit.best] = max(squares - (centres * (2 * sums - counts[:, None] * centres)).sum(), 0)
+    return fit if origin is None else fit._replace(centres=fit.centres + origin)
 
 
 def restarts(
@@ -22,17 +85,18 @@ def restarts(
     weights: Floats | None = None,
     min_size: float = 1,
 ) -> Fit:
-    w = np.ones(len(points)) if weights is None else np.asarray(weights, dtype=float)
-    starts = np.empty((count, k, points.shape[1]))
-    closest = np.ones((count, len(points)))
-    for j in range(k):
-        odds = np.cumsum(closest * w, axis=1)
-        starts[:, j] = points[(odds < rng.random((count, 1)) * odds[:, -1:]).sum(1)]
-        squares = ((points - starts[:, j, None]) ** 2).sum(2)
-        closest = np.minimum(closest, squares) if j else squares
-    total = float(w @ (points**2).sum(1))
-    try:
-        lloyd(points, starts, _alone, weights=w, total_squares=total, min_size=min_size).send(None)
-    except StopIteration as stop:
-        return stop.value
-    raise AssertionError
+    """`count` k-means++ starts, each run to convergence."""
+    return converge(points, seeds(points, k, rng, count, weights), weights=weights, min_size=min_size)
+
+
+def best_of(points: Floats, starts: Floats, *, min_size: float = 1, **options: Any) -> Partition:
+    """The best result of `converge` from any of `starts`, taken in batches so that memory stays bounded."""
+    batch = LABELS_AT_ONCE // len(points) + 1
+    ends = []
+    for first in range(0, len(starts), batch):
+        fit = converge(points, starts[first : first + batch], min_size=min_size, **options)
+        labels, error = fit.assignment.labels[fit.best], float(fit.errors[fit.best])
+        labels = labels.copy() if len(starts) > 1 else labels
+        ends.append(Partition(labels, fit.centres[fit.best], fit.counts[fit.best], error, fit.rounds))
+    counts, errors = np.array([end.counts for end in ends]), np.array([end.error for end in ends])
+    return ends[best_start(counts, errors, min_size)]

@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from loadmesh.arrays import Floats, Ints
+from loadmesh.arrays import Floats
 from loadmesh.kernels.recentre import recentre
 from loadmesh.solvers.assignment import Assignment
 
@@ -34,7 +34,7 @@ class Fit(NamedTuple):
     rounds: int
     converged: bool  # whether the best start settled
     best: int  # the lowest error, among the starts whose clusters all reach `min_size` if there are any
-    labels: Ints  # (S, n): the last partition of the local points
+    assignment: Assignment  # of the local points
 
 
 async def lloyd(
@@ -85,7 +85,7 @@ async def lloyd(
         done = last_round or not len(running)
         if done or on_round:
             state = centres.copy(), counts.copy(), errors.copy(), history.copy()
-            fit = Fit(*state, len(history), best not in running, best, assignment.labels)
+            fit = Fit(*state, len(history), best not in running, best, assignment)
             if on_round:
                 on_round(fit)
             if done:
