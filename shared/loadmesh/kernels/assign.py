@@ -2,8 +2,8 @@
 
 Three rules make it quick while its labels stay those of plain float64 arithmetic:
 
-- A point whose two nearest centres differ by a gap cannot change cluster until the centres have travelled that
-  far. It is `due` then, and is not read before.
+- A point whose two nearest centres differ by a gap cannot change cluster until the centres have travelled
+  that far. It is `due` then, and is not read before.
 - Due points are scored 32 at a time in float32. A gap within that arithmetic's error is redone in float64.
 - Sums change only for the points that move.
 """
@@ -15,6 +15,7 @@ from typing import Any
 import numpy as np
 
 from loadmesh.arrays import Floats, Ints
+from loadmesh.kernels.blocks import inner, row_squares
 from loadmesh.kernels.jit import kernel
 from loadmesh.kernels.simd import (
     LANES,
@@ -33,9 +34,6 @@ from loadmesh.kernels.simd import (
 CHUNK = 16_384
 TILE = 2 * LANES
 FAR = np.float32(1e30)
-
-# Inner functions allocate nothing, so they need no reference counting.
-inner = kernel(forceinline=True, _nrt=False)
 
 
 @inner
@@ -101,16 +99,11 @@ def _score(tile: Floats, lines: Floats, found: Floats) -> None:
 
 @inner
 def _exactly_nearest(points: Floats, i: int, centres: Floats) -> int:
-    k, d = centres.shape
     best, label = np.inf, 0
-    for j in range(k):
-        squares = fill(0.0)
-        for f in range(0, d, LANES):
-            x = converted(load_first(points, i * d + f, d - f), centres)
-            step = x - load_first(centres, j * d + f, d - f)
-            squares += step * step
-        if total(squares) < best:
-            best, label = total(squares), j
+    for j in range(len(centres)):
+        squares = row_squares(points, i, centres, j)
+        if squares < best:
+            best, label = squares, j
     return label
 
 

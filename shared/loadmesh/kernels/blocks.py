@@ -7,9 +7,13 @@ import numpy as np
 
 from loadmesh.arrays import Floats
 from loadmesh.kernels.jit import kernel
-from loadmesh.kernels.simd import LANES, fill, load
+from loadmesh.kernels.simd import LANES, converted, fill, load, load_first, total
 
 PADDING = 1e15
+TABLE = "Array(f8, 2, 'C', readonly=True)"
+
+# Inner functions allocate nothing, so they need no reference counting.
+inner = kernel(forceinline=True, _nrt=False)
 
 
 def round_up(count: int, step: int = LANES) -> int:
@@ -36,7 +40,7 @@ def in_blocks(points: Floats, padding: float, dtype: Any = np.float32) -> Floats
 
 
 class Cloud(NamedTuple):
-    """Points in float32, centred and scaled into [−1, 1], for work on all pairs. Padding lies far from them."""
+    """Points in float32, centred and scaled into [−1, 1], for work on all pairs. Padding lies far off."""
 
     rows: Floats
     blocks: Floats
@@ -56,7 +60,7 @@ def middle(points: Floats) -> Floats:
     return some[len(some) // 2]
 
 
-@kernel(forceinline=True, _nrt=False)
+@inner
 def block_squares(blocks: Floats, block: int, rows: Floats, row: int) -> Any:
     """The squared distances from one row to the 16 points of one block."""
     d = blocks.shape[1]
@@ -65,3 +69,16 @@ def block_squares(blocks: Floats, block: int, rows: Floats, row: int) -> Any:
         step = load(blocks, (block * d + f) * LANES) - rows[np.uint64(row), f]
         squares += step * step
     return squares
+
+
+@inner
+def row_squares(points: Floats, i: int, centres: Floats, j: int) -> float:
+    """The squared distance from one point to one centre, in the centres' precision."""
+    d = points.shape[1]
+    squares = fill(0.0)
+    for f in range(0, d, LANES):
+        step = converted(load_first(points, i * d + f, d - f), centres) - load_first(
+            centres, j * d + f, d - f
+        )
+        squares += step * step
+    return total(squares)

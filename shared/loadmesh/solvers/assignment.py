@@ -23,7 +23,7 @@ def _for_kernels(points: Floats, weights: Floats | None) -> tuple[Floats, Floats
 
 
 class Assignment:
-    """The labels (S, n) and the sums of S sets of K centres. Results do not depend on the number of threads."""
+    """The labels (S, n) and the sums of S sets of K centres. They are the same for any number of threads."""
 
     def __init__(self, points: Floats, weights: Floats | None, starts: int, k: int) -> None:
         self._points, self._weights = _for_kernels(points, weights)

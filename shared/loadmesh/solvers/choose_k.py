@@ -1,17 +1,22 @@
-"""Choosing K where the data shows no clear peaks: the Davies-Bouldin index over a sweep of k-means fits."""
+"""Choosing K: density peaks where they are clear, and otherwise the Davies-Bouldin index over a sweep."""
 
 from collections.abc import Iterable, Sequence
 from typing import NamedTuple, Protocol, TypeVar
 
 import numpy as np
 
-from loadmesh.arrays import Floats, Ints
+from loadmesh.arrays import Floats
 from loadmesh.errors import InputError
+from loadmesh.solvers.density_peaks import MAX_SHARE, find_peaks
 from loadmesh.solvers.kmeans import restarts
 from loadmesh.solvers.lloyd import Fit
+from loadmesh.solvers.points import count_distinct, sample, within_squares
+from loadmesh.solvers.solution import Choice
 
+SWEEP_SAMPLE = 20_000
 KS = range(3, 9)
 LARGEST_SHARE = 0.4
+CLEARLY = 0.6
 TIE = 0.03
 
 
@@ -42,12 +47,6 @@ def rms_davies_bouldin(counts: Floats, centres: Floats, within: Floats) -> float
     ratios = np.divide(spread[:, None] + spread, apart, out=np.full_like(apart, np.inf), where=apart > 0)
     np.fill_diagonal(ratios, 0)
     return float(ratios.max(axis=1).mean())
-
-
-def within_squares(points: Floats, labels: Ints, centres: Floats) -> Floats:
-    """Each point's squared distance from its own centre."""
-    residuals = points - centres[labels]
-    return np.einsum("ij,ij->i", residuals, residuals)
 
 
 def sweep(
@@ -90,6 +89,31 @@ def pick(candidates: Sequence[S]) -> tuple[S, list[int]]:
             "No number of clusters from 2 up gives clusters of the required size. Add more data."
         )
     pool = [candidate for candidate in candidates if candidate.largest_share < LARGEST_SHARE] or candidates
+    lowest = min(candidate.davies_bouldin for candidate in pool)
+    # Types that stand well apart may be of any size.
+    pool = [
+        c for c in candidates if c.davies_bouldin < CLEARLY * lowest and c.largest_share <= MAX_SHARE
+    ] or pool
     best = min(pool, key=lambda candidate: candidate.davies_bouldin)
     limit = best.davies_bouldin * (1 + TIE)
     return best, [other.k for other in pool if other is not best and other.davies_bouldin <= limit]
+
+
+def sweep_choice(candidates: Sequence[Scored]) -> Choice:
+    best, ties = pick(candidates)
+    tried = ", ".join(str(candidate.k) for candidate in candidates)
+    note = f"K = {best.k} has the best Davies-Bouldin index ({best.davies_bouldin:.2f}) for its balance among {tried}"
+    also = f"; {' and '.join(map(str, ties))} would do about as well" if ties else ""
+    return Choice(best.k, "sweep", f"{note}{also}.")
+
+
+def choose(points: Floats, k: int | None, rng: np.random.Generator, min_size: int) -> Choice:
+    """The given K, or else the count of density peaks, or else the sweep's."""
+    if k is not None:
+        return Choice.given(k)
+    peaks = find_peaks(points, rng)
+    if peaks.count and np.bincount(peaks.labels).min() >= min_size:
+        return Choice(peaks.count, "density_peaks", f"The data has {peaks.count} clear density peaks.")
+    some = sample(points, SWEEP_SAMPLE, rng)
+    ks = range(KS.start, count_distinct(some, KS[-1]) + 1)
+    return sweep_choice(sweep(some, rng, ks=ks, min_size=min_size * len(some) / len(points), count=20))

@@ -8,11 +8,10 @@ from loadmesh.arrays import Floats, Ints
 from loadmesh.kernels.blocks import aligned, cloud, middle, round_up
 from loadmesh.kernels.seeding import plus_plus
 from loadmesh.kernels.threads import over_chunks
-from loadmesh.solvers.assignment import WORK_PER_THREAD, nearest, sum_of_squares
+from loadmesh.solvers.assignment import WORK_PER_THREAD, sum_of_squares
+from loadmesh.solvers.assignment import nearest as nearest
 from loadmesh.solvers.lloyd import Fit, Tally, best_start, lloyd
 from loadmesh.solvers.points import sample_rows
-
-__all__ = ["Partition", "best_of", "converge", "nearest", "restarts", "seeds"]
 
 SEEDING_SAMPLE = 32_768
 LABELS_AT_ONCE = 16_000_000
@@ -46,6 +45,10 @@ def seeds(
 
     over_chunks(draw, count, 4 * WORK_PER_THREAD // (uniforms[0].size * sample.blocks.size) + 1)
     return points[rows[chosen]].astype(np.float64)
+
+
+def random_seeds(points: Floats, k: int, rng: np.random.Generator, count: int) -> Floats:
+    return points[[rng.choice(len(points), k, replace=False) for _ in range(count)]].astype(np.float64)
 
 
 def distant_origin(points: Floats) -> Floats | None:
@@ -89,14 +92,30 @@ def restarts(
     return converge(points, seeds(points, k, rng, count, weights), weights=weights, min_size=min_size)
 
 
-def best_of(points: Floats, starts: Floats, *, min_size: float = 1, **options: Any) -> Partition:
-    """The best result of `converge` from any of `starts`, taken in batches so that memory stays bounded."""
-    batch = LABELS_AT_ONCE // len(points) + 1
-    ends = []
-    for first in range(0, len(starts), batch):
-        fit = converge(points, starts[first : first + batch], min_size=min_size, **options)
-        labels, error = fit.assignment.labels[fit.best], float(fit.errors[fit.best])
-        labels = labels.copy() if len(starts) > 1 else labels
-        ends.append(Partition(labels, fit.centres[fit.best], fit.counts[fit.best], error, fit.rounds))
+def partition(fit: Fit) -> Partition:
+    """The best start of a result of `converge`."""
+    labels = fit.assignment.labels[fit.best]
+    labels = labels.copy() if len(fit.errors) > 1 else labels
+    return Partition(
+        labels, fit.centres[fit.best], fit.counts[fit.best], float(fit.errors[fit.best]), fit.rounds
+    )
+
+
+def better_of(ends: list[Partition], min_size: float) -> Partition:
     counts, errors = np.array([end.counts for end in ends]), np.array([end.error for end in ends])
     return ends[best_start(counts, errors, min_size)]
+
+
+def best_of(points: Floats, starts: Floats, *, min_size: float = 1, **options: Any) -> Partition:
+    """The best result of `converge` from any of `starts`, taken in batches so that memory stays bounded."""
+    batches = np.array_split(starts, min(len(starts), len(starts) * len(points) // LABELS_AT_ONCE + 1))
+    return better_of(
+        [partition(converge(points, batch, min_size=min_size, **options)) for batch in batches], min_size
+    )
+
+
+def leaders(centres: Floats, errors: Floats, count: int = 4) -> Floats:
+    """The best few of many results on a sample, one for each optimum: the full data may rank them otherwise."""
+    order = np.argsort(errors, kind="stable")
+    distinct = np.diff(errors[order], prepend=-np.inf) > 2e-4 * errors[order]
+    return centres[order[distinct][:count]]

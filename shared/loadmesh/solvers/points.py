@@ -7,6 +7,7 @@ from numpy.typing import ArrayLike
 
 from loadmesh.arrays import Floats, Ints
 from loadmesh.errors import InputError
+from loadmesh.kernels.threads import over_chunks
 from loadmesh.solvers.assignment import sum_of_squares
 
 
@@ -65,3 +66,13 @@ def cluster_means(points: Floats, labels: Ints, k: int) -> Floats:
     labels = labels.astype(np.intp)
     sums = np.stack([np.bincount(labels, column, k) for column in points.T], axis=1)
     return sums / np.bincount(labels, minlength=k).clip(min=1)[:, None]
+
+
+def within_squares(points: Floats, labels: Ints, centres: Floats) -> Floats:
+    """Each point's squared distance from its own centre."""
+
+    def squares(first: int, stop: int) -> Floats:
+        residuals = np.take(centres, labels[first:stop], axis=0) - points[first:stop]
+        return np.einsum("ij,ij->i", residuals, residuals)
+
+    return np.concatenate(over_chunks(squares, len(points), 200_000 // points.shape[1] + 1))

@@ -1,25 +1,60 @@
-"""The local solvers by name."""
+"""The local solvers by name.
 
+A solver is a module with `Options`, a subclass of `SolverOptions`, and `fit(points, k, rng, options) -> Found`.
+It is imported, and its kernels compiled, when it is first used.
+"""
+
+from importlib import import_module
 from typing import Any
 
 import numpy as np
 
 from loadmesh.arrays import Floats
+from loadmesh.errors import InputError
 from loadmesh.solvers.rules import NearestCentre
-from loadmesh.solvers.solution import Solution
+from loadmesh.solvers.solution import Choice, Found, Solution
 
-SOLVERS = {name: f"loadmesh.solvers.{name}" for name in ("kmeans", "pso", "deg", "kkm", "minmax")}
+SOLVERS = {
+    "kmeans": "loadmesh.solvers.plain_kmeans",
+    "pso": "loadmesh.solvers.pso",
+    "deg": "loadmesh.solvers.deg",
+    "kkm": "loadmesh.solvers.kkm",
+    "minmax": "loadmesh.solvers.minmax",
+}
 
 
 def solve(name: str, points: Floats, k: int | None, rng: np.random.Generator, **options: Any) -> Solution:
-    from loadmesh.solvers.choose_k import pick, sweep
-    from loadmesh.solvers.kmeans import nearest, restarts
+    """Cluster `points` (n, d); with no `k` the solver chooses it.
 
-    if name != "kmeans":
-        raise NotImplementedError(name)
-    fit = restarts(points, k, rng, 10) if k else pick(sweep(points, rng, count=5))[0].fit
-    centres = fit.centres[fit.best]
-    source = "given" if k else "sweep"
+    Every solver takes `min_size`. A cluster that ends up smaller is given up, and `k_note` says so.
+    """
+    from loadmesh.solvers.points import check_k, checked, cluster_means, count_distinct
+
+    if name not in SOLVERS:
+        raise InputError(f"There is no solver {name!r}. Choose from {', '.join(SOLVERS)}.")
+    solver = import_module(SOLVERS[name])
+    settings = solver.Options.of(**options)
+    points = checked(points)
+    if k is not None:
+        check_k(points, k)
+    if (k or 1) * settings.min_size > len(points):
+        raise InputError(
+            f"{len(points)} points cannot fill {k or 1} cluster(s) of at least {settings.min_size}. "
+            "Ask for fewer clusters, or add data."
+        )
+    if k is None and (count_distinct(points, 2) < 2 or len(points) < 2 * settings.min_size):
+        choice = Choice(1, "too_few_points", "The points are too few, or all alike, to make two clusters.")
+        found = Found(NearestCentre(centres=points.mean(axis=0, keepdims=True)), choice, {})
+    else:
+        found = solver.fit(points, k and int(k), rng, settings)
+
+    rule, note = found.rule, found.choice.note
+    labels = rule.label(points)
+    while (sizes := np.bincount(labels, minlength=rule.k)).min() < settings.min_size:
+        rule = rule.renumbered(np.delete(np.arange(rule.k), sizes.argmin()))
+        labels = rule.label(points)
+    if rule.k < found.choice.k:
+        note += f" Only {rule.k} of the clusters reached {settings.min_size} point(s); the rest joined them."
     return Solution(
-        nearest(points, centres), len(centres), source, "", centres, NearestCentre(centres=centres), {}
+        labels, rule.k, found.choice.source, note, cluster_means(points, labels, rule.k), rule, found.details
     )

@@ -1,13 +1,54 @@
-"""What every solver returns."""
+"""What a solver is asked, and what it answers."""
 
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, Self
+
+from pydantic import ConfigDict, PositiveInt, ValidationError
 
 from loadmesh.arrays import Floats, Ints
+from loadmesh.errors import InputError
 from loadmesh.solvers.rules import Rule
+from loadmesh.stored import Record
+
+
+class SolverOptions(Record):
+    model_config = ConfigDict(extra="forbid")
+
+    min_size: PositiveInt = 1
+
+    @classmethod
+    def of(cls, **options: Any) -> Self:
+        try:
+            return cls(**options)
+        except ValidationError as error:
+            problem = error.errors()[0]
+            known = f" The options are {', '.join(cls.model_fields)}." * (
+                problem["type"] == "extra_forbidden"
+            )
+            raise InputError(
+                f"Solver option {problem['loc'][0]}={problem['input']!r}: {problem['msg']}.{known}"
+            ) from None
+
+
+class Choice(NamedTuple):
+    k: int
+    source: str
+    note: str
+
+    @classmethod
+    def given(cls, k: int) -> "Choice":
+        return cls(k, "given", f"K = {k} was given.")
+
+
+class Found(NamedTuple):
+    """A solver's own result. `solve` applies the rule and tidies up."""
+
+    rule: Rule
+    choice: Choice
+    details: dict[str, Any]
 
 
 class Solution(NamedTuple):
-    labels: Ints  # 0 to k-1, none empty
+    labels: Ints  # 0 to k − 1, none empty
     k: int
     k_source: str
     k_note: str

@@ -1,0 +1,62 @@
+"""What the clustering estimators share."""
+
+from typing import Any, ClassVar, Self
+
+import numpy as np
+from numpy.typing import ArrayLike
+from sklearn.base import BaseEstimator, ClusterMixin
+from sklearn.utils.validation import check_is_fitted, validate_data
+
+from loadmesh.arrays import Floats, Ints
+from loadmesh.solvers.points import checked, within_squares
+from loadmesh.solvers.registry import solve
+from loadmesh.solvers.rules import Rule
+
+Seed = int | np.random.Generator | np.random.RandomState | None
+
+
+class Clusterer(ClusterMixin, BaseEstimator):
+    """A fitted one has `labels_`, `n_clusters_`, `cluster_centers_` and `rule_`, by which it labels new points."""
+
+    n_clusters: int | None
+    random_state: Seed
+    rule_: Rule
+
+    def _points(self, X: ArrayLike, *, reset: bool) -> Floats:
+        if not reset:
+            check_is_fitted(self)
+        # `checked` finds NaN in a quicker pass, and says where it is.
+        return checked(
+            validate_data(
+                self, X, reset=reset, dtype=[np.float64, np.float32], order="C", ensure_all_finite=False
+            )
+        )
+
+    def _rng(self) -> np.random.Generator:
+        if isinstance(self.random_state, np.random.RandomState):
+            return np.random.default_rng(self.random_state.randint(2**31))
+        return np.random.default_rng(self.random_state)
+
+    def predict(self, X: ArrayLike) -> Ints:
+        points = self._points(X, reset=False)
+        return self.rule_.label(points)
+
+
+class SolverClusterer(Clusterer):
+    """One of the registered solvers, whose options are the estimator's parameters.
+
+    A fitted one also has `inertia_`, `n_iter_`, `k_source_` and `k_note_` (how K was reached) and `details_`.
+    """
+
+    solver: ClassVar[str]
+
+    def fit(self, X: ArrayLike, y: Any = None) -> Self:
+        points = self._points(X, reset=True)
+        options = self.get_params()
+        del options["n_clusters"], options["random_state"]
+        solution = solve(self.solver, points, self.n_clusters, self._rng(), **options)
+        self.labels_, self.n_clusters_, self.rule_ = solution.labels, solution.k, solution.rule
+        self.k_source_, self.k_note_, self.details_ = solution.k_source, solution.k_note, solution.details
+        self.cluster_centers_, self.n_iter_ = solution.centres, solution.details.get("iterations", 1)
+        self.inertia_ = float(within_squares(points, solution.labels, solution.centres).sum())
+        return self
