@@ -24,6 +24,12 @@ _FLAGS: dict[str, tuple[str, str | None, str]] = {
         "ROLE=NAME",
         "Name a column: meter, time, date, end, value, export, channel or unit. Repeatable.",
     ),
+    "channels": (
+        "--channel",
+        "LABEL=FLOW",
+        "Say that rows with this label are import, export or to ignore. Repeatable.",
+    ),
+    "meter_per_column": ("--meter-per-column", None, "Each column of numbers is a meter."),
     "encoding": ("--encoding", "NAME", "The encoding of text that is not UTF-8, such as cp1252 or gbk."),
     "cumulative": (
         "--cumulative/--no-cumulative",
@@ -46,6 +52,7 @@ _FLAGS: dict[str, tuple[str, str | None, str]] = {
     "query": ("--query", "SQL", "A query to read from a database."),
     "dask": ("--dask", "ADDRESS", "Read the files on this dask.distributed cluster."),
 }
+_PAIRS = {"columns": "value=kWh", "channels": "2=export"}
 
 
 def with_reading_options(command: Callable[..., Any]) -> Callable[..., Any]:
@@ -77,7 +84,7 @@ def _evaluated(annotation: Any, command: Callable[..., Any]) -> Any:
 
 def _parameter(field: str) -> inspect.Parameter:
     flag, metavar, text = _FLAGS[field]
-    kind = list[str] | None if field == "columns" else str | None if metavar else bool | None
+    kind = list[str] | None if field in _PAIRS else str | None if metavar else bool | None
     option = typer.Option(flag, metavar=metavar, help=text, rich_help_panel="Reading", show_default=False)
     return inspect.Parameter(
         f"reading_{field}", inspect.Parameter.KEYWORD_ONLY, default=None, annotation=Annotated[kind, option]
@@ -87,9 +94,10 @@ def _parameter(field: str) -> inspect.Parameter:
 def _options(given: dict[str, Any]) -> "ReadOptions":
     from loadmesh.readings.options import ReadOptions
 
-    if pairs := given.pop("columns", None):
-        for pair in pairs:
+    for field in _PAIRS.keys() & given.keys():
+        flag, form, _ = _FLAGS[field]
+        for pair in given[field]:
             if "=" not in pair:
-                raise InputError(f"--column {pair!r}: write it as ROLE=NAME, for example --column value=kWh.")
-        given["columns"] = dict(pair.split("=", 1) for pair in pairs)
-    return ReadOptions.checked(given)
+                raise InputError(f"{flag} {pair!r}: write it as {form}, for example {flag} {_PAIRS[field]}.")
+        given[field] = dict(pair.split("=", 1) for pair in given[field])
+    return ReadOptions.checked({field: value for field, value in given.items() if value != {}})

@@ -47,6 +47,8 @@ class ReadOptions(BaseModel):
     date_order: Annotated[Literal["dmy", "mdy", "ymd"] | None, Word] = None
     decimal: Annotated[Literal["point", "comma"] | None, Word] = None
     columns: dict[Role, str] = Field(default_factory=dict)
+    channels: dict[str, Annotated[Literal["import", "export", "ignore"], Word]] = Field(default_factory=dict)
+    meter_per_column: bool = False
     encoding: str | None = None
     cumulative: bool | None = None
     positive: Annotated[Literal["import", "export"] | None, Word] = None
@@ -127,7 +129,9 @@ class ReadOptions(BaseModel):
             field = str(problem["loc"][0])
             if problem["type"] == "extra_forbidden":
                 raise InputError(f"There is no reading option {field!r}.") from None
-            flag = {"start": "from", "end": "to", "columns": "column"}.get(field, field.replace("_", "-"))
+            flag = {"start": "from", "end": "to", "columns": "column", "channels": "channel"}.get(
+                field, field.replace("_", "-")
+            )
             given = "" if problem["type"] == "value_error" else f" {problem['input']!r}"
             if field in ("start", "end"):
                 cause = "write a date as YYYY-MM-DD"

@@ -1,22 +1,31 @@
-"""Reading a site's data."""
+"""A site's data to its cleaned load: reduce each source to a grid, merge, settle the clock, clean each meter."""
 
-from datetime import datetime, timedelta
+from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
 import numpy as np
-import pyarrow as pa
-import pyarrow.csv
-import pyarrow.parquet
 
 from loadmesh.errors import InputError
-from loadmesh.readings.load import Inspection, Load
+from loadmesh.readings import date_order
+from loadmesh.readings.cache import Cache
+from loadmesh.readings.clock import read_clock
+from loadmesh.readings.documents import as_input_errors
+from loadmesh.readings.hourly import hourly_load, nothing_in_period
+from loadmesh.readings.inputs import Inputs, open_inputs
+from loadmesh.readings.layout import NoTimeColumn
+from loadmesh.readings.load import Load
+from loadmesh.readings.meter_plan import plan_meters
 from loadmesh.readings.options import ReadOptions
-from loadmesh.readings.sources import files
+from loadmesh.readings.reduced import Reduced
+from loadmesh.readings.reduction import Outcome, Window, combined, reduce_file, reduce_table
+from loadmesh.readings.screening import screen
+from loadmesh.readings.stamps import DAY, EPOCH
 
+__all__ = ["NoTimeColumn", "read"]
 
-class NoTimeColumn(InputError):
-    """The table has no time column and no times as headers."""
+# Zones and interval ends move a reading by less than this, and a register needs its neighbours.
+_MARGIN_DAYS = 3
 
 
 def read(
@@ -25,57 +34,78 @@ def read(
     *,
     keep_intervals: bool = False,
     cache: Path | None = None,
-    **fields: Any,
+    **option_fields: Any,
 ) -> Load:
-    """Read long-format CSV or Parquet whose columns are meter, interval start and kWh."""
-    options = ReadOptions.checked({**(options.model_dump(exclude_unset=True) if options else {}), **fields})
-    paths = [p for item in (data if isinstance(data, list) else [data]) for p in files(str(item))]
-    text = pa.csv.ConvertOptions(column_types={"meter_id": pa.string()})
-    try:
-        table = (
-            pa.concat_tables(
-                pa.parquet.ParquetFile(p).read()
-                if p.suffix == ".parquet"
-                else pa.csv.read_csv(p, convert_options=text)
-                for p in paths
-            )
-            .select(["meter_id", "timestamp", "kwh"])
-            .drop_null()
-            .combine_chunks()
+    """Read meter data in any layout that docs/readings.md describes.
+
+    `data` is a file, a folder, a glob, a database URL, a pandas, polars or pyarrow table, or a list of those.
+    Keywords are fields of `ReadOptions`, and override `options`. `cache` is a folder of this site's own, in
+    which reduced load is kept between reads. Memory peaks at about 4 bytes for each distinct reading.
+
+    Raises InputError for data that cannot be read or is ambiguous, and its subclass NoTimeColumn for a table
+    with no times at all.
+    """
+    if options is None or option_fields:
+        options = ReadOptions.checked(
+            {**(options.model_dump(exclude_unset=True) if options else {}), **option_fields}
         )
-    except (pa.ArrowException, KeyError) as error:
-        raise InputError(f"{data}: {error}") from error
-    coded = table[0].chunk(0).dictionary_encode()
-    names, rank = np.unique(coded.dictionary.to_pylist(), return_inverse=True)
-    meter = rank[np.from_dlpack(coded.indices)]
-    minute = np.from_dlpack(table[1].chunk(0).cast(pa.timestamp("s")).cast(pa.int64())) // 60
-    kwh = np.from_dlpack(table[2].chunk(0).cast(pa.float32()))
-    step = int(np.gcd(np.gcd.reduce(minute), 60))
-    first = int(minute.min()) // 1440
-    grid = np.full((len(names), (int(minute.max()) // 1440 - first + 1) * 1440 // step), np.nan, np.float32)
-    grid[meter, (minute - first * 1440) // step] = kwh * (60 / step)
-    grid = grid.reshape(len(names), -1, 24, 60 // step)
-    with np.errstate(invalid="ignore"):
-        hourly = (np.nansum(grid, 3) / np.isfinite(grid).sum(3)).astype(np.float32)
-    usable = np.isfinite(hourly).any(1).all(1) & (np.nansum(abs(hourly), (1, 2)) > 0)
-    epoch = datetime(1970, 1, 1)
-    inspection = Inspection(
-        meters=len(names),
-        usable_meters=int(usable.sum()),
-        readings=len(kwh),
-        interval_minutes=step,
-        first=epoch + timedelta(minutes=int(minute.min())),
-        last=epoch + timedelta(minutes=int(minute.max())),
-        total_kwh=float(kwh[kwh > 0].sum(dtype=float)),
-        export_kwh=-float(kwh[kwh < 0].sum(dtype=float)),
-        source_bytes=sum(p.stat().st_size for p in paths),
-        findings=[],
-    )
-    return Load(
-        names[usable].tolist(),
-        (epoch + timedelta(first)).date(),
-        hourly[usable],
-        dict.fromkeys(names[~usable].tolist(), "no load, or too little coverage"),
-        inspection,
-        grid[usable].reshape(int(usable.sum()), grid.shape[1], 1440 // step) if keep_intervals else None,
-    )
+    inputs, window = open_inputs(data, options), _window(options)
+    reduced = combined(_outcomes(inputs, options, window, cache), window)
+    return _load(reduced, options, keep_intervals, inputs.name)
+
+
+def _window(options: ReadOptions) -> Window:
+    if not (options.start or options.end):
+        return None
+    first = options.start.toordinal() - EPOCH - _MARGIN_DAYS if options.start else -1
+    return first, options.end.toordinal() - EPOCH + _MARGIN_DAYS if options.end else 1 << 20
+
+
+def _outcomes(inputs: Inputs, options: ReadOptions, window: Window, folder: Path | None) -> Iterator[Outcome]:
+    for table, meter in inputs.tables:
+        with as_input_errors(table.name):
+            yield table.name, reduce_table(table, meter, options, window)
+    cache = Cache(Path(folder), inputs.files, options) if folder else None
+    unread = {}
+    if cache:
+        # An entry has the whole file, so that it serves any period.
+        window = None
+        cache.forget_others()
+    for path, meter in inputs.files.items():
+        if cache and (reduced := cache.get(path)):
+            yield str(path), reduced
+        else:
+            unread[path] = meter
+    for path, outcome in _reduce_files(unread, options, window):
+        if cache and isinstance(outcome, Reduced):
+            cache.put(path, outcome)
+        yield str(path), outcome
+
+
+def _reduce_files(
+    files: dict[Path, str], options: ReadOptions, window: Window
+) -> Iterator[tuple[Path, Reduced | InputError]]:
+    if options.dask and files:
+        from loadmesh.readings.dask_cluster import reduce_on_cluster
+
+        return reduce_on_cluster(files, options, window)
+    return ((path, reduce_file(path, meter, options, window)) for path, meter in files.items())
+
+
+def _load(reduced: Reduced, options: ReadOptions, keep_intervals: bool, name: str) -> Load:
+    grid, notes = reduced.grid, reduced.notes
+    date_order.settle(reduced, options.date_order, name, is_last_chance=True)
+    columns, clock = read_clock(grid, notes)
+    if not len(columns):
+        if grid.window and grid.outside:
+            raise nothing_in_period(name, grid.outside[0] // DAY, grid.outside[1] // DAY)
+        where = " in the chosen period" if grid.window else ""
+        raise InputError(
+            f"{name} has no readings{where}: its values are all blank, or are not active energy or power. "
+            "Check the export, or name the column with --column value=NAME."
+        )
+    ids = sorted(grid.meters)
+    by_id = np.array([grid.meters[meter] for meter in ids], np.int64)
+    plan = plan_meters(grid, options, notes)
+    hourly = hourly_load(grid, plan, columns, clock, by_id, options, keep_intervals, notes, name)
+    return screen(reduced, hourly, ids, by_id, plan.has_import, options, name)

@@ -1,0 +1,220 @@
+"""Delimited text to cells, and cells to codes and numbers.
+
+Cell i is `data[bounds[i] : bounds[i + 1] - gap]`, which describes delimited text (gap 1) and Arrow arrays
+(gap 0) alike. `data` must be followed by PADDING readable bytes.
+"""
+
+import numpy as np
+
+from loadmesh.arrays import Floats, Ints
+from loadmesh.kernels.jit import kernel
+from loadmesh.kernels.raw_memory import byte_at, lowest_bit, matches, word_at
+
+PADDING = 64
+# What `parse_numbers` counts. In 1,234 the mark is unsure: it may be decimal or may group thousands.
+POINT_SURE, POINT_UNSURE, COMMA_SURE, COMMA_UNSURE, TENS_OR_HUNDREDS = range(5)
+
+_NEWLINE, _RETURN, _QUOTE, _SPACE, _EQUALS, _POINT, _COMMA, _PLUS, _MINUS, _ZERO, _E = b'\n\r" =.,+-0e'
+_POWERS = 10.0 ** np.arange(64)
+_MIX = -0x61C8864680B583EB
+
+
+@kernel(inline="always")
+def _is_padding(byte: int) -> bool:
+    return byte <= _SPACE or byte == _QUOTE
+
+
+@kernel()
+def _quoted_part(data: Ints, start: int, at: int, size: int, delimiter: int, width: int) -> tuple[int, int]:
+    """Where the quote at `at` closes, and the line breaks on the way. A stray quote closes where it stands."""
+    for before in range(start, at):
+        if byte_at(data, before) != _SPACE and byte_at(data, before) != _EQUALS:
+            return at, 0
+    breaks = delimiters = 0
+    end = at + 1
+    # A line break and a whole row's delimiters mean that the quote is swallowing rows.
+    while end < size and not (breaks and delimiters >= width - 1):
+        byte = byte_at(data, end)
+        if byte == _QUOTE:
+            if byte_at(data, end + 1) != _QUOTE:
+                return end, breaks
+            end += 1
+        breaks += byte == _NEWLINE
+        delimiters += byte == delimiter
+        end += 1
+    return at, 0
+
+
+@kernel("UniTuple(i8, 2)(u1[::1], i8, i8, i8, i4[::1], i4[::1])")
+def split_rows(
+    data: Ints, size: int, delimiter: int, width: int, bounds: Ints, lines: Ints
+) -> tuple[int, int]:
+    """Fill `width + 1` bounds and a line number from 1 for each row. Returns the rows and the lines.
+
+    The text ends in a line break and is padded with zeros. A short row gets empty cells, and a row with text
+    beyond `width` a negative line number. The rows are -1 if `lines` is too short for them.
+    """
+    row = field = start = base = 0
+    line = first_line = 1
+    skip_to = -1
+    overlong = False
+    for chunk in range(0, size, 64):
+        marks = matches(data, chunk, _NEWLINE) | matches(data, chunk, _RETURN)
+        marks |= matches(data, chunk, delimiter) | matches(data, chunk, _QUOTE)
+        while marks:
+            at = chunk + lowest_bit(marks)
+            marks &= marks - 1
+            if at <= skip_to:
+                continue
+            byte = byte_at(data, at)
+            if byte == _QUOTE:
+                skip_to, breaks = _quoted_part(data, start, at, size, delimiter, width)
+                line += breaks
+                continue
+            if field < width:
+                bounds[np.uint64(base + field)] = start
+                bounds[np.uint64(base + field + 1)] = at + 1
+            else:
+                for extra in range(start, at):
+                    overlong |= not _is_padding(byte_at(data, extra))
+            field += 1
+            if byte != delimiter:
+                if field > 1 or at > start:
+                    for missing in range(field, width):
+                        bounds[np.uint64(base + missing + 1)] = at + 1
+                    lines[np.uint64(row)] = -first_line if overlong else first_line
+                    row += 1
+                    base += width + 1
+                    if row == len(lines):
+                        return -1, 0
+                if byte == _RETURN and byte_at(data, at + 1) == _NEWLINE:
+                    skip_to = at = at + 1
+                line += 1
+                field, first_line, overlong = 0, line, False
+            start = at + 1
+    return row, line - 1
+
+
+@kernel(inline="always")
+def _word(data: Ints, at: int, end: int) -> int:
+    return word_at(data, at) if end - at >= 8 else word_at(data, at) & ((1 << 8 * (end - at)) - 1)
+
+
+@kernel("UniTuple(i8, 2)(u1[::1], i4[::1], i8, i4[::1], i4[::1], i8[::1], i8, i8, b1, i4[::1], i4[::1])")
+def number_cells(
+    data: Ints, bounds: Ints, gap: int, cells: Ints, slots: Ints, store: Ints, count: int, used: int, rebuild: bool,
+    codes: Ints, fresh: Ints,
+) -> tuple[int, int]:  # fmt: skip
+    """Give equal cells equal codes, counting on from `count`. Cell -1 is empty. Returns the new `count` and `used`.
+
+    `slots` is a hash table of places in `store`, where an entry is a hash, a code with a length, and the bytes.
+    Both have room for every cell to be new. `fresh` gets the position of the first cell with each new code.
+    """
+    mask = len(slots) - 1
+    place = 1
+    while rebuild and place < used:
+        slot = (store[place] >> 32) & mask
+        while slots[slot]:
+            slot = (slot + 1) & mask
+        slots[slot] = place
+        place += 2 + ((store[place + 1] & 0xFFFFFFFF) + 7) // 8
+    known = count
+    for i in range(len(cells)):
+        cell = cells[i]
+        start = end = 0
+        if cell >= 0:
+            start = bounds[np.uint64(cell)]
+            end = max(start, bounds[np.uint64(cell + 1)] - gap)
+        digest = end - start
+        at = start
+        while at < end:
+            digest = (digest ^ _word(data, at, end)) * _MIX
+            digest ^= digest >> 29
+            at += 8
+        digest *= _MIX
+        slot = (digest >> 32) & mask
+        while True:
+            place = slots[np.uint64(slot)]
+            if place == 0:
+                slots[slot] = used
+                store[used], store[used + 1] = digest, count << 32 | end - start
+                used += 2
+                for at in range(start, end, 8):
+                    store[used] = _word(data, at, end)
+                    used += 1
+                codes[i], fresh[count - known] = count, i
+                count += 1
+                break
+            entry = store[np.uint64(place + 1)]
+            if store[np.uint64(place)] == digest and entry & 0xFFFFFFFF == end - start:
+                difference, at = 0, start
+                while at < end:
+                    difference |= store[np.uint64(place + 2)] ^ _word(data, at, end)
+                    at += 8
+                    place += 1
+                if difference == 0:
+                    codes[i] = entry >> 32
+                    break
+            slot = (slot + 1) & mask
+    return count, used
+
+
+@kernel("i8(u1[::1], i4[::1], i8, i4[::1], i8, f8[::1], i8[::1])")
+def parse_numbers(
+    data: Ints, bounds: Ints, gap: int, cells: Ints, decimal: int, out: Floats, tally: Ints
+) -> int:
+    """Read plain numbers with the mark `decimal`, or with either mark if it is 0.
+
+    An empty cell gives NaN. Any other cell gives infinity; their number is returned.
+    """
+    others = 0
+    for i in range(len(cells)):
+        cell = cells[i]
+        at = end = 0
+        if cell >= 0:
+            at, end = bounds[np.uint64(cell)], bounds[np.uint64(cell + 1)] - gap
+        while at < end and _is_padding(byte_at(data, at)):
+            at += 1
+        while at < end and _is_padding(byte_at(data, end - 1)):
+            end -= 1
+        if at >= end:
+            out[i] = np.nan
+            continue
+        negative = byte_at(data, at) == _MINUS
+        at += negative or byte_at(data, at) == _PLUS
+        first = at
+        mantissa = places = mark = 0
+        while at < end and np.uint64(byte_at(data, at) - _ZERO) < np.uint64(10):
+            mantissa = mantissa * 10 + byte_at(data, at) - _ZERO
+            at += 1
+        digits = at - first
+        if at < end and (byte_at(data, at) == _POINT or byte_at(data, at) == _COMMA):
+            mark = byte_at(data, at)
+            at += 1
+            while at < end and np.uint64(byte_at(data, at) - _ZERO) < np.uint64(10):
+                if mantissa < 10**17:
+                    mantissa = mantissa * 10 + byte_at(data, at) - _ZERO
+                    places += 1
+                at += 1
+        unsure = (places == 3) & (digits > 0) & (digits < 4) & (byte_at(data, first) != _ZERO) & (at == end)
+        plain = digits + places > 0 and digits < 18 and (mark == 0 or decimal == 0 or mark == decimal)
+        if at + 2 < end <= at + 5 and byte_at(data, at) | 32 == _E:
+            sign = byte_at(data, at + 1)
+            exponent = 0
+            at += 2
+            while at < end and np.uint64(byte_at(data, at) - _ZERO) < np.uint64(10):
+                exponent = exponent * 10 + byte_at(data, at) - _ZERO
+                at += 1
+            places += exponent if sign == _MINUS else -exponent
+            plain &= sign == _MINUS or sign == _PLUS
+        if at < end or not plain or abs(places) >= len(_POWERS):
+            out[i] = np.inf
+            others += 1
+            continue
+        value = mantissa / _POWERS[np.uint64(places)] if places >= 0 else mantissa * _POWERS[-places]
+        out[i] = -value if negative else value
+        if mark:
+            tally[np.uint64((POINT_SURE if mark == _POINT else COMMA_SURE) + unsure)] += 1
+        elif digits == 2 or digits == 3:
+            tally[TENS_OR_HUNDREDS] += 1
+    return others

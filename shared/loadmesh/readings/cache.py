@@ -1,0 +1,52 @@
+"""Reduced load kept in a folder, one entry for each file, so that an unchanged file is not read twice."""
+
+import hashlib
+import os
+from pathlib import Path
+
+from loadmesh.files import replacing
+from loadmesh.readings.options import ReadOptions
+from loadmesh.readings.reduced import Reduced, restore, save
+from loadmesh.readings.sources import file_state
+
+# These act after the reduction, so changing them needs no new read.
+_LATER = {
+    "start",
+    "end",
+    "season",
+    "min_days",
+    "drop_zero_runs",
+    "trim_peaks",
+    "cumulative",
+    "positive",
+    "dask",
+}
+_SUFFIX = ".reduced"
+
+
+class Cache:
+    def __init__(self, folder: Path, files: dict[Path, str], options: ReadOptions) -> None:
+        """`files` gives each one's fallback meter id. Their states are taken now, before any is read."""
+        self._folder, self._timezone = folder, options.timezone
+        settings = options.model_dump_json(exclude=_LATER)
+        self._entries = {
+            path: folder
+            / (hashlib.sha256(os.fsencode(f"{file_state(path)} {meter} {settings}")).hexdigest() + _SUFFIX)
+            for path, meter in files.items()
+        }
+
+    def get(self, path: Path) -> Reduced | None:
+        try:
+            with self._entries[path].open("rb") as file:
+                return restore(file, self._timezone)
+        except (FileNotFoundError, ValueError):
+            return None
+
+    def put(self, path: Path, reduced: Reduced) -> None:
+        with replacing(self._entries[path], private=True) as file:
+            save(reduced, file)
+
+    def forget_others(self) -> None:
+        """Readings that have left the site's data must not live on here."""
+        for entry in set(self._folder.glob(f"*{_SUFFIX}")) - set(self._entries.values()):
+            entry.unlink(missing_ok=True)

@@ -1,0 +1,162 @@
+"""A plain table with one row for each customer: spend, contract capacity, tariff and the like."""
+
+from collections import Counter
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+
+from loadmesh.arrays import Floats, Ints
+from loadmesh.errors import InputError
+from loadmesh.readings import vocabulary as words
+from loadmesh.readings.bad_rows import BadRows
+from loadmesh.readings.cells import Block, Table
+from loadmesh.readings.documents import as_input_errors, documents, tables
+from loadmesh.readings.findings import Notes
+from loadmesh.readings.header import Column, EmptyTable, Header, find_header
+from loadmesh.readings.inputs import open_inputs
+from loadmesh.readings.layout import named_columns
+from loadmesh.readings.load import Finding
+from loadmesh.readings.meter_column import named_meter
+from loadmesh.readings.numbers import MARKS, NumberReader, grouping_found
+from loadmesh.readings.options import ReadOptions
+
+_CODES = words.Words("postcode postal zip zipcode plz phone telephone")
+_MOST_TEXT_AMONG_NUMBERS = 0.2
+
+
+@dataclass(frozen=True)
+class CustomerTable:
+    """Rows are in the file's order. `values` is float64, (customers, len(names)), with NaN for a blank.
+
+    `text` has every other column. Without an id column, `ids` are the row numbers from 1.
+    """
+
+    ids: list[str]
+    names: list[str]
+    values: Floats
+    text: dict[str, list[str]]
+    findings: list[Finding] = field(default_factory=list)
+
+
+def read_customers(path: Any, options: ReadOptions | None = None) -> CustomerTable:
+    """Read one file, database table or data frame. `options.columns["meter"]` names the id column."""
+    options = options or ReadOptions()
+    inputs = open_inputs(path, options)
+    if len(inputs.files) + len(inputs.tables) > 1:
+        raise InputError(f"{inputs.name} is several files. A table of customers must be one.")
+    with as_input_errors(inputs.name):
+        for table, _ in inputs.tables:
+            return _read(table, find_header(table), options)
+        for document in documents(next(iter(inputs.files)), ""):
+            # Of a workbook's sheets, the one with the most cells.
+            found = [table for _, table in tables(document, options)]
+            table = max(found, key=lambda table: sum(sum(map(bool, row)) for row in table.head))
+            return _read(table, find_header(table), options)
+    raise EmptyTable(f"{inputs.name} is empty. Check the export.")
+
+
+def _read(table: Table, header: Header, options: ReadOptions, decimal: str = "") -> CustomerTable:
+    key = _id_column(header, options, table.name)
+    columns = [column for column in header.columns if column.name or column.distinct]
+    makers = table.blocks(header.first_row, len(header.columns), [column.place for column in columns])
+    blocks = [make() for make in makers]
+    bad, notes = BadRows(table, table.line_of(header.first_row)), Notes()
+    reader = NumberReader(decimal or MARKS[options.decimal])
+    numbers, text = {}, {}
+    for column in columns:
+        if column is not key and _is_quantity(column):
+            values = [block.numbers([column.place], reader)[:, 0] for block in blocks]
+            if np.isinf(np.concatenate(values)).mean() <= _MOST_TEXT_AMONG_NUMBERS:
+                numbers[column] = values
+                continue
+        if column.name or column is key:
+            text[column] = [_texts(block, column) for block in blocks]
+    if not (decimal or options.decimal) and (
+        decimal := grouping_found(reader.tally, table.delimiter, table.name)
+    ):
+        return _read(table, header, options, decimal)
+    kept = [
+        _usable_rows(
+            n,
+            block,
+            {c: parts[n] for c, parts in numbers.items()},
+            {c: parts[n] for c, parts in text.items()},
+            key,
+            bad,
+        )
+        for n, block in enumerate(blocks)
+    ]
+    bad.close(notes)
+
+    def joined(parts: list[Any]) -> Any:
+        return np.concatenate([part[rows] for part, rows in zip(parts, kept, strict=True)])
+
+    count = sum(map(len, kept))
+    ids = joined(text.pop(key)).tolist() if key else [str(row + 1) for row in range(count)]
+    if len(set(ids)) < count:
+        twice, times = Counter(ids).most_common(1)[0]
+        raise InputError(
+            f"{table.name}: the customer {twice!r} has {times:,} rows, but a table of customers has one for each. "
+            "If these are readings, name their time column with --column time=NAME."
+        )
+    matrix = np.column_stack([joined(parts) for parts in numbers.values()] or [np.empty((count, 0))])
+    matrix[np.isinf(matrix)] = np.nan
+    others = {column.name: joined(parts).tolist() for column, parts in text.items()}
+    return CustomerTable(ids, [column.name for column in numbers], matrix, others, notes.findings())
+
+
+def _id_column(header: Header, options: ReadOptions, name: str) -> Column | None:
+    if "meter" in options.columns:
+        return named_columns(header.columns, "meter", options.columns["meter"], name)[0]
+
+    def is_unique(column: Column) -> bool:
+        return len(column.distinct) >= 0.9 * len(column.cells)
+
+    first = header.columns[0]
+    named = named_meter(header.columns)
+    candidates = [
+        *filter(is_unique, named),
+        *(c for c in named if c is first and (c.kind == "text" or words.METER[3](c.words))),
+    ]
+    candidates += [first] * (is_unique(first) and not _is_quantity(first))
+    return candidates[0] if candidates else None
+
+
+def _is_quantity(column: Column) -> bool:
+    has_leading_zero = any(len(cell) > 1 and cell[0] == "0" and cell.isdecimal() for cell in column.distinct)
+    is_code = _CODES(column.words) or "id" in column.words.split() or words.ROW_NUMBER(column.words)
+    return column.kind == "number" and bool(column.name) and not (has_leading_zero or is_code)
+
+
+def _texts(block: Block, column: Column) -> Any:
+    return np.array(block.cells(column.place).all_texts(), object)
+
+
+def _usable_rows(
+    number: int,
+    block: Block,
+    numbers: dict[Column, Floats],
+    text: dict[Column, Any],
+    key: Column | None,
+    bad: BadRows,
+) -> Ints:
+    width = len(numbers) + len(text)
+    filled = np.any(
+        [*(~np.isnan(values) for values in numbers.values()), *(cells != "" for cells in text.values())],
+        axis=0,
+    )
+    overlong = block.lines < 0
+    no_id = filled & ~overlong & (text[key] == "") if key else np.zeros_like(filled)
+    bad.count(number, block, width)
+    bad.note(number, block, overlong, width, lambda row: "more cells than the header has")
+    bad.note(number, block, no_id, width, lambda row: "no customer id")
+    for column, values in numbers.items():
+        why = f"a cell in {column.name!r} is not a number"
+        bad.note(number, block, np.isinf(values) & ~overlong, 1, lambda row, why=why: why)  # type: ignore[misc]
+    if key:
+        said = map(words.plain, text[key][-3:])
+        filled[len(filled) - len(text[key][-3:]) :] &= np.array(
+            [" " in word or not words.TOTAL(word) for word in said], np.bool_
+        )
+    return np.flatnonzero(filled & ~overlong & ~no_id)

@@ -1,0 +1,116 @@
+"""Reducing files on a dask.distributed cluster. Workers answer in plain bytes, which are never unpickled."""
+
+import io
+import ipaddress
+import time
+from collections.abc import Iterator
+from itertools import islice
+from pathlib import Path
+from typing import Any
+from urllib.parse import urlsplit
+
+from loadmesh.errors import InputError, LoadmeshError
+from loadmesh.readings.layout import NoTimeColumn
+from loadmesh.readings.options import ReadOptions
+from loadmesh.readings.reduced import Reduced, restore, save
+from loadmesh.readings.reduction import Window, reduce_file
+
+_CONNECT_SECONDS, _NO_WORKER_SECONDS = 10, 60
+_SKIPPED, _REFUSED = b"skipped\n", b"refused\n"
+
+
+def reduce_on_cluster(
+    files: dict[Path, str], options: ReadOptions, window: Window
+) -> Iterator[tuple[Path, Reduced | InputError]]:
+    """In order. Dask runs a lost worker's files again on the others."""
+    address = _checked(options.dask or "")
+    try:
+        import distributed
+    except ImportError:
+        raise InputError("--dask needs dask.distributed. Install loadmesh[dask].") from None
+    try:
+        client = distributed.Client(
+            address, timeout=_CONNECT_SECONDS, set_as_default=False, deserializers=["dask", "msgpack"]
+        )
+    except (OSError, ValueError, TypeError, RuntimeError) as error:
+        raise InputError(
+            f"--dask {address}: cannot reach the scheduler ({error}). Check the address and Dask's TLS settings."
+        ) from error
+    with client:
+        waiting, running = iter(files.items()), []
+        while True:
+            # Finished results wait in the workers' memory, so only a few files run ahead of the merge.
+            for path, meter in islice(
+                waiting, max(0, 2 * sum(client.nthreads().values()) + 2 - len(running))
+            ):
+                task = client.submit(
+                    _reduce, str(path.resolve()), meter, options.model_dump_json(), window, pure=False
+                )
+                running.append((path, task))
+            if not running:
+                return
+            path, task = running.pop(0)
+            answer = _result(client, task, path)
+            task.release()
+            if answer.startswith(_REFUSED):
+                raise InputError(answer.removeprefix(_REFUSED).decode())
+            if answer.startswith(_SKIPPED):
+                yield path, NoTimeColumn(answer.removeprefix(_SKIPPED).decode())
+                continue
+            try:
+                reduced = restore(io.BytesIO(answer), options.timezone)
+            except ValueError as error:
+                raise LoadmeshError(
+                    f"A Dask worker sent {error} for {path}. Install the same loadmesh on all of them."
+                ) from error
+            yield path, reduced
+
+
+def _checked(address: str) -> str:
+    address = address if "://" in address else f"tcp://{address}"
+    try:
+        parts = urlsplit(address)
+        if (
+            parts.scheme == "tls"
+            or parts.hostname == "localhost"
+            or ipaddress.ip_address(parts.hostname or "").is_loopback
+        ):
+            return address
+    except ValueError:
+        pass
+    raise InputError(
+        f"--dask {address}: readings may leave this machine only over TLS. Use a tls:// address."
+    )
+
+
+def _result(client: Any, task: Any, path: Path) -> bytes:
+    last_worker = time.monotonic()
+    while time.monotonic() - last_worker < _NO_WORKER_SECONDS:
+        try:
+            return bytes(task.result(timeout=2))
+        except TimeoutError:
+            if client.nthreads():
+                last_worker = time.monotonic()
+        except Exception as error:
+            raise LoadmeshError(
+                f"The Dask cluster could not read {path}: {error!r}. See its workers' logs."
+            ) from error
+    raise LoadmeshError(
+        f"The Dask cluster has had no workers for {_NO_WORKER_SECONDS} s. Start some, or leave out --dask."
+    )
+
+
+def _reduce(path: str, meter: str, settings: str, window: Window) -> bytes:
+    try:
+        if not Path(path).exists():
+            raise InputError(
+                f"A Dask worker cannot see {path}. Mount the data at the same path on every worker."
+            )
+        outcome = reduce_file(Path(path), meter, ReadOptions.model_validate_json(settings), window)
+    except InputError as error:
+        return _REFUSED + str(error).encode(errors="replace")
+    if isinstance(outcome, InputError):
+        return _SKIPPED + str(outcome).encode(errors="replace")
+    answer = io.BytesIO()
+    save(outcome, answer)
+    return answer.getvalue()

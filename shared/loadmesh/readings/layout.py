@@ -1,0 +1,268 @@
+"""The role of each column, and what each value in a row is: whose, of which channel, and when."""
+
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from typing import NamedTuple
+
+from loadmesh.errors import InputError
+from loadmesh.readings import vocabulary as words
+from loadmesh.readings.channels import meaning
+from loadmesh.readings.day_slots import Marks, day_columns
+from loadmesh.readings.header import Column, Header, NotReadings
+from loadmesh.readings.meter_column import is_calendar, meter_column, named_meter
+from loadmesh.readings.numbers import parse_number
+from loadmesh.readings.options import ReadOptions
+from loadmesh.readings.stamps import CLOCK, DAY, ELAPSED, Stamp, parse_date
+from loadmesh.readings.time_columns import When, find_when
+from loadmesh.readings.value_columns import are_meters, channel_columns, could_be_load, label_columns
+from loadmesh.readings.vocabulary import plain
+
+
+class NoTimeColumn(NotReadings):
+    """The table has no time column, and no times as headers."""
+
+
+class NoReadings(NotReadings):
+    """The table has times, but no column of active energy or power."""
+
+
+class Value(NamedTuple):
+    """One value of a row. `label` describes its channel; `meter` and `stamp` are set if its header gives them."""
+
+    place: int
+    label: str
+    meter: str = ""
+    stamp: Stamp | None = None
+
+
+@dataclass
+class Layout:
+    values: list[Value]
+    when: When | None
+    meter: Column | None = None
+    labels: list[Column] = field(default_factory=list)
+    marks: Marks = ""
+    # A unit that is stated outside the table's headers and labels.
+    unit: str = ""
+    unread: list[str] = field(default_factory=list)
+
+    @property
+    def has_times_of_day(self) -> bool:
+        if self.values[0].stamp or not self.when or "time" in self.when.columns:
+            return True
+        stamps = (
+            self.when.stamp([cell]) for column in self.when.columns.values() for cell in column.distinct[:9]
+        )
+        return "date" in self.when.columns and any(stamp and stamp.minute for stamp in stamps)
+
+    def describe(self, header: Header) -> str:
+        read = {value.place for value in self.values}
+        names = [repr(column.name) for column in header.columns if column.place in read and column.name]
+        listed = (
+            ", ".join(names) if len(names) <= 4 else f"{len(names)} columns from {names[0]} to {names[-1]}"
+        )
+        meter = (
+            repr(self.meter.name) if self.meter else "one a column" if self.values[0].meter else "one a file"
+        )
+        times = (
+            [repr(column.name or f"column {column.place + 1}") for column in self.when.columns.values()]
+            if self.when
+            else []
+        )
+        times += ["the headers"] * (self.values[0].stamp is not None)
+        parts = [f"meter: {meter}", f"time: {' and '.join(times)}", f"values: {listed}"]
+        parts += [f"channel: {', '.join(repr(column.name) for column in self.labels)}"] * bool(self.labels)
+        parts += [f"not read: {', '.join(map(repr, self.unread[:6]))}"] * bool(self.unread)
+        return "; ".join(parts)
+
+
+def find_layout(header: Header, options: ReadOptions, name: str) -> Layout:
+    given = {role: named_columns(header.columns, role, text, name) for role, text in options.columns.items()}
+    single = {str(role): columns[0] for role, columns in given.items() if columns}
+    free = [column for column in header.columns if not any(column in columns for columns in given.values())]
+    has_values = "value" in single
+    is_dated = not (has_values or options.meter_per_column)
+    values, marks = _timed_headers(free, options.stamps or "", len(header.columns)) if is_dated else ([], "")
+    places = {value.place for value in values}
+    rest = [column for column in free if column.place not in places]
+    when = None
+    if not values or max(values[0].stamp.days) < 0:  # type: ignore[union-attr]
+        when = find_when(rest, single, name, by_day=bool(values))
+        if when is None:
+            raise _no_time(header, name, has_day_headers=bool(values))
+        if values and _varies_within_day(when):
+            values, marks, rest = [], "", free
+            when = find_when(rest, single, name, by_day=False) or when
+    elif clock := single.get("time") or next((column for column in rest if column.kind == "time"), None):
+        when = When({"time": clock})
+    timed = when.columns.values() if when else ()
+    rest = [c for c in rest if c not in timed and (c.kind not in ("date", "time") or c.distinct[0].isdigit())]
+    labels = given.get("channel", []) + given.get("unit", []) + label_columns(rest)
+    rest = [column for column in rest if column not in labels]
+    meter = single.get("meter") or (
+        None if options.meter_per_column else meter_column(rest, when, bool(values))
+    )
+    numeric = [column for column in could_be_load(rest) if column is not meter and not is_calendar(column)]
+    layout = Layout(values, when, meter, labels, marks or (when.marks if when else ""))  # type: ignore[arg-type]
+    if not values:
+        if options.meter_per_column or (not meter and not has_values and are_meters(numeric)):
+            layout.values = _meter_values(given.get("value") or rest)
+        else:
+            layout.values = _channel_values(numeric, given.get("value", []), given.get("export", []), name)
+        if not layout.values:
+            raise _no_values(header, rest, name)
+        read = {value.place for value in layout.values}
+        layout.unread = [
+            c.name for c in rest if c.kind == "number" and c.place not in read and c is not meter
+        ]
+    layout.unit = _stated_unit(header, layout)
+    return layout
+
+
+def named_columns(columns: Sequence[Column], role: str, text: str, name: str) -> list[Column]:
+    """The columns that `--column ROLE=text` means: a name, a position from 1, or several joined by `+`."""
+    for same in (
+        lambda c: c.name == text.strip(),
+        lambda c: c.words == plain(text) != "",
+        lambda c: str(c.place + 1) == text,
+    ):
+        if found := [column for column in columns if same(column)]:
+            return found[:1]
+    if "+" in text and role in ("value", "export", "channel"):
+        return [column for part in text.split("+") for column in named_columns(columns, role, part, name)]
+    raise InputError(f"{name} has no column {text!r} (--column {role}). Its columns are {_listed(columns)}.")
+
+
+def _timed_headers(columns: list[Column], stamps: str, width: int) -> tuple[list[Value], Marks]:
+    """Values whose headers are times of day, or whole stamps."""
+    dated = [
+        (column, found)
+        for column in columns
+        if not column.name.isdigit() and (found := parse_date(column.name))
+    ]
+    has_clock = any(column.kind == "time" for column in columns)
+    if dated and (has_clock or (len(dated) > 2 and any(time for _, (_, time) in dated))):
+        return [Value(c.place, "", stamp=Stamp(days, *(time or (0,))[:2])) for c, (days, time) in dated], ""
+    runs = day_columns(columns, stamps)
+    runs = [run for run in runs if meaning(run[0]).is_value] or runs[:1]
+    values = [
+        Value(
+            column.place,
+            shared if meaning(shared).is_value else "",
+            stamp=Stamp((-1, -1, -1), minute, kind=slots.kind),
+        )
+        for shared, members, slots in runs
+        for column, minute in zip(members, slots.minutes, strict=True)
+    ]
+    if not runs:
+        return [], ""
+    slots, last = runs[-1][2], values[-1]
+    # On a 25-hour day some exports write more values than there are headers.
+    if (
+        slots.kind != CLOCK
+        and slots.minutes[-1] + slots.step == DAY
+        and not any(c.name for c in columns if c.place > last.place)
+    ):
+        for n, minute in enumerate(range(DAY, DAY + 60, slots.step), 1):
+            values.append(
+                last._replace(place=last.place + n, stamp=Stamp((-1, -1, -1), minute, kind=ELAPSED))
+            )
+    return values, slots.marks
+
+
+def _varies_within_day(when: When) -> bool:
+    """Numbered columns beside a full stamp are meters, not intervals."""
+    cells = when.columns["date"].distinct[:50] if "date" in when.columns else []
+    return len({found[1].minute for cell in cells if (found := parse_date(cell)) and found[1]}) > 2
+
+
+def _meter_values(columns: list[Column]) -> list[Value]:
+    values = []
+    for column in columns:
+        said = column.meaning
+        is_numbered = any(map(str.isdigit, column.name)) and not said.unit
+        is_aside = (
+            said.is_other
+            or words.REMARK(column.words)
+            or is_calendar(column)
+            or words.ROW_NUMBER(column.words)
+        )
+        if column.kind == "text" or not column.name or (said.is_total and not said.rest):
+            continue
+        if is_aside and not (is_numbered and not words.ROW_NUMBER(column.words) and len(columns) > 6):
+            continue
+        meter = re.sub(r"[ _]*([\[(][km]?wh?[\])]|(?<=[ _])[km]wh?)$", "", column.name, flags=re.IGNORECASE)
+        values.append(Value(column.place, said.unit if meter != column.name else "", meter or column.name))
+    return values
+
+
+def _channel_values(
+    numeric: list[Column], imports: list[Column], exports: list[Column], name: str
+) -> list[Value]:
+    def label(column: Column, flow: str, part: bool) -> str:
+        said = column.meaning
+        described = f"{flow} {said.unit} {'cumulative' * said.is_register} {'power' * said.is_power}"
+        return f"{described} tariff {said.rest or column.place}" if part else described
+
+    if not imports:
+        found = channel_columns(numeric, name)
+        imports = [
+            column for column in found if not (exports and column.meaning.flow in ("export", "generation"))
+        ]
+        flows = [column.meaning.flow for column in imports]
+    else:
+        flows = [""] * len(imports)
+    signed = [*zip(imports, flows, strict=True), *((column, "export") for column in exports)]
+    alike = [flow or "import" for _, flow in signed]
+    return [Value(c.place, label(c, flow, alike.count(flow or "import") > 1)) for c, flow in signed]
+
+
+def _stated_unit(header: Header, layout: Layout) -> str:
+    """A unit written after the numbers, or the only one that the title rows mention."""
+    cells = header.columns[layout.values[0].place].distinct[:3]
+    units = {number.unit for cell in cells if (number := parse_number(cell)) and number.unit}
+    titles = [" ".join(row) for row in header.titles]
+    units = units or {
+        meaning(row).unit for row in titles if not words.REMARK(plain(row)) and not meaning(row).is_other
+    }
+    return stated.pop() if len(stated := units - {""}) == 1 else ""
+
+
+def _listed(columns: Sequence[Column]) -> str:
+    return ", ".join(repr(column.name[:40]) for column in columns[:12]) + (
+        ", ..." if len(columns) > 12 else ""
+    )
+
+
+def _no_time(header: Header, name: str, *, has_day_headers: bool) -> InputError:
+    for column in header.columns:
+        is_named = words.TIME(column.words) and not column.meaning.is_value and column.words.count(" ") < 2
+        if is_named and column.kind == "text" and any(map(str.isdigit, column.distinct[0])):
+            return InputError(
+                f"{name}: the column {column.name!r} has times such as {column.distinct[0][:40]!r}, which are not "
+                "dates between 1980 and 2099 in a known form. Write them as 2024-03-31 14:30."
+            )
+    error = NoTimeColumn(
+        f"{name} has no column with the date and time of a reading. Its columns are {_listed(header.columns)}. "
+        "Name it with --column time=NAME, and the date with --column date=NAME if that is apart."
+    )
+    error.may_skip = not has_day_headers and not any(
+        c.kind == "number" and c.meaning.is_value for c in header.columns
+    )
+    return error
+
+
+def _no_values(header: Header, rest: list[Column], name: str) -> InputError:
+    for column in rest:
+        if column.meaning.is_value and not column.meaning.is_other and column.kind != "number":
+            example = f", but text such as {column.distinct[0][:40]!r}" if column.distinct else ""
+            return InputError(
+                f"{name}: the column {column.name!r} has no numbers in it{example}. Check the export."
+            )
+    error = NoReadings(
+        f"{name} has no column of energy or power. Its columns are {_listed(header.columns)}. "
+        "Name the readings with --column value=NAME."
+    )
+    error.may_skip = not named_meter(header.columns)
+    return error

@@ -1,0 +1,78 @@
+"""Which column says whose a reading is."""
+
+import re
+from collections.abc import Sequence
+
+from loadmesh.readings import vocabulary as words
+from loadmesh.readings.header import Column
+from loadmesh.readings.stamps import parse_time
+from loadmesh.readings.time_columns import When
+
+
+def is_calendar(column: Column) -> bool:
+    named = (words.PERIOD, words.DAY, words.TIME, words.MINUTE)
+    return (
+        not column.meaning.is_value
+        and any(spelled(column.words) for spelled in named)
+        and len(column.words) > 1
+    )
+
+
+def named_meter(columns: Sequence[Column]) -> list[Column]:
+    """The columns whose names say that they identify a meter or a customer, best first."""
+    ranked = [
+        (rank, not words.METER[3](column.words), column.place, column)
+        for column in columns
+        for rank, spelled in enumerate(words.METER)
+        if column.kind != "blank" and spelled(column.words) and not words.NOT_METER(column.words)
+    ]
+    return [column for *_, column in sorted(ranked, key=lambda entry: entry[:3]) if not _is_measured(column)]
+
+
+def _is_measured(column: Column) -> bool:
+    if column.kind != "number":
+        return False
+    has_decimals = any(re.search(r"[.,]\d*[1-9]\d*$", cell) for cell in column.distinct[:40])
+    return has_decimals or bool(column.meaning.unit or column.meaning.is_register) or (
+        column.meaning.is_value and not words.METER[3](column.words) and bool(column.meaning.flow) and not words.METER[2](column.words)
+    )  # fmt: skip
+
+
+def meter_column(columns: list[Column], when: When | None, by_day: bool) -> Column | None:
+    moments = list(zip(*(column.cells for column in when.columns.values()), strict=True)) if when else []
+    stamps_repeat = not when or len(set(moments)) < 0.8 * len(moments)
+
+    def is_row_id(column: Column) -> bool:
+        """Different in every row, though the stamps alone tell the rows apart."""
+        is_unique = len(column.distinct) == len(column.cells) > 3
+        return is_unique and not stamps_repeat
+
+    def is_numbered_meter(column: Column) -> bool:
+        """As in `Meter 7`, a header over readings."""
+        return column.kind == "number" and bool(re.search(r"\d|\b[a-z]$", column.words)) and not by_day
+
+    for column in named_meter(columns):
+        is_vague = not any(spelled(column.words) for spelled in words.METER[:3])
+        if not is_numbered_meter(column) and not (is_vague and is_row_id(column)):
+            return column
+    # With no telling name: text that looks like an id, or a first column of whole numbers that repeat.
+    for column in columns:
+        if (
+            words.REMARK(column.words)
+            or words.NOT_METER(column.words)
+            or column.meaning.is_value
+            or is_row_id(column)
+        ):
+            continue
+        if column.kind == "text" and (column.place == 0 or any(map(str.isdigit, column.distinct[0]))):
+            if column.place < 3 and not parse_time(column.distinct[0]):
+                return column
+        elif (
+            column.place == 0
+            and column.kind != "blank"
+            and column.name
+            and all(map(str.isdecimal, column.distinct))
+        ):
+            if not is_calendar(column) and not column.name.isdigit() and (by_day or len(columns) == 2):
+                return column
+    return None

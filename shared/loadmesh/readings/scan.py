@@ -1,0 +1,201 @@
+"""One table, of any layout, into a grid. Threads take its blocks in turn; Python sees each distinct key once."""
+
+import threading
+from collections.abc import Sequence
+
+import numpy as np
+
+from loadmesh.arrays import Bools, Floats, Ints
+from loadmesh.errors import InputError
+from loadmesh.kernels.threads import in_parallel, thread_count
+from loadmesh.readings import date_order
+from loadmesh.readings.bad_rows import BadRows
+from loadmesh.readings.cells import Block, Keys, Table
+from loadmesh.readings.day_slots import numbered
+from loadmesh.readings.grid import SKIP, Grid
+from loadmesh.readings.header import Header
+from loadmesh.readings.layout import Layout
+from loadmesh.readings.numbers import MARKS, NumberReader, grouping_found
+from loadmesh.readings.options import ReadOptions
+from loadmesh.readings.reduced import Reduced
+from loadmesh.readings.row_channels import RowChannels
+from loadmesh.readings.stamps import CLOCK, DAY, NUMBER, Stamp, parse_time
+
+# Beyond this, threads only queue for the grid, and each holds its own copy of the ids.
+_MOST_THREADS = 6
+_MOST_SPELLINGS = 1 << 20
+_LARGEST_VALUE = 1e15
+_NO_ID = frozenset(["", "null", "nan", "n/a", "#n/a", "\\n"])
+# In place of a series or a column.
+_MISSING, _REPEATED_HEADER, _UNREADABLE = -2, -3, -4
+
+
+def scan(
+    table: Table, header: Header, layout: Layout, options: ReadOptions, meter: str, window: tuple[int, int] | None,
+    context: str = "",
+) -> Reduced:  # fmt: skip
+    """`meter` is the id to use if the table has none."""
+    decimal = MARKS[options.decimal]
+    while True:
+        scanner = _Scanner(
+            table,
+            header,
+            layout,
+            RowChannels(layout, options, context),
+            meter,
+            Grid(options.timezone, window),
+        )
+        tally = scanner.run(decimal)
+        if decimal or not (decimal := grouping_found(tally, table.delimiter, table.name)):
+            break
+    reduced = scanner.reduced
+    scanner.bad.close(reduced.notes)
+    scanner.channels.close(reduced.notes, table.name)
+    reduced.notes.add("columns", 1, [layout.describe(header)])
+    reduced.close(table.name)
+    _settle_times(reduced.grid, options.stamps or layout.marks, table.name)
+    date_order.settle(reduced, options.date_order, table.name, is_last_chance=False)
+    return reduced
+
+
+class _Scanner:
+    def __init__(
+        self, table: Table, header: Header, layout: Layout, channels: RowChannels, meter: str, grid: Grid
+    ) -> None:
+        self.reduced, self.channels = Reduced(grid), channels
+        self.bad = BadRows(table, table.line_of(header.first_row))
+        self._header, self._layout, self._meter, self._grid = header, layout, meter, grid
+        values = layout.values
+        self._places = [value.place for value in values]
+        self._who = [column.place for column in (*filter(None, [layout.meter]), *layout.labels)]
+        self._when = [column.place for column in layout.when.columns.values()] if layout.when else []
+        self._series_values = (
+            values if len({(value.meter, value.label) for value in values}) > 1 else values[:1]
+        )
+        self._header_stamps = [value.stamp for value in values if value.stamp]
+        width = max(len(header.columns), max(self._places) + 1)
+        if not table.delimiter:
+            self._places = [place for place in self._places if place < len(header.columns)]
+        needed = sorted({*self._places, *self._who, *self._when})
+        self._blocks = enumerate(table.blocks(header.first_row, width, needed))
+        self._turn = threading.Lock()
+        self._stopped = False
+
+    def run(self, decimal: str) -> Ints:
+        try:
+            return np.sum(
+                in_parallel(self._take_blocks, [decimal] * min(thread_count(), _MOST_THREADS)), axis=0
+            )
+        finally:
+            self._stopped = True
+
+    def _take_blocks(self, decimal: str) -> Ints:
+        reader = NumberReader(decimal)
+        who = Keys(self._who, self._series, len(self._series_values))
+        when = None
+        try:
+            while not (self._stopped or self.bad.is_hopeless):
+                with self._turn:
+                    number, make = next(self._blocks, (0, None))
+                if make is None:
+                    break
+                # Stamps to the millisecond never repeat, and must not be remembered for ever.
+                if when is None or when.count > _MOST_SPELLINGS:
+                    when = Keys(self._when, self._columns, len(self._header_stamps) or 1)
+                self._add(number, make(), who, when, reader)
+        except BaseException:
+            self._stopped = True
+            raise
+        return reader.tally
+
+    def _series(self, *texts: str) -> Sequence[int]:
+        meter, labels = (texts[0], texts[1:]) if self._layout.meter else (self._meter, texts)
+        if self._layout.meter and meter.lower() in _NO_ID:
+            return [_MISSING] * len(self._series_values)
+        return [
+            self._grid.series(value.meter or meter, channel)
+            if (channel := self.channels.channel(value.label, labels))
+            else SKIP
+            for value in self._series_values
+        ]
+
+    def _columns(self, *texts: str) -> Sequence[int]:
+        when, column = self._layout.when, self._grid.column
+        if when is None:
+            return list(map(column, self._header_stamps))
+        if when.is_time_only:
+            if time := parse_time(texts[0]):
+                return [column(Stamp(stamp.days, time.minute, time.offset)) for stamp in self._header_stamps]
+        elif stamp := when.stamp(texts):
+            days = stamp.days
+            return [column(Stamp(days, slot.minute, kind=slot.kind)) for slot in self._header_stamps] or [
+                column(stamp)
+            ]
+        is_header = texts[0] == next(iter(when.columns.values())).name
+        code = _MISSING if not any(texts) else _REPEATED_HEADER if is_header else _UNREADABLE
+        return [code] * (len(self._header_stamps) or 1)
+
+    def _add(self, number: int, block: Block, who: Keys, when: Keys, reader: NumberReader) -> None:
+        self.bad.count(number, block, len(self._places))
+        if not len(block.lines):
+            return
+        whose, moments = who.rows(block), when.rows(block)
+        values = block.numbers(self._places, reader)
+        spoilt = np.abs(values) > _LARGEST_VALUE
+        if min(who.lowest, when.lowest) < SKIP or block.lines.min() < 0 or spoilt.any():
+            self._set_aside(number, block, who.table[whose, 0], when.table[moments, 0], values, spoilt)
+        self._grid.add(values, whose, who.table, moments, when.table)
+
+    def _set_aside(
+        self, number: int, block: Block, series: Ints, columns: Ints, values: Floats, spoilt: Bools
+    ) -> None:
+        """Blank what cannot be read, and say where it was. Empty rows and repeated headers are no fault."""
+        overlong = block.lines < 0
+        undated = (columns < SKIP) | overlong
+        if self._layout.meter:
+            rows = np.flatnonzero(undated)
+            rows = rows[np.unique(series[rows], return_index=True)[1]]
+            self.reduced.unconfirmed.update(block.cells(self._layout.meter.place).texts(rows))
+        matters = ~np.isnan(values).all(axis=1) & (columns != _REPEATED_HEADER) & (series != SKIP)
+        names = self._header.columns
+
+        def cell(row: int, places: Sequence[int]) -> str:
+            text = " ".join(block.cells(place).texts(np.array([row]))[0] for place in places)
+            return f"{text[:40]!r} in {names[min(places[0], len(names) - 1)].name!r}"
+
+        whole = len(self._places)
+        no_time = ~overlong & ((matters & undated) | (columns == _UNREADABLE))
+        no_id = matters & ~undated & (series == _MISSING)
+        no_number = matters & ~undated & ~no_id & spoilt.any(axis=1)
+        self.bad.note(number, block, overlong, whole, lambda row: "more cells than the header has")
+        self.bad.note(
+            number, block, no_time, whole, lambda row: f"{cell(row, self._when)} is not a date and time"
+        )
+        self.bad.note(number, block, no_id, whole, lambda row: "no meter id")
+        self.bad.note(
+            number, block, no_number, spoilt[no_number].sum() / max(1, no_number.sum()),
+            lambda row: f"{cell(row, [self._places[spoilt[row].argmax()]])} is not a number",
+        )  # fmt: skip
+        values[spoilt] = np.nan
+        values[overlong] = np.nan
+
+
+def _settle_times(grid: Grid, said: str, name: str) -> None:
+    """What only the whole table shows: how long a numbered interval is, and that 24:00 ends a day."""
+    marks = ""
+    if numbers := sorted({stamp.minute for stamp in grid.stamps.values() if stamp.kind == NUMBER}):
+        if not (slots := numbered(numbers, said)):
+            raise InputError(
+                f"{name}: the time column runs from {numbers[0]} to {numbers[-1]}, which are not the hours or "
+                "periods of a day. Name the right column with --column time=NAME."
+            )
+        minutes, marks = dict(zip(numbers, slots.minutes, strict=True)), slots.marks
+        for column, stamp in grid.stamps.items():
+            if stamp.kind == NUMBER:
+                grid.stamps[column] = stamp._replace(minute=minutes[stamp.minute], kind=slots.kind)
+    elif not said:
+        clock = {stamp.minute for stamp in grid.stamps.values() if stamp.kind == CLOCK}
+        marks = "end" if DAY in clock and 0 not in clock else ""
+    if marks:
+        grid.channels = [channel._replace(stamps=marks) for channel in grid.channels]  # type: ignore[arg-type]
+        grid.reindex()

@@ -1,0 +1,146 @@
+"""Which columns hold the load: one, one for each channel, or one for each meter."""
+
+import math
+import re
+from collections.abc import Sequence
+
+from loadmesh.errors import InputError
+from loadmesh.readings import vocabulary as words
+from loadmesh.readings.channels import meaning
+from loadmesh.readings.header import Column
+from loadmesh.readings.numbers import parse_number
+
+
+def could_be_load(columns: Sequence[Column]) -> list[Column]:
+    return [
+        column
+        for column in columns
+        if (column.kind == "number" or (column.kind == "blank" and column.name))
+        and not column.meaning.is_other
+        and not _is_row_number(column)
+        and not (words.REMARK(_without_interval(column.words)) and not _names_a_meter(column))
+    ]
+
+
+def _without_interval(said: str) -> str:
+    return re.sub(r"\b\d+ min\b", "", said)
+
+
+def _names_a_meter(column: Column) -> bool:
+    return any(spelled(column.words) for spelled in words.METER[:3]) and any(map(str.isdigit, column.name))
+
+
+def _is_row_number(column: Column) -> bool:
+    cells = column.cells[:20]
+    counts = (
+        all(cell.isdecimal() for cell in cells) and len({int(cell) - n for n, cell in enumerate(cells)}) == 1
+    )
+    return (
+        counts
+        and len(cells) > 1
+        and (not column.name or words.ROW_NUMBER(column.words) or not column.meaning.is_value)
+    )
+
+
+def are_meters(columns: Sequence[Column]) -> bool:
+    """Whether, in a table with no id column, these columns are meters rather than one meter's channels."""
+    if len(columns) < 2:
+        return False
+    named = [column for column in columns if column.meaning.is_value and not _names_a_meter(column)]
+    if len(named) <= len(columns) // 4 and len(columns) - len(named) >= 2:
+        return len(columns) > 6 or not all(
+            column.meaning.is_tariff or column.meaning.is_total for column in columns
+        )
+    if len(named) < 2 or any(column.meaning.flow in ("export", "generation") for column in named):
+        return False
+    parts = {column.meaning.rest for column in named if not column.meaning.is_tariff}
+    identified = [part for part in parts if re.search(r"\d|\b[a-z]$", part)]
+    return len(identified) >= 2 or len(parts) > 6
+
+
+def channel_columns(columns: Sequence[Column], name: str) -> list[Column]:
+    """The columns that make up one meter's load. Nothing is counted twice."""
+    named = [column for column in columns if column.meaning.is_value or column.meaning.is_tariff]
+    named = named or [column for column in columns if column.kind == "number"]
+    chosen = []
+    for flow in ("import", "export", "generation", "net"):
+        same = [column for column in named if (column.meaning.flow or "import") == flow]
+        chosen += _one_flow(same, name, "export" if flow in ("export", "generation") else "value")
+    return chosen
+
+
+def _one_flow(columns: list[Column], name: str, role: str) -> list[Column]:
+    for is_better in (
+        lambda column: column.kind == "number" or column.meaning.is_tariff,
+        lambda column: not column.meaning.is_power,
+        lambda column: not column.meaning.is_register,
+        lambda column: bool(column.meaning.unit or column.meaning.flow),
+    ):
+        columns = [column for column in columns if is_better(column)] or columns
+    if len(columns) < 2:
+        return columns
+    parts = [column for column in columns if column.meaning.is_tariff and not column.meaning.is_total]
+    wholes = [column for column in columns if column not in parts]
+    if len(wholes) > 1:
+        wholes = [column for column in wholes if not column.meaning.rest] or wholes
+        # Beside an interval's energy, a total is the running one.
+        wholes = [column for column in wholes if not column.meaning.is_total] or wholes
+        if len({column.meaning.unit for column in wholes}) == len(wholes) and all(
+            c.meaning.unit for c in wholes
+        ):
+            wholes = wholes[:1]
+    if len(wholes) > 1 or (wholes and len(columns) - len(parts) > 1 and not _stands_out(wholes[0], columns)):
+        listed = ", ".join(repr(column.name) for column in columns[:6])
+        raise InputError(
+            f"{name}: several columns could hold the readings: {listed}. Choose with --column {role}=NAME, add "
+            f"them with --column {role}=NAME+NAME, or give --meter-per-column if each is a meter."
+        )
+    if wholes and parts and (wholes[0].meaning.is_total or _adds_up(wholes[0], parts)):
+        return wholes
+    return wholes + parts
+
+
+def _stands_out(chosen: Column, columns: list[Column]) -> bool:
+    """Whether the other columns are the same energy in another form, or its named shares."""
+    return not chosen.meaning.rest or all(column.meaning.rest == chosen.meaning.rest for column in columns)
+
+
+def _adds_up(whole: Column, parts: list[Column]) -> bool:
+    def values(column: Column) -> list[float]:
+        numbers = [parse_number(cell) for cell in column.cells[:100]]
+        return [number.value if number and math.isfinite(number.value) else 0.0 for number in numbers]
+
+    rows = list(zip(values(whole), *map(values, parts), strict=True))
+    return sum(math.isclose(row[0], sum(row[1:]), rel_tol=0.02, abs_tol=0.002) for row in rows) >= 0.9 * len(
+        rows
+    )
+
+
+def label_columns(columns: Sequence[Column]) -> list[Column]:
+    """The columns whose cells say which channel, or which unit, a row belongs to."""
+
+    def is_label(column: Column) -> bool:
+        said = column.words
+        if words.REMARK(said) and not words.CHANNEL(said):
+            return False
+        if column.kind == "number":
+            return words.CHANNEL(said) and not _is_quantity(column) and len(column.distinct) <= 8
+        if column.kind == "blank":
+            return False
+        if words.CHANNEL(said) or words.UNIT(said):
+            return True
+        labels = [meaning(cell) for cell in column.distinct[:12]]
+        known = [label for label in labels if label.flow or label.unit]
+        if words.CATEGORY(said):
+            return bool(known) or any(label.is_other or label.is_tariff for label in labels)
+        return (
+            len(column.distinct) <= 12
+            and 2 * len(known) >= len(labels)
+            and not any(s(said) for s in words.METER)
+        )
+
+    return [column for column in columns if is_label(column)]
+
+
+def _is_quantity(column: Column) -> bool:
+    return column.meaning.is_value or not all(cell.isdecimal() and len(cell) < 4 for cell in column.distinct)
