@@ -1,6 +1,7 @@
 """The base of every record that is saved or sent as JSON: validated on the way in, never unpickled."""
 
-from typing import Annotated, Any
+from collections.abc import Sequence
+from typing import Annotated, Any, Protocol
 
 import numpy as np
 from pydantic import BaseModel, ConfigDict, PlainSerializer, PlainValidator, WithJsonSchema
@@ -30,3 +31,16 @@ Array = Annotated[
     PlainSerializer(lambda array: array.tolist()),
     WithJsonSchema({"type": "array", "items": {}}),
 ]
+
+
+class Invalid(Protocol):
+    def errors(self) -> Sequence[Any]: ...
+
+
+def explain(error: Invalid) -> str:
+    """The first few problems, without the values, which may be secrets."""
+    problems = [
+        f"{'.'.join(map(str, problem['loc']))}: {problem['msg'].removeprefix('Value error, ')}".removeprefix(": ")
+        for problem in error.errors()[:3]
+    ]
+    return "; ".join(problems)

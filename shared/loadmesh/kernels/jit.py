@@ -1,9 +1,26 @@
 """How every kernel is compiled."""
 
+import logging
 from collections.abc import Callable
 from typing import Any
 
 import numba
+from numba.core import event
+
+
+class _Announcer(event.Listener):
+    """Says why the first run after an install is slow. Loading from the cache raises no such event."""
+
+    def on_start(self, compiling: event.Event) -> None:
+        if compiling.data["dispatcher"].py_func.__module__.startswith("loadmesh."):
+            logging.getLogger("loadmesh.kernels").info("Compiling kernels for this CPU. This happens once.")
+            self.on_start = self.on_end  # type: ignore[method-assign]
+
+    def on_end(self, compiling: event.Event) -> None:
+        pass
+
+
+event.register("numba:compile", _Announcer())
 
 
 def kernel(*signatures: str, **options: Any) -> Callable[[Callable[..., Any]], Callable[..., Any]]:

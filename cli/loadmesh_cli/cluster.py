@@ -1,0 +1,5 @@
+"""`loadmesh cluster`: one site alone."""
+
+
+def cluster() -> None:
+    """Cluster one site's customers, with no network."""

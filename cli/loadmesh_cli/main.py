@@ -1,0 +1,55 @@
+"""The command table, and how errors become exit codes. Commands import what is heavy when they run."""
+
+import logging
+import os
+import sys
+from collections.abc import Callable
+from typing import Annotated
+
+import typer
+
+from loadmesh.errors import InputError, LoadmeshError
+from loadmesh_cli import classify, cluster, demo, inspect, operator, services, simulate
+
+app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False)
+
+_COMMANDS: dict[str, list[Callable[..., None]]] = {
+    "Try a federation on this machine": [demo.demo, simulate.simulate, demo.generate],
+    "One site's data": [inspect.inspect, cluster.cluster, classify.classify],
+    "Services": [services.coordinator, services.node],
+    "Operate a federation": operator.COMMANDS,
+}
+for panel, commands in _COMMANDS.items():
+    for command in commands:
+        app.command(rich_help_panel=panel)(command)
+
+
+def _show_version(asked: bool) -> None:
+    if asked:
+        from importlib.metadata import version
+
+        typer.echo(f"loadmesh {version('loadmesh')}")
+        raise typer.Exit
+
+
+@app.callback()
+def _top(
+    version: Annotated[bool, typer.Option("--version", callback=_show_version, help="Show the version.")] = False,
+) -> None:
+    """Shared customer segments from smart-meter data that never leaves its datacenter."""
+
+
+def main() -> None:
+    # The matrices are narrow and the kernels have threads of their own; BLAS's would only spin against them.
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    os.environ.setdefault("GRPC_VERBOSITY", "NONE")
+    os.environ.setdefault("GRPC_ENABLE_FORK_SUPPORT", "0")
+    notices = logging.getLogger("loadmesh.kernels")
+    notices.addHandler(logging.StreamHandler())
+    notices.setLevel(logging.INFO)
+    notices.propagate = False
+    try:
+        app()
+    except (LoadmeshError, OSError) as error:
+        print(f"Error: {error}", file=sys.stderr)
+        sys.exit(2 if isinstance(error, InputError) else 1)

@@ -1,0 +1,54 @@
+"""The application: routes, and errors as JSON."""
+
+import asyncio
+import sqlite3
+
+from fastapi import Depends, FastAPI, Request
+from fastapi.exceptions import RequestValidationError
+from fastapi.responses import JSONResponse
+from starlette.middleware.body_limit import RequestBodyLimitMiddleware
+
+from loadmesh.limits import MAX_MESSAGE_BYTES
+from loadmesh.stored import explain
+from loadmesh.wire.v1.control_pb2 import Invitation
+from loadmesh_coordinator.api import nodes, oversight, runs
+from loadmesh_coordinator.api.access import problems, signed_in
+from loadmesh_coordinator.conductor import Conductor
+from loadmesh_coordinator.roster import Conflict
+
+
+def make_app(conductor: Conductor, invitation_template: Invitation) -> FastAPI:
+    # The interactive documentation pages load their scripts from a CDN, so only /openapi.json is served.
+    app = FastAPI(title="loadmesh coordinator", version="1", docs_url=None, redoc_url=None)
+    app.state.conductor = conductor
+    app.state.invitation_template = invitation_template
+    app.state.changed = changed = asyncio.Event()
+
+    def wake_waiters() -> None:
+        changed.set()
+        changed.clear()
+
+    conductor.on_change = wake_waiters
+    app.add_middleware(RequestBodyLimitMiddleware, max_body_size=MAX_MESSAGE_BYTES)
+    for router in (nodes.router, runs.router, oversight.router):
+        app.include_router(
+            router, prefix="/api/v1", dependencies=[Depends(signed_in)], responses=problems(400, 401, 422)
+        )
+
+    @app.get("/healthz", tags=["oversight"])
+    async def health() -> dict[str, str]:
+        return {"status": "ok"}
+
+    @app.exception_handler(Conflict)
+    async def conflict(_: Request, error: Conflict) -> JSONResponse:
+        return JSONResponse({"detail": str(error)}, 409)
+
+    @app.exception_handler(RequestValidationError)
+    async def invalid(_: Request, error: RequestValidationError) -> JSONResponse:
+        return JSONResponse({"detail": explain(error).encode(errors="replace").decode()}, 422)
+
+    @app.exception_handler(sqlite3.OperationalError)
+    async def cannot_store(_: Request, error: sqlite3.OperationalError) -> JSONResponse:
+        return JSONResponse({"detail": f"The coordinator cannot store its state ({error}); nothing changed."}, 507)
+
+    return app

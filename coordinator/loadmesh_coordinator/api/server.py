@@ -1,0 +1,77 @@
+"""Serving the API: plain HTTP on loopback, TLS anywhere else."""
+
+import asyncio
+import contextlib
+import socket
+import ssl
+from collections.abc import AsyncIterator, Iterator
+
+import uvicorn
+from fastapi import FastAPI
+
+from loadmesh.errors import InputError
+from loadmesh.files import write_text
+from loadmesh.wire import addresses
+from loadmesh.wire.certificates import key_to_pem, new_key
+from loadmesh_coordinator.authority import Authority
+from loadmesh_coordinator.settings import CoordinatorSettings
+
+
+class _Server(uvicorn.Server):
+    @contextlib.contextmanager
+    def capture_signals(self) -> Iterator[None]:
+        """Signals belong to the whole service."""
+        yield
+
+
+class ApiServer:
+    def __init__(self, app: FastAPI, settings: CoordinatorSettings, public_host: str, authority: Authority) -> None:
+        host, port = addresses.split(settings.api_listen)
+        try:
+            family = socket.AF_INET6 if ":" in host else socket.AF_INET
+            self._socket = socket.create_server((host, port or 0), family=family)
+        except OSError as error:
+            raise InputError(f"Cannot listen on {settings.api_listen}: {error.strerror}. Choose another.") from None
+        # Accepted sockets inherit this; without it every reply on a kept connection waits for a delayed ACK.
+        self._socket.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
+        secure = settings.api_certificate is not None or not addresses.is_loopback(host)
+        named = public_host if host in ("0.0.0.0", "::") else host
+        self.url = f"{'https' if secure else 'http'}://{addresses.join(named, self._socket.getsockname()[1])}"
+        self.authority = authority.pem.decode() if secure and not settings.api_certificate else None
+        self._issuer = authority
+        self._hosts = [named, public_host, "localhost", "127.0.0.1", "::1"]
+        self._certificate = settings.api_certificate or settings.state / "api.pem"
+        self._key = settings.api_key
+        self._config = uvicorn.Config(
+            app,
+            log_config=None,
+            access_log=False,
+            lifespan="off",
+            ws="none",
+            proxy_headers=False,
+            timeout_graceful_shutdown=1,
+        )
+        self._config.load()
+        self._config.ssl = ssl.create_default_context(ssl.Purpose.CLIENT_AUTH) if secure else None
+        try:
+            self.renew()
+        except OSError as error:
+            raise InputError(f"Cannot use the API's certificate {self._certificate} and its key: {error}") from None
+
+    def renew(self) -> None:
+        if self.authority:
+            key = new_key()
+            pem = self._issuer.certify_server(self._hosts, key.public_key()) + key_to_pem(key)
+            write_text(self._certificate, pem.decode(), private=True)
+        if self._config.ssl:
+            self._config.ssl.load_cert_chain(self._certificate, self._key)
+
+    @contextlib.asynccontextmanager
+    async def running(self) -> AsyncIterator[None]:
+        server = _Server(self._config)
+        serving = asyncio.create_task(server.serve([self._socket]))
+        try:
+            yield
+        finally:
+            server.should_exit = True
+            await serving

@@ -1,0 +1,110 @@
+"""The gRPC services that nodes call."""
+
+import asyncio
+import logging
+from collections.abc import AsyncIterator
+
+import grpc
+from cryptography import x509
+
+from loadmesh.errors import InputError
+from loadmesh.wire import PROTOCOL, tls
+from loadmesh.wire.addresses import check_address
+from loadmesh.wire.certificates import key_id, node_host
+from loadmesh.wire.v1 import control_pb2 as pb
+from loadmesh_coordinator.authority import Authority, requested_key
+from loadmesh_coordinator.conductor import Conductor
+
+log = logging.getLogger(__name__)
+
+_PROBE_SECONDS = 4
+_NOT_A_MEMBER = "it is not a member, or was removed. It needs a new token and an empty state folder."
+
+
+class EnrolmentService:
+    def __init__(self, conductor: Conductor, authority: Authority, credentials: tls.Credentials) -> None:
+        self._roster = conductor.roster
+        self._authority = authority
+        self._credentials = credentials
+
+    async def Enrol(self, request: pb.EnrolRequest, context: grpc.aio.ServicerContext) -> pb.Certificate:
+        try:
+            key = requested_key(request.signing_request)
+            member = self._roster.enrol(request.secret, key_id(key))
+        except InputError as error:
+            log.warning("Refused an enrolment from %s: %s", context.peer(), error)
+            await context.abort(grpc.StatusCode.PERMISSION_DENIED, str(error))
+        log.info("Certified %s", member.name, extra={"site": member.name})
+        return pb.Certificate(pem=self._authority.certify_node(member.name, key))
+
+    async def Check(self, request: pb.CheckRequest, context: grpc.aio.ServicerContext) -> pb.CheckReply:
+        """The answer is yes only if the caller's own key answers there, so this reveals nothing of other hosts."""
+        try:
+            member = self._roster.applicant(request.proof.secret, key_id(requested_key(request.proof.signing_request)))
+            check_address(request.address)
+            x509.load_pem_x509_certificate(request.trusted)
+        except ValueError as error:
+            await context.abort(grpc.StatusCode.PERMISSION_DENIED, str(error))
+        credentials = tls.Credentials(request.trusted, self._credentials.key, self._credentials.certificate)
+        async with tls.channel(request.address, node_host(member.key_id), credentials) as channel:
+            try:
+                await asyncio.wait_for(channel.channel_ready(), _PROBE_SECONDS)
+            except TimeoutError:
+                return pb.CheckReply(reachable=False)
+        return pb.CheckReply(reachable=True)
+
+
+class ControlService:
+    def __init__(self, conductor: Conductor) -> None:
+        self._conductor = conductor
+
+    async def Session(self, statuses: AsyncIterator[pb.Status], context: grpc.aio.ServicerContext) -> None:
+        caller, roster = tls.caller(context), self._conductor.roster
+        if not roster.admits(caller):
+            log.warning("Refused a node that calls itself %r", caller.site)
+            await context.abort(grpc.StatusCode.PERMISSION_DENIED, _NOT_A_MEMBER)
+        # Only the newest directive matters, so a slow node holds one, not a backlog.
+        newest: asyncio.Queue[pb.Directive | None] = asyncio.Queue(1)
+        refusal, closed = "", False
+
+        def send(directive: pb.Directive | None) -> None:
+            nonlocal closed
+            if not closed:
+                if newest.full():
+                    newest.get_nowait()
+                newest.put_nowait(directive)
+                closed = directive is None
+
+        async def listen() -> None:
+            nonlocal refusal
+            try:
+                async for status in statuses:
+                    if closed or (refusal := _objection(status)):
+                        break
+                    self._conductor.hear(caller.site, status)
+            finally:
+                send(None)
+
+        self._conductor.connect(caller.site, send)
+        listener = asyncio.create_task(listen())
+        try:
+            while (directive := await newest.get()) is not None:
+                await context.write(directive)
+        finally:
+            listener.cancel()
+            self._conductor.disconnect(caller.site, send)
+        if not roster.admits(caller):
+            await context.abort(grpc.StatusCode.PERMISSION_DENIED, _NOT_A_MEMBER)
+        if refusal:
+            log.warning("Refused %s: %s", caller.site, refusal, extra={"site": caller.site})
+            await context.abort(grpc.StatusCode.FAILED_PRECONDITION, refusal)
+
+
+def _objection(status: pb.Status) -> str:
+    if status.protocol != PROTOCOL:
+        return f"it speaks protocol {status.protocol} and the coordinator {PROTOCOL}. Run the same release on both."
+    try:
+        check_address(status.address)
+    except InputError as error:
+        return str(error)
+    return ""

@@ -1,0 +1,63 @@
+"""The plan of an attempt: who talks to whom, by which schedule, and who leads."""
+
+from collections.abc import Collection, Mapping, Sequence
+
+from loadmesh.consensus.schedule import plan_schedule
+from loadmesh.consensus.topology import Disconnected, Link, Topology, build_graph
+from loadmesh.wire.v1 import control_pb2 as pb
+from loadmesh_coordinator.records import Member, Plan, PlannedMember, Run
+from loadmesh_coordinator.roster import Contact
+
+
+def reachable_sites(
+    sites: Sequence[str], expected: Sequence[str], topology: Topology, cut: Collection[Link]
+) -> list[str]:
+    """The largest part that losses and cuts leave. Links that would not do even without them are refused."""
+    if not sites:
+        return []
+    build_graph(expected, topology)
+    try:
+        build_graph(sites, topology, cut)
+    except Disconnected as error:
+        return sorted(error.parts, key=len)[-1]
+    return list(sites)
+
+
+def make_plan(
+    run: Run,
+    progress: Mapping[str, pb.Progress],
+    members: Mapping[str, Member],
+    contacts: Mapping[str, Contact],
+    topology: Topology,
+) -> Plan:
+    sites = list(progress)
+    links = list(build_graph(sites, topology, run.cut).edges)
+    holders = [site for site in sites if progress[site].has_checkpoint and run.stage == "fit"]
+    return Plan(
+        members={
+            site: PlannedMember(
+                address=contacts[site].status.address,
+                key_id=members[site].key_id,
+                mask_key=said.mask_key.hex(),
+            )
+            for site, said in progress.items()
+        },
+        links=links,
+        schedule=plan_schedule(sites, links),
+        leader=(holders or sites)[0],
+        resume=bool(holders),
+    )
+
+
+def plan_message(plan: Plan) -> pb.Plan:
+    position = {site: i for i, site in enumerate(plan.members)}
+    return pb.Plan(
+        members=[
+            pb.Plan.Member(site=site, address=m.address, key_id=m.key_id, mask_key=bytes.fromhex(m.mask_key))
+            for site, m in plan.members.items()
+        ],
+        links=[pb.Plan.Link(a=position[a], b=position[b]) for a, b in plan.links],
+        schedule=plan.schedule,
+        leader=plan.leader,
+        resume=plan.resume,
+    )

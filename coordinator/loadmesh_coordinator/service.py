@@ -1,0 +1,85 @@
+"""The coordinator as a running service: two gRPC ports, the HTTP API, and the clock that drives the conductor."""
+
+import asyncio
+import contextlib
+import logging
+import sqlite3
+from collections.abc import Callable
+from datetime import UTC, datetime, timedelta
+
+from loadmesh.state_lock import holding
+from loadmesh.wire import addresses, tls
+from loadmesh.wire.certificates import COORDINATOR_HOST, DER, key_to_pem, new_key, renewal_time
+from loadmesh.wire.operator import OperatorCredentials
+from loadmesh.wire.v1 import control_pb2 as pb
+from loadmesh.wire.v1.control_pb2_grpc import add_ControlServicer_to_server, add_EnrolmentServicer_to_server
+from loadmesh_coordinator.api.app import make_app
+from loadmesh_coordinator.api.server import ApiServer
+from loadmesh_coordinator.authority import Authority
+from loadmesh_coordinator.conductor import Conductor
+from loadmesh_coordinator.control import ControlService, EnrolmentService
+from loadmesh_coordinator.credentials import provide_credentials
+from loadmesh_coordinator.roster import TICK_SECONDS
+from loadmesh_coordinator.settings import CoordinatorSettings
+from loadmesh_coordinator.store import Store
+
+log = logging.getLogger(__name__)
+
+_SAVE_CONTACTS_TICKS = 120
+
+
+async def serve(
+    settings: CoordinatorSettings, ready: Callable[[OperatorCredentials | None], None] | None = None
+) -> None:
+    """Run until cancelled. `ready` is called once every port is open."""
+    async with contextlib.AsyncExitStack() as stack:
+        stack.enter_context(holding(settings.state))
+        store = Store(settings.state / "coordinator.sqlite", lambda: datetime.now(UTC))
+        stack.callback(store.close)
+        if settings.synthetic:
+            store.set_setting("synthetic", "yes")
+        authority = Authority(store, timedelta(days=settings.certificate_days))
+        conductor = Conductor(store, timedelta(minutes=settings.attempt_minutes))
+        stack.callback(_save_contacts, conductor)
+
+        key = new_key()
+        own = tls.Credentials(
+            authority.pem, key_to_pem(key), authority.certify_server([COORDINATOR_HOST], key.public_key())
+        )
+        control, control_port = tls.server(settings.listen, own)
+        # With optional client certificates gRPC shows the server no identity, so enrolment needs its own port.
+        enrolment, enrol_port = tls.server(settings.enrol_listen, own, mutual=False)
+        add_ControlServicer_to_server(ControlService(conductor), control)
+        add_EnrolmentServicer_to_server(EnrolmentService(conductor, authority, own), enrolment)
+        for server in (control, enrolment):
+            await server.start()
+            stack.push_async_callback(server.stop, None)
+
+        control_address = addresses.advertised(settings.listen, control_port, settings.advertise)
+        host = addresses.split(control_address)[0]
+        template = pb.Invitation(
+            control_address=control_address,
+            enrol_address=addresses.advertised(addresses.join(host, 0), enrol_port, settings.enrol_advertise),
+            authority=authority.certificate.public_bytes(DER),
+        )
+        api = ApiServer(make_app(conductor, template), settings, host, authority)
+        await stack.enter_async_context(api.running())
+        credentials = provide_credentials(store, settings, api.url, api.authority)
+        log.info("Nodes dial %s and %s; the API is at %s", control_address, template.enrol_address, api.url)
+        if ready:
+            ready(credentials)
+
+        while True:
+            for _ in range(_SAVE_CONTACTS_TICKS):
+                await asyncio.sleep(TICK_SECONDS)
+                conductor.tick()
+                if renewal_time(own.certificate or b"") <= store.now():
+                    own.certificate = authority.certify_server([COORDINATOR_HOST], key.public_key())
+                    api.renew()
+            _save_contacts(conductor)
+
+
+def _save_contacts(conductor: Conductor) -> None:
+    # Times of last contact are a convenience, and the conductor already reports a full disk.
+    with contextlib.suppress(sqlite3.OperationalError):
+        conductor.roster.save_contacts()

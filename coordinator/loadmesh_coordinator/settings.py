@@ -1,0 +1,26 @@
+"""The coordinator's settings."""
+
+from pathlib import Path
+
+from pydantic import Field
+
+from loadmesh.service_settings import ServiceSettings
+from loadmesh.wire.addresses import Address, HostOrAddress
+
+
+class CoordinatorSettings(ServiceSettings):
+    state: Path = Path("loadmesh-coordinator")
+    credentials: Path | None = None
+    reset_admin: bool = False
+
+    listen: Address = "0.0.0.0:7400"
+    enrol_listen: Address = "0.0.0.0:7401"
+    api_listen: Address = "127.0.0.1:8400"
+    advertise: HostOrAddress | None = None
+    enrol_advertise: HostOrAddress | None = None
+    api_certificate: Path | None = None
+    api_key: Path | None = None
+
+    certificate_days: float = Field(90, gt=0, le=825)
+    attempt_minutes: float = Field(120, gt=0, le=10_000)
+    synthetic: bool = False

@@ -1,0 +1,186 @@
+"""The coordinator's whole state, in one SQLite file. Secrets that it only has to recognise are stored hashed."""
+
+import hashlib
+import sqlite3
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from datetime import datetime
+from pathlib import Path
+from typing import NamedTuple, TypeVar
+
+from loadmesh.errors import InputError
+from loadmesh.model import Model
+from loadmesh.stored import Record
+from loadmesh_coordinator.records import ApiToken, AuditEntry, Invitation, Member, ModelVersion, Run
+
+R = TypeVar("R", bound=Record)
+
+# Script i takes the schema from version i to i + 1. A released one is never edited.
+MIGRATIONS = [
+    """
+    CREATE TABLE settings (name TEXT PRIMARY KEY, value TEXT NOT NULL);
+    CREATE TABLE members (key_id TEXT PRIMARY KEY, record TEXT NOT NULL);
+    CREATE TABLE invitations (secret_hash TEXT PRIMARY KEY, name TEXT NOT NULL, record TEXT NOT NULL);
+    CREATE TABLE api_tokens (secret_hash TEXT PRIMARY KEY, label TEXT NOT NULL UNIQUE, record TEXT NOT NULL);
+    CREATE TABLE runs (
+        id INTEGER PRIMARY KEY, finished INTEGER NOT NULL, record TEXT NOT NULL, draft TEXT, reference TEXT
+    );
+    CREATE INDEX unfinished_runs ON runs (id) WHERE NOT finished;
+    CREATE TABLE models (version INTEGER PRIMARY KEY, record TEXT NOT NULL, model TEXT NOT NULL, reference TEXT);
+    CREATE TABLE audit (
+        id INTEGER PRIMARY KEY, time TEXT NOT NULL, actor TEXT NOT NULL, action TEXT NOT NULL, detail TEXT NOT NULL
+    );
+    """
+]
+LAST = 2**63 - 1
+
+
+class Draft(NamedTuple):
+    """A model and, once the founders have published it, its reference for transfer (JSON)."""
+
+    model: Model | None = None
+    reference: str | None = None
+
+
+class Store:
+    def __init__(self, path: Path | None, now: Callable[[], datetime]) -> None:
+        """Without a path the state is kept in memory."""
+        self.now = now
+        if path:
+            path.touch(mode=0o600)
+        self._db = sqlite3.connect(path or ":memory:", isolation_level=None)
+        try:
+            self._db.execute("PRAGMA journal_mode = WAL")
+            version = self._db.execute("PRAGMA user_version").fetchone()[0]
+        except sqlite3.DatabaseError as error:
+            raise InputError(f"{path} is not a coordinator's state ({error}). Restore it from a backup.") from None
+        if version > len(MIGRATIONS):
+            raise InputError(f"{path} has schema {version} and this release reads up to {len(MIGRATIONS)}. Upgrade.")
+        for number, script in enumerate(MIGRATIONS[version:], version + 1):
+            self._db.executescript(f"BEGIN; {script}; PRAGMA user_version = {number}; COMMIT")
+
+    def close(self) -> None:
+        self._db.close()
+
+    @contextmanager
+    def transaction(self) -> Iterator[None]:
+        self._db.execute("BEGIN IMMEDIATE")
+        with self._db:
+            yield
+
+    def setting(self, name: str) -> str | None:
+        row = self._db.execute("SELECT value FROM settings WHERE name = ?", (name,)).fetchone()
+        return row[0] if row else None
+
+    def set_setting(self, name: str, value: str) -> None:
+        self._db.execute("REPLACE INTO settings VALUES (?, ?)", (name, value))
+
+    def members(self) -> list[Member]:
+        """Removed ones too, in order of enrolment."""
+        return self._all(Member, "SELECT record FROM members ORDER BY rowid")
+
+    def save_member(self, member: Member) -> None:
+        self._db.execute(
+            "INSERT INTO members VALUES (?, ?) ON CONFLICT DO UPDATE SET record = excluded.record",
+            (member.key_id, member.model_dump_json()),
+        )
+
+    def invitations(self) -> list[Invitation]:
+        return self._all(Invitation, "SELECT record FROM invitations ORDER BY name")
+
+    def invitation(self, secret: bytes) -> Invitation | None:
+        return self._one(Invitation, "SELECT record FROM invitations WHERE secret_hash = ?", _hash(secret))
+
+    def save_invitation(self, secret: bytes, invitation: Invitation) -> None:
+        """A site has one invitation at a time."""
+        self.delete_invitation(invitation.name)
+        row = _hash(secret), invitation.name, invitation.model_dump_json()
+        self._db.execute("INSERT INTO invitations VALUES (?, ?, ?)", row)
+
+    def delete_invitation(self, name: str) -> bool:
+        return self._db.execute("DELETE FROM invitations WHERE name = ?", (name,)).rowcount > 0
+
+    def api_tokens(self) -> list[ApiToken]:
+        return self._all(ApiToken, "SELECT record FROM api_tokens ORDER BY label")
+
+    def api_token(self, secret: str) -> ApiToken | None:
+        return self._one(ApiToken, "SELECT record FROM api_tokens WHERE secret_hash = ?", _hash(secret.encode()))
+
+    def save_api_token(self, secret: str, token: ApiToken) -> None:
+        row = _hash(secret.encode()), token.label, token.model_dump_json()
+        self._db.execute("REPLACE INTO api_tokens VALUES (?, ?, ?)", row)
+
+    def delete_api_token(self, label: str) -> None:
+        self._db.execute("DELETE FROM api_tokens WHERE label = ?", (label,))
+
+    def next_run_id(self) -> int:
+        return int(self._db.execute("SELECT coalesce(max(id), 0) + 1 FROM runs").fetchone()[0])
+
+    def run(self, run_id: int) -> Run | None:
+        return self._one(Run, "SELECT record FROM runs WHERE id = ?", run_id)
+
+    def runs(self, limit: int, before: int = LAST) -> list[Run]:
+        return self._all(Run, "SELECT record FROM runs WHERE id < ? ORDER BY id DESC LIMIT ?", before, limit)
+
+    def runs_between(self, first: int, last: int) -> list[Run]:
+        return self._all(Run, "SELECT record FROM runs WHERE id BETWEEN ? AND ? ORDER BY id", first, last)
+
+    def unfinished_runs(self) -> list[Run]:
+        return self._all(Run, "SELECT record FROM runs WHERE NOT finished ORDER BY id")
+
+    def save_run(self, run: Run, draft: Draft | None = None) -> None:
+        model, reference = draft if draft and not run.finished else Draft()
+        row = run.id, run.finished, run.model_dump_json(), model and model.model_dump_json(), reference
+        self._db.execute("REPLACE INTO runs VALUES (?, ?, ?, ?, ?)", row)
+
+    def draft(self, run_id: int) -> Draft:
+        return self._draft("SELECT draft, reference FROM runs WHERE id = ?", run_id)
+
+    def model(self, version: int | None = None) -> Draft:
+        """By default the latest."""
+        query = "SELECT model, reference FROM models WHERE version = coalesce(?, (SELECT max(version) FROM models))"
+        return self._draft(query, version)
+
+    def model_versions(self, limit: int, before: int = LAST) -> list[ModelVersion]:
+        query = "SELECT record FROM models WHERE version < ? ORDER BY version DESC LIMIT ?"
+        return self._all(ModelVersion, query, before, limit)
+
+    def add_model(self, model: Model, reference: str | None, run: int) -> None:
+        """A version is inserted once and never replaced."""
+        entry = ModelVersion(
+            version=model.version,
+            run=run,
+            created_at=self.now(),
+            k=model.k,
+            customers=model.customers,
+            sites=model.sites,
+            missing=model.missing,
+        )
+        row = model.version, entry.model_dump_json(), model.model_dump_json(), reference
+        self._db.execute("INSERT INTO models VALUES (?, ?, ?, ?)", row)
+
+    def add_reference(self, version: int, reference: str) -> None:
+        self._db.execute("UPDATE models SET reference = ? WHERE version = ?", (reference, version))
+
+    def audit(self, actor: str, action: str, detail: str) -> None:
+        row = self.now().isoformat(), actor, action, detail
+        self._db.execute("INSERT INTO audit VALUES (NULL, ?, ?, ?, ?)", row)
+
+    def audit_log(self, limit: int, before: int = LAST) -> list[AuditEntry]:
+        rows = self._db.execute("SELECT * FROM audit WHERE id < ? ORDER BY id DESC LIMIT ?", (before, limit))
+        return [AuditEntry(**dict(zip(AuditEntry.model_fields, row, strict=True))) for row in rows]
+
+    def _draft(self, query: str, key: int | None) -> Draft:
+        model, reference = self._db.execute(query, (key,)).fetchone() or (None, None)
+        return Draft(Model.model_validate_json(model) if model else None, reference)
+
+    def _all(self, record: type[R], query: str, *values: object) -> list[R]:
+        return [record.model_validate_json(row[0]) for row in self._db.execute(query, values)]
+
+    def _one(self, record: type[R], query: str, *values: object) -> R | None:
+        return next(iter(self._all(record, query, *values)), None)
+
+
+def _hash(secret: bytes) -> str:
+    # The secrets are long and random, so a slow hash would add nothing.
+    return hashlib.sha256(secret).hexdigest()

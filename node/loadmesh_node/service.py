@@ -1,0 +1,113 @@
+"""The node as a running service: data, enrolment, the mesh server and the stream to the coordinator."""
+
+import asyncio
+import logging
+import secrets
+from collections.abc import Awaitable, Callable
+from contextlib import AsyncExitStack
+
+import grpc
+
+from loadmesh.errors import LoadmeshError
+from loadmesh.state_lock import holding
+from loadmesh.wire import addresses, tls
+from loadmesh.wire.certificates import COORDINATOR_HOST
+from loadmesh.wire.v1.control_pb2_grpc import ControlStub
+from loadmesh_node.agent import Agent
+from loadmesh_node.attempt import log_failure
+from loadmesh_node.enrolment import Enrolment
+from loadmesh_node.mesh import Mesh
+from loadmesh_node.settings import NodeSettings
+from loadmesh_node.site import Site
+from loadmesh_node.state import NodeState
+
+log = logging.getLogger(__name__)
+
+_REDIAL_SECONDS = 0.5
+
+
+class Node:
+    def __init__(self, settings: NodeSettings) -> None:
+        self._settings = settings
+        self._connected = False
+
+    async def serve(self, invited: Callable[[], Awaitable[str]] | None = None) -> None:
+        """Run until cancelled or removed. `invited` gives the token later, so that reading need not wait for it."""
+        settings = self._settings
+        async with AsyncExitStack() as stack:
+            stack.enter_context(holding(settings.state))
+            state = NodeState(settings.state)
+            site = Site(settings, state)
+            stack.callback(site.close)
+            if invited:
+                await site.refresh()
+                settings = settings.with_token(await invited())
+            enrolment = Enrolment(settings, state)
+            site.name = enrolment.membership.site
+            if not enrolment.enrolled:
+                # Bad data stops the node while the token is still unspent.
+                await site.refresh()
+                await enrolment.enrol()
+
+            server, port = tls.server(settings.listen, enrolment.credentials)
+            mesh = Mesh(site.name, enrolment.credentials)
+            mesh.serve_on(server)
+            await server.start()
+            stack.push_async_callback(server.stop, None)
+            address = addresses.advertised(settings.listen, port, settings.advertise)
+            log.info("%s is reached by its neighbours at %s", site.name, address, extra={"site": site.name})
+
+            agent = Agent(site.name, address, site, mesh.carry, secrets.token_bytes)
+            stack.push_async_callback(agent.close)
+            if site.held:
+                agent.holds(site.held.model)
+            if settings.monitor:
+                from loadmesh_node.monitor import monitoring
+
+                stack.enter_context(monitoring(settings.monitor, lambda: agent.status, lambda: self._connected))
+            try:
+                async with asyncio.TaskGroup() as group:
+                    group.create_task(self._watch_data(site, agent))
+                    group.create_task(self._stay_in_contact(enrolment, agent))
+                    group.create_task(enrolment.keep_renewed())
+            except* LoadmeshError as errors:
+                raise errors.exceptions[0] from None
+
+    async def _watch_data(self, site: Site, agent: Agent) -> None:
+        reported = None
+        while True:
+            try:
+                if await site.refresh() or reported != "":
+                    agent.data_read()
+                reported = ""
+            except Exception as error:
+                if str(error) != reported:
+                    agent.data_read(log_failure(error, "Cannot read and label the data"))
+                reported = str(error)
+            await asyncio.sleep(self._settings.watch_seconds)
+
+    async def _stay_in_contact(self, enrolment: Enrolment, agent: Agent) -> None:
+        reported = False
+        while True:
+            async with tls.channel(enrolment.control_address, COORDINATOR_HOST, enrolment.credentials) as channel:
+                try:
+                    async for directive in ControlStub(channel).Session(agent.statuses()):
+                        if not self._connected:
+                            log.info("In contact with the coordinator at %s", enrolment.control_address)
+                        self._connected, reported = True, False
+                        agent.follow(directive)
+                except grpc.aio.AioRpcError as error:
+                    if error.code() in (
+                        grpc.StatusCode.PERMISSION_DENIED,
+                        grpc.StatusCode.FAILED_PRECONDITION,
+                    ):
+                        raise LoadmeshError(f"The coordinator refused this node: {error.details()}") from None
+                    if not reported:
+                        log.warning(
+                            "No contact with the coordinator at %s: %s",
+                            enrolment.control_address,
+                            error.details(),
+                        )
+                        reported = True
+            self._connected = False
+            await asyncio.sleep(_REDIAL_SECONDS)

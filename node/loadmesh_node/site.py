@@ -1,0 +1,135 @@
+"""The work that a node does on its own data. It runs on one thread, in order, away from the event loop."""
+
+import asyncio
+import logging
+from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import replace
+from typing import TypeVar
+
+import numpy as np
+
+from loadmesh.errors import InputError
+from loadmesh.features.tca import Adapter
+from loadmesh.federation.contribution import cluster_locally, contribute
+from loadmesh.federation.reference import Reference
+from loadmesh.federation.snapshot import Snapshot
+from loadmesh.federation.transfer import Newcomer
+from loadmesh.labels import Labels, label_load
+from loadmesh.model import Model
+from loadmesh.readings.sources import fingerprint
+from loadmesh.settings import FitSettings
+from loadmesh.site_files import write_site_files
+from loadmesh.wire.v1.control_pb2 import Attempt
+from loadmesh_node.data import SiteData
+from loadmesh_node.settings import NodeSettings
+from loadmesh_node.snapshots import SnapshotStore
+from loadmesh_node.state import Held, NodeState
+from loadmesh_node.task import Assessment, Prepared, Publication, Task
+
+log = logging.getLogger(__name__)
+T = TypeVar("T")
+
+
+class Site:
+    def __init__(self, settings: NodeSettings, state: NodeState) -> None:
+        self.name = ""
+        self.held = state.held()
+        self._settings = settings
+        self._state = state
+        self._data = SiteData(settings)
+        self._snapshots = SnapshotStore(state.folder / "cohorts", settings.min_cohort)
+        self._worker = ThreadPoolExecutor(1, "loadmesh-site")
+        self._labelled: str | None = ""  # the fingerprint of the data behind the results
+        self._adapter: tuple[Snapshot, str, Adapter | None] | None = None
+
+    async def refresh(self) -> bool:
+        """Read the data if it has changed, and label it with the last model. Says whether it had changed."""
+        return await self._off_loop(self._refresh)
+
+    async def prepare(self, task: Task) -> Prepared:
+        return await self._off_loop(lambda: self._prepare(task))
+
+    async def assess(self, model: Model, reference: Reference) -> Assessment:
+        return await self._off_loop(lambda: self._assess(model, reference))
+
+    async def adopt(self, publication: Publication) -> None:
+        await self._off_loop(lambda: self._adopt(publication))
+
+    def disclose(self, task: Task, kind: str, values: int, smallest_cohort: int | None) -> None:
+        self._state.disclose(task.run, task.attempt, kind, values, smallest_cohort)
+
+    def close(self) -> None:
+        self._worker.shutdown(wait=False, cancel_futures=True)
+
+    async def _off_loop(self, work: Callable[[], T]) -> T:
+        return await asyncio.get_running_loop().run_in_executor(self._worker, work)
+
+    def _refresh(self) -> bool:
+        settings = self.held.model.settings if self.held else FitSettings()
+        if changed := self._data.changed():
+            self._data.fresh((settings.start, settings.end))
+        if self.held and self._labelled != fingerprint(self._settings.data):
+            self._write_results(self.held)
+        return changed
+
+    def _prepare(self, task: Task) -> Prepared:
+        features = task.settings.features
+        if task.stage == Attempt.FIT:
+            snapshot = self._fresh_snapshot(task.settings)
+            solver, rng = (
+                self._settings.solver or task.settings.solver,
+                np.random.default_rng(task.settings.seed),
+            )
+            local = cluster_locally(snapshot, features, solver, self._settings.local_k, rng)
+            log.info("Clustered locally with %s", solver, extra={"run": task.run})
+            return Prepared(contribute(snapshot, features), local, confirmed=self._settings.confirm)
+        assert task.model
+        contribution = contribute(self._last_snapshot(task.settings), features)
+        return Prepared(contribution, adapter=self._adapter_for(task.model, task.reference))
+
+    def _assess(self, model: Model, reference: Reference) -> Assessment:
+        newcomer = Newcomer(self._fresh_snapshot(model.settings), model, reference)
+        try:
+            newcomer.check(self._settings.confirm)
+        except InputError as objection:
+            return Assessment(newcomer.mmd(), None, objection)
+        return Assessment(newcomer.mmd(), newcomer.mmd(self._adapter_for(model, reference)), None)
+
+    def _adopt(self, publication: Publication) -> None:
+        model, reference, summary = publication
+        own = {
+            "adapter": self._adapter_for(model, reference),
+            "radius": reference.radius if reference else None,
+        }
+        held = Held(model=model.model_copy(update=own), summary=summary)
+        self._state.save_baseline(self._write_results(held))
+        self._state.save_held(held)
+        self.held = held
+
+    def _write_results(self, held: Held) -> Labels:
+        model = held.model.model_copy(update={"weekend": self._settings.weekend})
+        readings = self._data.get((model.settings.start, model.settings.end))
+        labels = label_load(model, readings.load, readings.profiles.whole)
+        labels = replace(labels, previous=self._state.previous_segments(labels))
+        folder = self._settings.results
+        write_site_files(folder, self.name, labels, readings.load, held.summary, self._settings.attributes)
+        self._labelled = readings.fingerprint
+        log.info("Labelled %s customers with model %s, in %s", f"{len(labels.segments):,}", model.version, folder)
+        return labels
+
+    def _fresh_snapshot(self, settings: FitSettings) -> Snapshot:
+        readings = self._data.fresh((settings.start, settings.end))
+        return self._snapshots.snapshot_for(readings.profiles, readings.load.inspection.source_bytes)
+
+    def _last_snapshot(self, settings: FitSettings) -> Snapshot:
+        """A join uses what the member contributed before: it reads no file and discloses nothing new."""
+        return self._snapshots.last() or self._fresh_snapshot(settings)
+
+    def _adapter_for(self, model: Model, reference: Reference | None) -> Adapter | None:
+        if reference is None:
+            return None
+        snapshot, key = self._last_snapshot(model.settings), reference.model_dump_json()
+        if not self._adapter or self._adapter[0] is not snapshot or self._adapter[1] != key:
+            self._adapter = snapshot, key, Newcomer(snapshot, model, reference).fit_adapter()
+        return self._adapter[2]

@@ -1,0 +1,97 @@
+"""The node's state folder: its identity, its last model, and its log of disclosures."""
+
+import json
+from datetime import UTC, datetime
+from pathlib import Path
+from typing import Literal, TypeVar
+
+import numpy as np
+from pydantic import ValidationError
+
+from loadmesh.arrays import Ints
+from loadmesh.errors import InputError
+from loadmesh.files import replacing, write_text
+from loadmesh.labels import Labels
+from loadmesh.model import Model
+from loadmesh.run_summary import RunSummary
+from loadmesh.stored import Record, explain
+from loadmesh.wire.certificates import PrivateKey, key_from_pem, key_to_pem, new_key
+
+R = TypeVar("R", bound=Record)
+
+
+class Membership(Record):
+    format_version: Literal[1] = 1
+    site: str
+    control_address: str
+    enrol_address: str
+    authority: str
+    certificate: str
+
+
+class Held(Record):
+    """The site's copy of the last model."""
+
+    format_version: Literal[1] = 1
+    model: Model
+    summary: RunSummary
+
+
+class NodeState:
+    def __init__(self, folder: Path) -> None:
+        self.folder = folder
+
+    def key(self) -> PrivateKey:
+        """Made here on first use, and never sent anywhere."""
+        path = self.folder / "key.pem"
+        if not path.exists():
+            write_text(path, key_to_pem(new_key()).decode(), private=True)
+        return key_from_pem(path.read_bytes())
+
+    def membership(self) -> Membership | None:
+        return self._read("membership.json", Membership)
+
+    def save_membership(self, membership: Membership) -> None:
+        write_text(self.folder / "membership.json", membership.model_dump_json(indent=1), private=True)
+
+    def held(self) -> Held | None:
+        return self._read("held.json", Held)
+
+    def save_held(self, held: Held) -> None:
+        write_text(self.folder / "held.json", held.model_dump_json(), private=True)
+
+    def save_baseline(self, labels: Labels) -> None:
+        """Keep the labels of this fit and of the one before, to show who moved."""
+        fit = labels.model.fit_version
+        with replacing(self.folder / "labels" / f"{fit}.npz", private=True) as file:
+            ids = np.frombuffer(json.dumps(labels.meter_ids).encode(), np.uint8)
+            np.savez(file, format_version=1, meter_ids=ids, segments=labels.segments)
+        for older in self._baselines_before(fit)[:-1]:
+            older.unlink()
+
+    def previous_segments(self, labels: Labels) -> Ints | None:
+        if not (earlier := self._baselines_before(labels.model.fit_version)):
+            return None
+        with np.load(earlier[-1]) as saved:
+            before = dict(zip(json.loads(saved["meter_ids"].tobytes()), saved["segments"].tolist(), strict=True))
+        return np.array([before.get(meter, -1) for meter in labels.meter_ids])
+
+    def disclose(self, run: int, attempt: int, kind: str, values: int, smallest_cohort: int | None) -> None:
+        """Written before the values are sent: if it cannot be logged, it is not disclosed."""
+        time = datetime.now(UTC).isoformat(timespec="seconds")
+        cohort = "" if smallest_cohort is None else f" smallest_cohort={smallest_cohort}"
+        with (self.folder / "disclosures.log").open("a") as file:
+            file.write(f'{time} run={run} attempt={attempt} kind="{kind}" values={values}{cohort}\n')
+
+    def _baselines_before(self, fit: int) -> list[Path]:
+        found = sorted((int(path.stem), path) for path in self.folder.glob("labels/[0-9]*.npz"))
+        return [path for version, path in found if version < fit]
+
+    def _read(self, name: str, record: type[R]) -> R | None:
+        path = self.folder / name
+        try:
+            return record.model_validate_json(path.read_bytes()) if path.exists() else None
+        except ValidationError as error:
+            raise InputError(
+                f"{path} is damaged or from a newer release ({explain(error)}). Upgrade, or restore it from a backup."
+            ) from None

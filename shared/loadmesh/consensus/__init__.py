@@ -1,0 +1,1 @@
+"""Adding a vector across all sites, exactly and masked, by talking to neighbours only."""

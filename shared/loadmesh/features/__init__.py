@@ -1,0 +1,1 @@
+"""From hourly load to the features that are clustered."""

@@ -1,0 +1,109 @@
+"""A customer's load, reduced to what every feature setting can be computed from."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from datetime import date
+from typing import NamedTuple, get_args
+
+import numpy as np
+
+from loadmesh.arrays import Bools, Floats, Ints
+from loadmesh.kernels.profiles import accumulate
+from loadmesh.kernels.threads import over_chunks
+from loadmesh.settings import WEEKEND, Weekday
+
+COLUMNS = 51
+
+
+@dataclass(frozen=True)
+class Profiles:
+    """One row of `values` for each customer. A row is NaN if an hour of the clock or all load is missing."""
+
+    values: Floats
+
+    @property
+    def week(self) -> Floats:
+        """Mean net load over mean absolute load: 24 hours of a working day, then 24 of a weekend day."""
+        return self.values[:, :48]
+
+    @property
+    def level(self) -> Floats:
+        """Mean absolute load in kW."""
+        return self.values[:, 48]
+
+    @property
+    def skewness(self) -> Floats:
+        return self.values[:, 49]
+
+    @property
+    def dispersion(self) -> Floats:
+        """The hourly readings' standard deviation over their mean absolute value."""
+        return self.values[:, 50]
+
+    @property
+    def usable(self) -> Bools:
+        return np.isfinite(self.values.sum(axis=1))
+
+    def __len__(self) -> int:
+        return len(self.values)
+
+    def __getitem__(self, rows: Ints | Bools | slice) -> "Profiles":
+        return Profiles(self.values[rows])
+
+    def rotated(self, hours: int) -> "Profiles":
+        """The same customers on a clock that reads `hours` later."""
+        columns = np.arange(COLUMNS)
+        columns[:48] = np.roll(columns[:48].reshape(2, 24), hours, axis=1).ravel()
+        return Profiles(self.values[:, columns])
+
+
+class PeriodProfiles(NamedTuple):
+    """The halves of the period show how well segments repeat."""
+
+    whole: Profiles
+    first_half: Profiles
+    second_half: Profiles
+
+
+def mean_day(week: Floats) -> Floats:
+    """Five working days to two weekend days, whatever days the data happens to cover."""
+    return (5 * week[..., :24] + 2 * week[..., 24:]) / 7
+
+
+def day_types(first_day: date, days: int, weekend: Sequence[Weekday] = WEEKEND) -> Ints:
+    """0 for each working day, 1 for each weekend day."""
+    numbers = [get_args(Weekday).index(day) for day in weekend]
+    return np.isin((first_day.weekday() + np.arange(days)) % 7, numbers).astype(np.int64)
+
+
+def make_profiles(hourly: Floats, first_day: date, weekend: Sequence[Weekday] = WEEKEND) -> PeriodProfiles:
+    """Reduce (customers, days, 24) kW with NaN gaps. Takes 612 bytes for each customer."""
+    hourly = np.ascontiguousarray(hourly, dtype=np.float32)
+    customers, days, _ = hourly.shape
+    half = (np.arange(days) >= days // 2).astype(np.int64)
+    types = day_types(first_day, days, weekend)
+    values = np.empty((3, customers, COLUMNS), np.float32)
+
+    def reduce(start: int, stop: int) -> None:
+        sums = np.zeros((stop - start, 2, 5, 48))
+        accumulate(hourly[start:stop], half, types, sums)
+        for part, moments in enumerate((sums[:, 0] + sums[:, 1], sums[:, 0], sums[:, 1])):
+            values[part, start:stop] = _from_sums(moments)
+
+    over_chunks(reduce, customers, 512)
+    return PeriodProfiles(*map(Profiles, values))
+
+
+def _from_sums(sums: Floats) -> Floats:
+    with np.errstate(invalid="ignore", divide="ignore"):
+        cells = sums[:, 1:3] / sums[:, :1]
+        # An hour that was never seen on one type of day is taken from the other.
+        cells = np.where(np.isnan(cells), np.roll(cells, 24, axis=2), cells)
+        level = mean_day(cells[:, 1]).mean(axis=1)
+        totals = sums.sum(axis=2)
+        mean, absolute, square, cube = (totals[:, 1:] / totals[:, :1]).T
+        variance = square - mean**2
+        varies = variance > 1e-9 * square
+        skewness = np.where(varies, (cube - 3 * mean * variance - mean**3) / variance**1.5, 0)
+        dispersion = np.where(varies, np.sqrt(variance) / absolute, 0)
+        return np.column_stack([cells[:, 0] / level[:, None], level, skewness, dispersion])

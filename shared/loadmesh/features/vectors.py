@@ -1,0 +1,67 @@
+"""A customer's shape and load indices, before the basis is applied.
+
+Every value has a public bound, so that no customer can dominate a sum and fixed point cannot overflow.
+Denominators use absolute load: a solar home's signed mean can be zero.
+"""
+
+import numpy as np
+
+from loadmesh.arrays import Floats
+from loadmesh.features.profiles import Profiles, mean_day
+from loadmesh.kernels.threads import over_chunks
+from loadmesh.settings import FeatureSettings
+
+MAX_SHAPE_RMS = 0.6
+INDEX_RANGES = {
+    "load_factor": (0.0, 1.0),
+    "peak_valley": (0.0, 2.0),
+    "evening": (-1.0, 4.0),
+    "daytime": (-1.0, 3.0),
+    "night": (-1.0, 4.0),
+    "skewness": (-4.0, 4.0),
+    "dispersion": (0.0, 3.0),
+}
+INDICES = len(INDEX_RANGES)
+INDEX_LOW, INDEX_HIGH = np.array(list(INDEX_RANGES.values())).T
+# No entry of a week or day vector is larger: 0.6 · √48 for a shape, 4 for an index.
+VECTOR_BOUND = 4.2
+
+
+def vectors(profiles: Profiles, settings: FeatureSettings, raw: Floats | None = None) -> Floats:
+    """(customers, shape values + 7). `raw` holds each customer's normalised intervals, for that profile."""
+
+    def block(start: int, stop: int) -> None:
+        part = Profiles(profiles.values[start:stop].astype(np.float64))
+        day = mean_day(part.week)
+        curves = raw[start:stop] if raw is not None else part.week if settings.profile == "week" else day
+        out[start:stop, :-INDICES] = shapes(curves)
+        out[start:stop, -INDICES:] = _indices(part, day, settings)
+
+    width = raw.shape[1] if raw is not None else 48 if settings.profile == "week" else 24
+    out = np.empty((len(profiles), width + INDICES))
+    over_chunks(block, len(profiles), 2048)
+    return out
+
+
+def shapes(curves: Floats) -> Floats:
+    """The signed square root of normalised load as a departure from flat, pulled in if it is extreme."""
+    departure = np.copysign(np.sqrt(np.abs(curves)), curves) - 1
+    rms = np.sqrt(np.einsum("ij,ij->i", departure, departure) / curves.shape[1])
+    return departure * (MAX_SHAPE_RMS / np.maximum(rms, MAX_SHAPE_RMS))[:, None]
+
+
+def _indices(profiles: Profiles, day: Floats, settings: FeatureSettings) -> Floats:
+    size = np.abs(day)
+    peak = np.maximum(size.max(axis=1), 1e-9)
+    windows = [
+        day[:, np.arange(start, start + (stop - start) % 24) % 24].mean(axis=1)
+        for start, stop in (settings.evening, settings.daytime, settings.night)
+    ]
+    columns = [
+        size.mean(axis=1) / peak,
+        np.ptp(day, axis=1) / peak,
+        *windows,
+        np.arcsinh(profiles.skewness),
+        np.log1p(profiles.dispersion),
+    ]
+    return np.clip(np.column_stack(columns), INDEX_LOW, INDEX_HIGH)

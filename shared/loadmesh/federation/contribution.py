@@ -1,0 +1,92 @@
+"""What a site brings to a run, worked out before it talks to anyone."""
+
+import heapq
+from collections.abc import Callable
+from dataclasses import dataclass
+
+import numpy as np
+
+from loadmesh.arrays import Floats, Ints
+from loadmesh.features.basis import Basis
+from loadmesh.features.extraction import own_basis
+from loadmesh.features.profiles import Profiles
+from loadmesh.features.tca import Adapter
+from loadmesh.features.vectors import vectors
+from loadmesh.federation.census import Census
+from loadmesh.federation.cohorts import Cohorts
+from loadmesh.federation.snapshot import Snapshot
+from loadmesh.limits import MAX_K
+from loadmesh.settings import FeatureSettings
+from loadmesh.solvers.density_peaks import find_peaks
+from loadmesh.solvers.registry import solve
+
+MAX_GROUPS = 64
+
+
+@dataclass(frozen=True)
+class LocalClusters:
+    groups: Ints  # one number for each cohort
+    vote: int | None
+
+
+@dataclass(frozen=True)
+class Contribution:
+    cohorts: Cohorts
+    census: Callable[[Basis, Adapter | None], Census]
+    source_bytes: int
+
+
+def contribute(snapshot: Snapshot, settings: FeatureSettings) -> Contribution:
+    customer_vectors = vectors(snapshot.profiles.whole, settings)
+    own = own_basis(customer_vectors, settings)
+
+    def census(basis: Basis, adapter: Adapter | None) -> Census:
+        return Census(snapshot.profiles, lambda profiles: to_features(profiles, settings, basis, adapter))
+
+    return Contribution(Cohorts.of(snapshot, customer_vectors, own), census, snapshot.source_bytes)
+
+
+def to_features(profiles: Profiles, settings: FeatureSettings, basis: Basis, adapter: Adapter | None) -> Floats:
+    features = basis.project(vectors(profiles, settings))
+    return adapter(features) if adapter else features
+
+
+def cluster_locally(
+    snapshot: Snapshot, settings: FeatureSettings, solver: str, k: int | None, rng: np.random.Generator
+) -> LocalClusters:
+    """Cluster the customers with the site's solver. Cohorts follow their majority, and are then split finer."""
+    customer_vectors = vectors(snapshot.profiles.whole, settings)
+    points = own_basis(customer_vectors, settings).project(customer_vectors)
+    vote = find_peaks(points, rng).count
+    distinct = len(np.unique(points[:: max(1, len(points) // 2000)], axis=0))
+    if distinct < max(k or 0, 3):
+        labels: Ints = np.zeros(len(points), np.int64)
+    else:
+        labels = solve(solver, points, k, rng).labels
+    cohort = np.repeat(np.arange(len(snapshot.sizes)), snapshot.sizes)
+    pairs, votes = np.unique(cohort * (labels.max() + 1) + labels, return_counts=True)
+    majority = np.zeros(len(snapshot.sizes), np.int64)
+    # Later assignments win, so the most frequent label goes last.
+    cohorts, choices = np.divmod(pairs[np.argsort(votes, kind="stable")], labels.max() + 1)
+    majority[cohorts] = choices
+    return LocalClusters(_bisect(snapshot.means(points), majority), vote if vote and vote <= MAX_K else None)
+
+
+def _bisect(points: Floats, labels: Ints) -> Ints:
+    """Split the group with the most scatter across its main axis, until there are `MAX_GROUPS`."""
+
+    def entry(rows: Ints) -> tuple[float, int, Ints, Floats]:
+        centred = points[rows] - points[rows].mean(axis=0)
+        return -float(np.vdot(centred, centred)), int(rows[0]), rows, centred
+
+    heap = [entry(np.flatnonzero(labels == label)) for label in np.unique(labels)]
+    heapq.heapify(heap)
+    while len(heap) < MAX_GROUPS and heap[0][0] < -1e-12:
+        _, _, rows, centred = heapq.heappop(heap)
+        side = centred @ np.linalg.eigh(centred.T @ centred)[1][:, -1] > 0
+        heapq.heappush(heap, entry(rows[side]))
+        heapq.heappush(heap, entry(rows[~side]))
+    groups = np.empty(len(points), np.int64)
+    for number, (_, _, rows, _) in enumerate(heap):
+        groups[rows] = number
+    return groups

@@ -1,0 +1,185 @@
+"""A federated run, as one site lives it. Every site runs the same code and makes the same global sums."""
+
+import math
+from collections.abc import Callable, Collection
+from dataclasses import dataclass
+
+import numpy as np
+
+from loadmesh.arrays import Floats
+from loadmesh.consensus.totals import Quantity, Totals
+from loadmesh.errors import InputError
+from loadmesh.features.basis import Basis, fit_basis
+from loadmesh.features.tca import Adapter
+from loadmesh.federation.census import Census
+from loadmesh.federation.checks import Check
+from loadmesh.federation.cohorts import Points
+from loadmesh.federation.contribution import Contribution, LocalClusters
+from loadmesh.federation.pooling import pool_moments
+from loadmesh.federation.segments import describe, numbering, segment_sums
+from loadmesh.federation.starts import Starts, Wish, plan_starts
+from loadmesh.federation.summary import public_points, summarise
+from loadmesh.limits import MIN_CUSTOMERS
+from loadmesh.model import Evidence, Model, Segment
+from loadmesh.settings import FitSettings
+from loadmesh.solvers.kmeans import nearest
+from loadmesh.solvers.lloyd import Fit, Tally, lloyd
+from loadmesh.stored import Record
+
+MAX_ROUNDS = 200
+# Rounds count cohorts and labels count customers. If a segment falls short in labels, ask more of the rounds.
+_MIN_SIZES = (MIN_CUSTOMERS, 20, 30, 50)
+# The most that one customer's readings count for in the size of the raw data.
+_SOURCE_BYTES = 2**25
+
+
+class Checkpoint(Record):
+    """Where the rounds stand. The survivors of a loss go on from here."""
+
+    basis: Basis
+    starts: Starts
+
+
+@dataclass(frozen=True)
+class Run:
+    """`previous` is the last model: a fit keeps its K and numbers, and a join starts from it."""
+
+    site: Contribution
+    settings: FitSettings
+    totals: Totals
+    previous: Model | None = None
+    adapter: Adapter | None = None
+    keep: Callable[[Checkpoint], None] = lambda checkpoint: None
+
+    async def fit(self, local: LocalClusters, confirmed: Collection[Check] = ()) -> Model:
+        features, totals = self.settings.features, self.totals
+        rng = np.random.default_rng(self.settings.seed)
+        moments = await pool_moments(self.site.cohorts, confirmed, totals)
+        basis = await totals.share(
+            "basis", Basis, lambda: fit_basis(moments, features.components, features.shape_weight)
+        )
+        wish = self._wish(basis)
+        slots = public_points(basis.matrix.T @ moments.covariance @ basis.matrix, wish.k, rng)
+        summary = await summarise(self.site.cohorts.project(basis), local, slots, rng, totals)
+        for size in _MIN_SIZES:
+            if size * (wish.k or 2) > totals.customers:
+                break
+            starts = await totals.share("starts", Starts, lambda: plan_starts(summary, wish, size, rng))  # noqa: B023
+            if starts.centres.size and (model := await self._converge(Checkpoint(basis=basis, starts=starts), size)):
+                return self._numbered(model)
+        raise self._too_many_segments(wish.k)
+
+    async def resume(self, checkpoint: Callable[[], Checkpoint]) -> Model:
+        """Go on with a fit from the leading site's checkpoint."""
+        shared = await self.totals.share("checkpoint", Checkpoint, checkpoint)
+        if model := await self._converge(shared, MIN_CUSTOMERS):
+            return self._numbered(model)
+        raise self._too_many_segments(shared.starts.centres.shape[1])
+
+    async def join(self, model: Model) -> Model:
+        """Let the centres settle with the newcomers in. The basis, the numbers and the names stay."""
+        starts = Starts(centres=model.centres[None], choice=model.choice)
+        if not (settled := await self._converge(Checkpoint(basis=model.basis, starts=starts), MIN_CUSTOMERS)):
+            raise self._too_many_segments(model.k)
+        pairs = zip(settled.segments, model.segments, strict=True)
+        segments = [new.model_copy(update={"name": old.name}) for new, old in pairs]
+        evidence = settled.evidence.model_copy(update={"neighbours": model.evidence.neighbours})
+        return settled.model_copy(update={"segments": segments, "evidence": evidence})
+
+    async def _converge(self, checkpoint: Checkpoint, min_size: int) -> Model | None:
+        points = self.site.cohorts.project(checkpoint.basis, self.adapter)
+
+        async def combine(tally: Tally) -> Tally:
+            quantities = Quantity(tally.counts), Quantity(tally.sums, points.bound)
+            return Tally(*await self.totals.sum("cluster counts and sums", *quantities))
+
+        def keep(fit: Fit) -> None:
+            starts = checkpoint.starts.model_copy(update={"centres": fit.centres})
+            self.keep(checkpoint.model_copy(update={"starts": starts}))
+
+        (squares,) = await self.totals.sum("sum of squares", Quantity(points.squares.sum(), points.squares_bound))
+        fit = await lloyd(
+            points.means,
+            checkpoint.starts.centres,
+            combine,
+            weights=points.weights,
+            total_squares=float(squares),
+            tol=self.settings.tolerance,
+            max_rounds=MAX_ROUNDS,
+            min_size=min_size,
+            on_round=keep,
+        )
+        census = self.site.census(checkpoint.basis, self.adapter)
+        for start in np.argsort(fit.errors, kind="stable"):
+            if fit.counts[start].min() >= MIN_CUSTOMERS and (
+                model := await self._describe(checkpoint, fit, fit.centres[start], points, census)
+            ):
+                return model
+        return None
+
+    async def _describe(
+        self, checkpoint: Checkpoint, fit: Fit, centres: Floats, points: Points, census: Census
+    ) -> Model | None:
+        options = {len(centres): centres} | checkpoint.starts.neighbours
+        sums = [
+            segment_sums(self.site.cohorts, nearest(points.means, option), census.sizes(option))
+            for option in options.values()
+        ]
+        source_bytes, repeats, margins, *totals = await self.totals.sum(
+            "segment curves and counts",
+            Quantity(min(self.site.source_bytes, _SOURCE_BYTES * self.site.cohorts.customers), _SOURCE_BYTES),
+            Quantity(census.repeats(len(centres), lambda features: nearest(features, centres))),
+            Quantity(census.margins(centres)),
+            *(quantity for option in sums for quantity in option),
+        )
+        each = len(sums[0])
+        described = {k: describe(totals[i * each : (i + 1) * each], MIN_CUSTOMERS) for i, k in enumerate(options)}
+        if not (segments := described.pop(len(centres))):
+            return None
+        evidence = Evidence(
+            errors=[error for error in fit.history if math.isfinite(error)],
+            source_bytes=int(source_bytes),
+            converged=fit.converged,
+            repeats=repeats.astype(int).tolist(),
+            margins=margins.astype(int).tolist(),
+            neighbours={k: _by_size(others) for k, others in described.items() if others},
+        )
+        return Model(
+            k=len(centres),
+            centres=centres,
+            segments=segments,
+            basis=checkpoint.basis,
+            settings=self.settings,
+            choice=checkpoint.starts.choice,
+            evidence=evidence,
+        )
+
+    def _wish(self, basis: Basis) -> Wish:
+        previous, settings = self.previous, self.settings
+        if previous is None or settings.choose_k:
+            return Wish(settings.k)
+        if previous.settings.features != settings.features:
+            return Wish(settings.k or previous.k)
+        return Wish(settings.k or previous.k, basis.project(previous.basis.restore(previous.centres)))
+
+    def _numbered(self, model: Model) -> Model:
+        order = numbering(model.segments, self.previous.segments if self.previous else ())
+        repeats = np.array(model.evidence.repeats)[np.ix_(order, order)].tolist()
+        return model.model_copy(
+            update={
+                "centres": model.centres[order],
+                "segments": [model.segments[i] for i in order],
+                "evidence": model.evidence.model_copy(update={"repeats": repeats}),
+            }
+        )
+
+    def _too_many_segments(self, k: int | None) -> InputError:
+        return InputError(
+            f"The {self.totals.customers} customers do not form {k or 'two or more'} distinct segments of at least "
+            f"{MIN_CUSTOMERS} each. {'Choose a smaller --k' if k else 'Add sites or customers'}.",
+            code="too_many_segments",
+        )
+
+
+def _by_size(segments: list[Segment]) -> list[Segment]:
+    return [segments[i] for i in numbering(segments)]

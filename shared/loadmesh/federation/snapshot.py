@@ -1,0 +1,118 @@
+"""A site's customers, split into cohorts before anything is sent.
+
+The split depends on the profiles and the floor alone. Were it to follow a seed, K or a feature setting, the
+totals of a few runs would cut across each other's cohorts and single customers out.
+"""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from loadmesh.arrays import Bools, Floats, Ints
+from loadmesh.errors import InputError
+from loadmesh.features.extraction import own_basis
+from loadmesh.features.profiles import COLUMNS, PeriodProfiles, Profiles
+from loadmesh.features.vectors import vectors
+from loadmesh.kernels.cohorts import best_cuts, project_spans, swap_members
+from loadmesh.kernels.threads import over_chunks
+from loadmesh.limits import MIN_CUSTOMERS
+from loadmesh.settings import FeatureSettings
+
+_NEIGHBOURS = 12
+_COHORTS_IN_BLOCK = 512
+
+
+@dataclass(frozen=True)
+class Snapshot:
+    """Everything that a site sends is computed from this. It holds no meter id.
+
+    Rows are in cohort order: cohort i is `starts[i]:starts[i + 1]`.
+    """
+
+    profiles: PeriodProfiles
+    starts: Ints
+    source_bytes: int = 0
+
+    @property
+    def sizes(self) -> Ints:
+        return np.diff(self.starts)
+
+    def sums(self, values: Floats | Bools) -> Floats:
+        """One row for each cohort, from one row for each customer."""
+        return np.add.reduceat(values, self.starts[:-1], dtype=np.float64)
+
+    def means(self, values: Floats) -> Floats:
+        return self.sums(values) / self.sizes[:, None]
+
+    def sample(self, cohorts: int) -> "Snapshot":
+        """At most so many whole cohorts, evenly spread."""
+        if len(self.sizes) <= cohorts:
+            return self
+        chosen = np.zeros(len(self.sizes), bool)
+        chosen[np.linspace(0, len(chosen) - 1, cohorts).astype(int)] = True
+        rows = np.repeat(chosen, self.sizes)
+        profiles = PeriodProfiles(*(part[rows] for part in self.profiles))
+        return Snapshot(profiles, np.append(0, self.sizes[chosen].cumsum()))
+
+
+def take_snapshot(profiles: PeriodProfiles, floor: int, source_bytes: int = 0) -> Snapshot:
+    require_enough(len(profiles.whole), floor)
+    order: Ints = np.arange(len(profiles.whole))
+    starts: Ints = np.arange(len(order) + 1)
+    if floor > 1:
+        own = vectors(profiles.whole, FeatureSettings())
+        order, starts = form_cohorts(own_basis(own, FeatureSettings()).project(own), floor)
+    return Snapshot(PeriodProfiles(*(part[order] for part in profiles)), starts, source_bytes)
+
+
+def require_enough(customers: int, floor: int = 1) -> None:
+    if customers < max(MIN_CUSTOMERS, floor):
+        raise InputError(
+            f"There are {customers} usable customers, and a site needs at least {max(MIN_CUSTOMERS, floor)}. "
+            "`loadmesh inspect` shows which meters were set aside and why.",
+            code="too_few_customers",
+        )
+
+
+def form_cohorts(points: Floats, floor: int) -> tuple[Ints, Ints]:
+    """An order of the rows, and where each cohort of `floor` or more similar rows starts in it."""
+    order = np.arange(len(points), dtype=np.int64)
+    starts = np.array([0, len(points)], np.int64)
+    along = np.zeros(len(points))
+    while (large := np.diff(starts) >= 2 * floor).any():
+        bounds = np.column_stack([starts[:-1], starts[1:]])[large].ravel()
+        project_spans(points, order, bounds, along)
+        # One sort orders every span within itself: the span's number outweighs any position.
+        span = np.repeat(np.arange(len(large)), np.diff(starts))
+        within = np.argsort(span + along / (2.5 * np.abs(along).max() + 1e-300), kind="stable")
+        order, along = order[within], along[within]
+        cuts = np.empty(len(bounds) // 2, np.int64)
+        best_cuts(along, bounds, floor, cuts)
+        starts = np.sort(np.concatenate([starts, cuts]))
+    means = np.add.reduceat(points[order], starts[:-1]) / np.diff(starts)[:, None]
+
+    def improve(first: int, last: int) -> None:
+        block = means[first:last]
+        apart = np.einsum("ij,ij->i", block, block) - 2 * block @ block.T
+        count = min(_NEIGHBOURS, len(block))
+        neighbours = np.sort(np.argpartition(apart, count - 1, axis=1)[:, :count], axis=1)
+        swap_members(points, order, starts[first : last + 1], block, np.ascontiguousarray(neighbours))
+
+    over_chunks(improve, len(means), _COHORTS_IN_BLOCK)
+    return order, starts
+
+
+def profile_hashes(profiles: Profiles) -> Ints:
+    """One number for each customer's profile, sorted. Ids play no part: renaming meters changes no data."""
+    hashes = np.zeros(len(profiles), np.uint64)
+    for column in range(COLUMNS):
+        hashes = (hashes ^ profiles.values[:, column].view(np.uint32)) * np.uint64(0x9E3779B97F4A7C15)
+        hashes ^= hashes >> np.uint64(32)
+    return np.sort(hashes)
+
+
+def customers_changed(before: Ints, after: Ints) -> int:
+    """The fewest customers whose adding, removing or changing explains two sets of profile hashes."""
+    (old, old_counts), (new, new_counts) = (np.unique(side, return_counts=True) for side in (before, after))
+    _, in_old, in_new = np.intersect1d(old, new, assume_unique=True, return_indices=True)
+    return max(len(before), len(after)) - int(np.minimum(old_counts[in_old], new_counts[in_new]).sum())

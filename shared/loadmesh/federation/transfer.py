@@ -1,0 +1,153 @@
+"""Carrying a new city into the founders' range. All of it runs at the newcomer, which reports two numbers."""
+
+from collections.abc import Collection
+from typing import NamedTuple
+
+import numpy as np
+
+from loadmesh.arrays import Bools, Floats, Ints
+from loadmesh.features.tca import Adapter, transfer_components
+from loadmesh.federation.checks import Check, check_clock, check_unit, stop
+from loadmesh.federation.cohorts import feature_bound, log_daily_kwh, sum_by
+from loadmesh.federation.contribution import to_features
+from loadmesh.federation.reference import Reference
+from loadmesh.federation.snapshot import Snapshot
+from loadmesh.model import Model
+from loadmesh.solvers.kmeans import nearest
+
+MMD_GATE = 1.0
+_SAMPLE_COHORTS = 4000
+_MUS = (1e-4, 1e-3, 1e-2)
+_DIMENSIONS = (16, 24, 32, 48)
+_KEPT_VARIANCE = 0.99
+_RANGE_ROUNDS = 100
+_SCALES = (0.5, 2.0)
+_NOISE_MARGIN = 4
+
+
+class Matching(NamedTuple):
+    labels: Ints
+    residuals: Floats
+    matched: Bools
+
+
+class Newcomer:
+    def __init__(self, snapshot: Snapshot, model: Model, reference: Reference) -> None:
+        self._snapshot = snapshot.sample(_SAMPLE_COHORTS)
+        self._model = model
+        self._reference = reference
+        self._members = reference.scatter
+        self._features = self._rotated(0)
+
+    def mmd(self, adapter: Adapter | None = None) -> float:
+        return self._mmd(adapter(self._features) if adapter else self._features)
+
+    def check(self, confirmed: Collection[Check]) -> None:
+        """Raise, with the cause and the fix, if the data is more likely wrong than different."""
+        energy = log_daily_kwh(self._snapshot.profiles.whole.level).mean()
+        check_unit(float(energy), self._reference.log_energy, confirmed)
+        # φ has about unit length, so this is two standard errors of its mean at most.
+        noise = 2 / np.sqrt(len(self._features))
+        check_clock(lambda hours: self._mmd(self._rotated(hours)), noise, confirmed)
+        if "distance" not in confirmed and self.mmd() >= MMD_GATE:
+            raise stop(
+                "distance",
+                f"The customers here are too unlike the members' to share their segments (MMD {self.mmd():.2f}; "
+                f"the limit is {MMD_GATE:g}).",
+                "Check with `loadmesh inspect` that readings are energy for each interval, with import positive.",
+            )
+
+    def fit_adapter(self) -> Adapter | None:
+        """None if the city has only another mix of the same segments."""
+        if self._only_another_mix():
+            return None
+        scale, shift = self._align_range()
+        kernel, features = self._reference.kernel, self._features.shape[1]
+        bound = feature_bound(self._model.basis)
+        shifted = scale * self._features + shift
+        plain = Adapter(
+            scale=scale,
+            shift=shift,
+            kernel=kernel,
+            matrix=np.eye(kernel.width, features),
+            offset=np.zeros(features),
+            bound=bound,
+        )
+        difference = self._difference(shifted)
+        own = kernel.scatter(self._snapshot.means(shifted), self._snapshot.sizes.astype(np.float64))
+        joint, members = self._members.joined(own).covariance, self._members.covariance
+        candidates = [plain]
+        for mu in _MUS:
+            components = transfer_components(joint, difference, mu)
+            for dimensions in _DIMENSIONS:
+                kept = components[:, :dimensions]
+                back = np.linalg.lstsq(kept.T @ members @ kept, kept.T @ members[:, :features], rcond=1e-9)[0]
+                matrix = kept @ back
+                offset = self._members.mean[:features] - self._members.mean @ matrix
+                adapter = plain.model_copy(update={"matrix": matrix, "offset": offset})
+                lost = (adapter(self._features) - shifted).var(axis=0).sum()
+                if lost <= (1 - _KEPT_VARIANCE) * shifted.var(axis=0).sum():
+                    candidates.append(adapter)
+        return min(candidates, key=lambda adapter: np.linalg.norm(self._difference(adapter(self._features))))
+
+    def _rotated(self, hours: int) -> Floats:
+        profiles = self._snapshot.profiles.whole.rotated(hours)
+        return to_features(profiles, self._model.settings.features, self._model.basis, None)
+
+    def _mmd(self, features: Floats) -> float:
+        mapped = self._reference.kernel(self._snapshot.means(features))
+        difference = np.average(mapped, axis=0, weights=self._snapshot.sizes) - self._members.mean
+        return float(np.linalg.norm(difference[features.shape[1] :]))
+
+    def _match(self, features: Floats) -> Matching:
+        labels = nearest(features, self._reference.centres)
+        residuals = self._reference.centres[labels] - features
+        return Matching(labels, residuals, np.linalg.norm(residuals, axis=1) <= self._reference.radius)
+
+    def _difference(self, features: Floats) -> Floats:
+        """The members' mean of ψ, had they this city's mix of segments, minus this city's."""
+        means = self._snapshot.means(features)
+        cohorts = self._match(means)
+        weights = self._snapshot.sums(self._match(features).matched) + 1e-9
+        mix = sum_by(cohorts.labels, weights, len(self._reference.counts)) / weights.sum()
+        segment_means = self._reference.sums / np.maximum(self._reference.counts, 1)[:, None]
+        return mix @ segment_means - np.average(self._reference.kernel(means), axis=0, weights=weights)
+
+    def _only_another_mix(self) -> bool:
+        """Whether the segments' mean residuals, weighted by how well each is known, cancel within noise."""
+        # Meters that share one estimated profile are one observation.
+        labels, residuals, matched = self._match(np.unique(self._features, axis=0))
+        if matched.mean() < 0.5:
+            return False
+        labels, residuals, k = labels[matched], residuals[matched], len(self._reference.counts)
+        own = np.bincount(labels, minlength=k)
+        seen = own > 0
+        own, members = own[seen], np.maximum(self._reference.counts[seen], 1)
+        # One typical customer more keeps the variance of a segment of one or two from being too low.
+        variance = (sum_by(labels, np.square(residuals).sum(axis=1), k)[seen] + self._reference.spread**2) / own
+        precision = 1 / (variance * (1 / own + 1 / members) + 1e-12)
+        pull = precision @ (sum_by(labels, residuals, k)[seen] / own[:, None])
+        return bool(pull @ pull <= _NOISE_MARGIN * precision.sum())
+
+    def _align_range(self) -> tuple[float, Floats]:
+        """The scale and shift at which customers sit around the centres as the members' do.
+
+        Both are judged within segments, so another mix of segments does not pull on them. A base load, for one,
+        flattens every shape, which a shift alone cannot undo.
+        """
+        middle = self._features.mean(axis=0)
+        scale, position = 1.0, middle.copy()
+        for _ in range(_RANGE_ROUNDS):
+            labels, residuals, matched = self._match(scale * (self._features - middle) + position)
+            if matched.any():
+                labels, residuals = labels[matched], residuals[matched]
+            step = residuals.mean(axis=0)
+            sizes = np.bincount(labels)
+            within = residuals - (sum_by(labels, residuals, len(sizes)) / sizes.clip(min=1)[:, None])[labels]
+            spread = np.median(np.linalg.norm(within, axis=1))
+            rescaled = float(np.clip(scale * np.sqrt(self._reference.spread / max(spread, 1e-9)), *_SCALES))
+            settled = np.linalg.norm(step) + abs(rescaled - scale) < 1e-4
+            scale, position = rescaled, position + step
+            if settled:
+                break
+        return scale, position - scale * middle

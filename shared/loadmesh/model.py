@@ -1,0 +1,122 @@
+"""The model file: everything needed to label a customer, and what is published about the segments."""
+
+import hashlib
+import json
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, Literal, Self
+
+from pydantic import Field, ValidationError, model_validator
+
+from loadmesh.errors import InputError
+from loadmesh.features.basis import Basis
+from loadmesh.features.tca import Adapter
+from loadmesh.files import write_text
+from loadmesh.settings import WEEKEND, FitSettings, Weekday
+from loadmesh.solvers.rules import Rule
+from loadmesh.stored import Array, Record, explain
+
+if TYPE_CHECKING:
+    from loadmesh.labels import Labels
+
+FORMAT_VERSION = 1
+
+
+class Segment(Record):
+    name: str
+    customers: int = Field(ge=0)
+    curve: Array = Field(description="Mean load over each customer's own mean: working day, then weekend day")
+    spread: Array = Field(description="The standard deviation of that, hour by hour")
+    daily_kwh: float | None = Field(description="A geometric mean, so that no large plant shows through")
+    indices: dict[str, float] = Field(description="Mean load indices, or the means of a table's columns")
+
+
+class SweepPoint(Record):
+    k: int
+    davies_bouldin: float
+    largest_share: float
+
+
+class Choice(Record):
+    """How K was reached."""
+
+    source: str
+    note: str
+    votes: dict[int, int] = Field({}, description="Sites for each count of density peaks; 0 is an abstention")
+    sweep: list[SweepPoint] = []
+    ties: list[int] = []
+
+
+class Evidence(Record):
+    """How far the segments can be trusted. Everything here is a total."""
+
+    errors: list[float] = Field([], description="The squared error after each round")
+    converged: bool = True
+    source_bytes: int = Field(0, description="The size of the sites' raw data together")
+    repeats: list[list[int]] = Field([], description="Customers by segment in the first and second half")
+    margins: list[int] = Field([], description="Customers by 1 - nearest / second nearest distance, in tenths")
+    neighbours: dict[int, list[Segment]] = Field({}, description="The segments at neighbouring K")
+
+
+class Model(Record):
+    format_version: Literal[1] = 1
+    version: int = Field(0, description="Set by the coordinator; 0 for a model made on one site")
+    fit_version: int = Field(0, description="The version whose basis this is. A join keeps it")
+    k: int
+    centres: Array
+    segments: list[Segment]
+    basis: Basis
+    settings: FitSettings
+    choice: Choice
+    evidence: Evidence = Evidence()
+    sites: list[str] = []
+    transferred: list[str] = Field([], description="Those of the sites that joined by transfer")
+    missing: dict[str, str] = Field({}, description="Sites left out, each with a code of loadmesh.codes")
+    # The rest belongs to one site's copy.
+    weekend: tuple[Weekday, ...] = WEEKEND
+    adapter: Adapter | None = None
+    radius: float | None = Field(None, description="Further than this from every centre counts as unmatched")
+    rule: Rule | None = Field(None, description="The solver's own rule; by default the nearest centre")
+    site_only: bool = Field(False, description="Holds customers' points or tiny segments: do not pass it on")
+
+    @model_validator(mode="after")
+    def _parts_agree(self) -> Self:
+        if self.centres.shape != (self.k, self.basis.width) or len(self.segments) != self.k:
+            raise ValueError("k, the centres, the segments and the basis do not fit together")
+        if self.adapter and self.adapter.kernel.features != self.basis.width:
+            raise ValueError("the adapter does not fit the basis")
+        if self.rule and (self.rule.k, self.rule.features) != self.centres.shape:
+            raise ValueError("the rule does not fit the centres")
+        return self
+
+    @property
+    def customers(self) -> int:
+        return sum(segment.customers for segment in self.segments)
+
+    def digest(self) -> str:
+        """Covers what every site must hold bit for bit. The rest may differ in its last digit between CPUs."""
+        counts = [segment.customers for segment in self.segments]
+        exact = json.dumps([self.centres.tolist(), counts]) + self.basis.model_dump_json()
+        return hashlib.sha256(exact.encode()).hexdigest()
+
+    @classmethod
+    def load(cls, path: str | Path) -> Self:
+        try:
+            return cls.model_validate_json(Path(path).read_bytes())
+        except OSError as error:
+            raise InputError(f"{path}: {error.strerror}. Give the path of a model.json.") from None
+        except ValidationError as error:
+            if error.errors()[0]["loc"] == ("format_version",):
+                raise InputError(
+                    f"{path}: this release reads model format {FORMAT_VERSION}, and the file has "
+                    f"{error.errors()[0]['input']!r}. Upgrade loadmesh."
+                ) from None
+            raise InputError(f"{path}: not a loadmesh model ({explain(error)}).") from None
+
+    def save(self, path: str | Path) -> None:
+        write_text(Path(path), self.model_dump_json(indent=1), private=self.site_only)
+
+    def classify(self, data: Any, **reading: Any) -> "Labels":
+        """Label the customers in `data`: a `Load`, or whatever `loadmesh.read` takes, with its options."""
+        from loadmesh.labels import classify
+
+        return classify(self, data, **reading)

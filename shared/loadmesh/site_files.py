@@ -1,0 +1,35 @@
+"""The files that a site gets with each model."""
+
+from pathlib import Path
+
+import pyarrow as pa
+import pyarrow.parquet as pq
+
+from loadmesh.files import replacing, write_text
+from loadmesh.labels import Labels
+from loadmesh.readings.load import Load
+from loadmesh.readings.spreadsheet import write_csv
+from loadmesh.report.site import site_report
+from loadmesh.run_summary import RunSummary
+
+
+def write_site_files(
+    folder: Path,
+    site: str,
+    labels: Labels,
+    load: Load | None,
+    summary: RunSummary,
+    attributes: Path | None = None,
+) -> None:
+    """Each file is replaced atomically, and model.json last."""
+    labels.save(folder / "labels.csv")
+    write_excluded(folder / "excluded.csv", labels)
+    features = {f"f{i}": column for i, column in enumerate(labels.features.T)}
+    with replacing(folder / "features.parquet") as file:
+        pq.write_table(pa.table({"meter_id": labels.meter_ids} | features), file, use_dictionary=False)
+    write_text(folder / "report.html", site_report(site, labels, load, summary, attributes))
+    labels.model.save(folder / "model.json")
+
+
+def write_excluded(path: Path, labels: Labels) -> None:
+    write_csv(path, {"meter_id": list(labels.excluded), "reason": list(labels.excluded.values())})
