@@ -23,6 +23,7 @@ _KEPT_VARIANCE = 0.99
 _RANGE_ROUNDS = 100
 _SCALES = (0.5, 2.0)
 _NOISE_MARGIN = 4
+_LEAST_COUNTED = 0.7
 
 
 class Matching(NamedTuple):
@@ -102,13 +103,16 @@ class Newcomer:
     def _match(self, features: Floats) -> Matching:
         labels = nearest(features, self._reference.centres)
         residuals = self._reference.centres[labels] - features
-        return Matching(labels, residuals, np.linalg.norm(residuals, axis=1) <= self._reference.radius)
+        distances = np.linalg.norm(residuals, axis=1)
+        # Around tight segments a shift can put nearly everyone out of range, and then the nearest ones count.
+        reach = max(self._reference.radius, np.quantile(distances, _LEAST_COUNTED))
+        return Matching(labels, residuals, distances <= reach)
 
     def _difference(self, features: Floats) -> Floats:
         """The members' mean of ψ, had they this city's mix of segments, minus this city's."""
         means = self._snapshot.means(features)
         cohorts = self._match(means)
-        weights = self._snapshot.sums(self._match(features).matched) + 1e-9
+        weights = self._snapshot.sums(self._match(features).matched)
         mix = sum_by(cohorts.labels, weights, len(self._reference.counts)) / weights.sum()
         segment_means = self._reference.sums / np.maximum(self._reference.counts, 1)[:, None]
         return mix @ segment_means - np.average(self._reference.kernel(means), axis=0, weights=weights)
@@ -117,8 +121,6 @@ class Newcomer:
         """Whether the segments' mean residuals, weighted by how well each is known, cancel within noise."""
         # Meters that share one estimated profile are one observation.
         labels, residuals, matched = self._match(np.unique(self._features, axis=0))
-        if matched.mean() < 0.5:
-            return False
         labels, residuals, k = labels[matched], residuals[matched], len(self._reference.counts)
         own = np.bincount(labels, minlength=k)
         seen = own > 0
@@ -139,8 +141,7 @@ class Newcomer:
         scale, position = 1.0, middle.copy()
         for _ in range(_RANGE_ROUNDS):
             labels, residuals, matched = self._match(scale * (self._features - middle) + position)
-            if matched.any():
-                labels, residuals = labels[matched], residuals[matched]
+            labels, residuals = labels[matched], residuals[matched]
             step = residuals.mean(axis=0)
             sizes = np.bincount(labels)
             within = residuals - (sum_by(labels, residuals, len(sizes)) / sizes.clip(min=1)[:, None])[labels]
