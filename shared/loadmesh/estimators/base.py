@@ -16,7 +16,7 @@ Seed = int | np.random.Generator | np.random.RandomState | None
 
 
 class Clusterer(ClusterMixin, BaseEstimator):
-    """A fitted one has `labels_`, `n_clusters_`, `cluster_centers_` and `rule_`, by which it labels new points."""
+    """Once fitted: `labels_`, `n_clusters_`, `cluster_centers_`, and `rule_`, which labels new points."""
 
     n_clusters: int | None
     random_state: Seed
@@ -27,9 +27,7 @@ class Clusterer(ClusterMixin, BaseEstimator):
             check_is_fitted(self)
         # `checked` finds NaN in a quicker pass, and says where it is.
         return checked(
-            validate_data(
-                self, X, reset=reset, dtype=[np.float64, np.float32], order="C", ensure_all_finite=False
-            )
+            validate_data(self, X, reset=reset, dtype=[np.float64, np.float32], order="C", ensure_all_finite=False)
         )
 
     def _rng(self) -> np.random.Generator:

@@ -14,8 +14,8 @@ from loadmesh.solvers.rules import Mixture
 class DEG(SolverClusterer):
     """A Gaussian mixture with full covariances, whose K and start come from DBSCAN.
 
-    `eps` is DBSCAN's radius, by default chosen from the data. EM stops when the mean log-likelihood changes by
-    less than `tol`. A fitted one has `weights_`, `means_` and `covariances_`.
+    `eps` is DBSCAN's radius, by default chosen from the data. EM stops when the mean log-likelihood changes
+    by less than `tol`. A fitted one has `weights_`, `means_` and `covariances_`.
     """
 
     solver = "deg"

@@ -19,14 +19,12 @@ class _Options(SolverOptions):
 class DensityPeaks(Clusterer):
     """Clustering by density peaks (CFSFDP), which counts the clusters unless `n_clusters` is given.
 
-    Without clear peaks, `abstained_` is true and all points form one cluster. `cluster_centers_` are the peaks.
-    `density_` and `distance_` are the decision graph of the rows `sample_indices_`, at most `max_samples` of
-    them. Any other point takes the label of the nearest of those.
+    Without clear peaks, `abstained_` is true and all points form one cluster. `cluster_centers_` are the
+    peaks. `density_` and `distance_` are the decision graph of the rows `sample_indices_`, at most
+    `max_samples` of them. Any other point takes the label of the nearest of those.
     """
 
-    def __init__(
-        self, n_clusters: int | None = None, *, max_samples: int = SAMPLE, random_state: Seed = None
-    ) -> None:
+    def __init__(self, n_clusters: int | None = None, *, max_samples: int = SAMPLE, random_state: Seed = None) -> None:
         self.n_clusters = n_clusters
         self.max_samples = max_samples
         self.random_state = random_state

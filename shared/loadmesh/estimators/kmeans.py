@@ -1,11 +1,13 @@
 """k-means as a scikit-learn estimator."""
 
+import warnings
 from typing import Any, Literal, Self
 
 import numpy as np
 from numpy.typing import ArrayLike
+from scipy.spatial.distance import cdist
 from sklearn.base import ClassNamePrefixFeaturesOutMixin, TransformerMixin
-from sklearn.metrics import euclidean_distances
+from sklearn.exceptions import ConvergenceWarning
 
 from loadmesh.arrays import Floats
 from loadmesh.errors import InputError
@@ -14,7 +16,7 @@ from loadmesh.solvers.choose_k import choose
 from loadmesh.solvers.kmeans import best_of, random_seeds, seeds
 from loadmesh.solvers.lloyd import TOLERANCE
 from loadmesh.solvers.plain_kmeans import Options
-from loadmesh.solvers.points import check_k, checked, within_squares
+from loadmesh.solvers.points import check_k, checked, count_distinct, within_squares
 from loadmesh.solvers.rules import NearestCentre
 
 
@@ -23,9 +25,7 @@ def _checked_weights(values: ArrayLike | None, count: int) -> Floats | None:
         return None
     weights = np.asarray(values, dtype=np.float64)
     if weights.shape != (count,):
-        raise InputError(
-            f"sample_weight must have one value for each of the {count} rows, not shape {weights.shape}."
-        )
+        raise InputError(f"sample_weight must have one value for each of the {count} rows, not shape {weights.shape}.")
     if not (np.isfinite(weights).all() and weights.min() >= 0 and weights.any()):
         raise InputError("Each sample weight must be finite and at least zero, and they cannot all be zero.")
     return weights
@@ -34,9 +34,9 @@ def _checked_weights(values: ArrayLike | None, count: int) -> Floats | None:
 class KMeans(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Clusterer):
     """k-means: the best of `n_init` starts.
 
-    `n_clusters=None` chooses K from the data. `init` is "k-means++", "random" or an array of centres, which is
-    one start. A start stops once a round changes its error by less than `tol` of itself; with `tol=0` it runs
-    until no label changes.
+    `n_clusters=None` chooses K from the data. `init` is "k-means++", "random" or an array of centres, which
+    is one start. A start stops once a round changes its error by less than `tol` of itself; with `tol=0` it
+    runs until no label changes.
     """
 
     def __init__(
@@ -62,29 +62,25 @@ class KMeans(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Clusterer):
         if not isinstance(self.init, str):
             start = checked(self.init)
             if start.shape != (expected := (k or len(start), points.shape[1])):
-                raise InputError(
-                    f"init has the shape {start.shape}, but n_clusters and the data need {expected}."
-                )
+                raise InputError(f"init has the shape {start.shape}, but n_clusters and the data need {expected}.")
             check_k(weighty, len(start))
             return start[None]
         k = choose(weighty, k, rng, 1).k
+        if isinstance(k, int) and k <= len(weighty) and (distinct := count_distinct(weighty, k)) < k:
+            message = f"There are only {distinct} distinct point(s), so {k} clusters became {distinct}."
+            warnings.warn(message, ConvergenceWarning, stacklevel=3)
+            k = distinct
         check_k(weighty, k)
         if self.init not in ("k-means++", "random"):
             raise InputError(f"init must be 'k-means++', 'random' or an array of centres, not {self.init!r}.")
-        return (
-            random_seeds(weighty, k, rng, count)
-            if self.init == "random"
-            else seeds(points, k, rng, count, weights)
-        )
+        return random_seeds(weighty, k, rng, count) if self.init == "random" else seeds(points, k, rng, count, weights)
 
     def fit(self, X: ArrayLike, y: Any = None, sample_weight: ArrayLike | None = None) -> Self:
         options = Options.of(n_init=self.n_init, max_iter=self.max_iter, tol=self.tol)
         points = self._points(X, reset=True)
         weights = _checked_weights(sample_weight, len(points))
         starts = self._starts(points, weights, options.n_init)
-        best = best_of(
-            points, starts, weights=weights, min_size=0, tol=options.tol, max_rounds=options.max_iter
-        )
+        best = best_of(points, starts, weights=weights, min_size=0, tol=options.tol, max_rounds=options.max_iter)
         self.labels_, self.cluster_centers_ = best.labels, best.centres
         if isinstance(self.init, str):
             # Many starts reach one optimum in different orders. Sorting leaves no trace of which one won.
@@ -101,8 +97,7 @@ class KMeans(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Clusterer):
     def transform(self, X: ArrayLike) -> Floats:
         """The distance from each point to each centre."""
         points = self._points(X, reset=False)
-        origin = self.cluster_centers_.mean(axis=0)
-        return euclidean_distances(points - origin, self.cluster_centers_ - origin)
+        return cdist(points, self.cluster_centers_)
 
     def score(self, X: ArrayLike, y: Any = None, sample_weight: ArrayLike | None = None) -> float:
         """Minus the squared error of `X`."""

@@ -7,7 +7,7 @@ from loadmesh.solvers.lloyd import TOLERANCE
 class PSOKMeans(SolverClusterer):
     """k-means searched by a particle swarm. Without `n_clusters`, K has the best silhouette of 2 to 8.
 
-    `form` is "refined" or "published". `max_iter` counts the swarm's steps; `tol` is for the closing Lloyd run.
+    `form` is "refined" or "published". `max_iter` counts the swarm's steps; `tol` ends the last Lloyd run.
     """
 
     solver = "pso"

@@ -31,7 +31,6 @@ from loadmesh.kernels.simd import (
     transpose,
 )
 
-CHUNK = 16_384
 TILE = 2 * LANES
 FAR = np.float32(1e30)
 
@@ -50,7 +49,8 @@ def _gather(points: Floats, queue: Ints, first: int, origin: Floats, tile: Float
                 store(tile, corner + lane * LANES, converted(row - shift, tile))
                 ahead = queue[place + np.uint64(TILE)] * d + f
                 prefetch(points, ahead)
-                prefetch(points, ahead + LANES // 2)
+                if points.itemsize == 8:
+                    prefetch(points, ahead + LANES // 2)
             transpose(tile, corner)
 
 
@@ -61,23 +61,36 @@ def _keep_two(state: Any, score: Any, centre: int) -> Any:
 
 
 @inner
-def _write_gaps(tile: Floats, half: int, d: int, state: Any, found: Floats) -> None:
+def _norms(tile: Floats, d: int) -> Any:
+    """Four sums run side by side, as each must wait for its own last step."""
+    a0 = a1 = b0 = b1 = fill(np.float32(0))
+    for place in range(0, d * LANES, 2 * LANES):
+        other = place + tile.shape[1] * LANES
+        x0, x1, y0, y1 = (
+            load(tile, place),
+            load(tile, place + LANES),
+            load(tile, other),
+            load(tile, other + LANES),
+        )
+        a0, a1, b0, b1 = a0 + x0 * x0, a1 + x1 * x1, b0 + y0 * y0, b1 + y1 * y1
+    return a0 + a1, b0 + b1
+
+
+@inner
+def _write_gaps(norm: Any, reach: float, half: int, d: int, state: Any, found: Floats) -> None:
     best, second, label = state
-    norm = fill(np.float32(0))
-    for f in range(d):
-        x = load(tile, (half * tile.shape[1] + f) * LANES)
-        norm += x * x
-    # A squared distance q to c is off by under (d + 6)·2⁻²⁴·(|x| + |c|)², and |c| ≤ |x| + √q.
-    error = (d + 8) * 2.0**-23
-    floor = norm * (4 * error) + 1e-30
-    upper = sqrt((best + norm) * (1 + error) + floor)
-    lower = sqrt(max((second + norm) * (1 - error) - floor, 0))
+    # A squared distance q to c is off by under (d + 8)·2⁻²⁴·(|x| + |c|)². |c| is at most `reach`, and at most
+    # |x| + √q, which keeps one far centre from spoiling the bound for all.
+    error, near, far = (d + 8) * 2.0**-24, best + norm, second + norm
+    span = sqrt(norm) + reach
+    upper = sqrt(near + min(span * span, norm * 8 + near * 2) * error + 1e-30)
+    lower = sqrt(max(far - min(span * span, norm * 8 + far * 2) * error - 1e-30, 0))
     store(found, half * LANES, label)
     store(found, TILE + half * LANES, lower - upper)
 
 
 @inner
-def _score(tile: Floats, lines: Floats, found: Floats) -> None:
+def _score(tile: Floats, lines: Floats, reach: float, found: Floats) -> None:
     """Write each point's nearest centre, and a lower bound on its gap, to the two rows of `found`."""
     d = lines.shape[1] - 1
     left = right = fill(FAR), fill(FAR), fill(np.float32(0))
@@ -93,8 +106,9 @@ def _score(tile: Floats, lines: Floats, found: Floats) -> None:
             b0, b1, b2, b3 = b0 + b * c0, b1 + b * c1, b2 + b * c2, b3 + b * c3
         left = _keep_two(_keep_two(_keep_two(_keep_two(left, a0, j), a1, j + 1), a2, j + 2), a3, j + 3)
         right = _keep_two(_keep_two(_keep_two(_keep_two(right, b0, j), b1, j + 1), b2, j + 2), b3, j + 3)
-    _write_gaps(tile, 0, d, left, found)
-    _write_gaps(tile, 1, d, right, found)
+    norms = _norms(tile, d)
+    _write_gaps(norms[0], reach, 0, d, left, found)
+    _write_gaps(norms[1], reach, 1, d, right, found)
 
 
 @inner
@@ -118,18 +132,20 @@ def _add_point(points: Floats, i: int, weight: float, sign: int, sums: Floats, l
 
 
 @inner
-def _draw_lines(centres: Floats, origin: Floats, lines: Floats) -> None:
-    """|x − c|² − |x|² is linear in x: a row of `lines` holds its slopes and its constant."""
+def _draw_lines(centres: Floats, origin: Floats, lines: Floats) -> float:
+    """|x − c|² − |x|² is linear in x: `lines` take its slopes and constants. Returns the largest |c|."""
     k, d = centres.shape
+    largest = 0.0
     for j in range(k):
         norm = 0.0
         for f in range(d):
             c = centres[j, f] - origin[f]
             lines[j, f] = -2 * c
             norm += c * c
-        lines[j, d] = norm
+        lines[j, d], largest = norm, max(largest, norm)
     for j in range(k, len(lines)):
         lines[j, d] = FAR
+    return np.sqrt(largest)
 
 
 def _assign(
@@ -153,22 +169,23 @@ def _assign(
 
     A row of `sums` ends with the cluster's weight and its number of points. `queue` to `found` are scratch.
     """
-    for job in range(worker, sums.shape[1] * len(running), workers):
+    n, chunks = len(points), sums.shape[1]
+    for job in range(worker, chunks * len(running), workers):
         chunk, start = job // len(running), running[job % len(running)]
         own_labels, own_due, own_sums = labels[start], due[start], sums[start, chunk]
         now = np.float32(travelled[start] * (1 - 1e-6))
         limit = np.float32(travelled[start] * (1 + 1e-6))
         waiting = np.uint64(0)
-        for index in range(np.uint64(chunk * CHUNK), np.uint64(min((chunk + 1) * CHUNK, len(points)))):
+        for index in range(np.uint64(chunk * n // chunks), np.uint64((chunk + 1) * n // chunks)):
             queue[waiting] = index
             waiting += np.uint64(own_due[index] <= limit)
-        count = np.int64(waiting)
+        count = int(np.int64(waiting))
         for place in range(count, count + 2 * TILE):
             queue[place] = 0
-        _draw_lines(centres[start], origin, lines)
+        reach = _draw_lines(centres[start], origin, lines)
         for first in range(0, count, TILE):
             _gather(points, queue, first, origin, tile)
-            _score(tile, lines, found)
+            _score(tile, lines, reach, found)
             for lane in range(min(TILE, count - first)):
                 i = queue[np.uint64(first + lane)]
                 label, gap = np.int64(found[0, lane]), found[1, lane]

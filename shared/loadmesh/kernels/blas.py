@@ -1,4 +1,4 @@
-"""BLAS on one thread. Its own threads would make results depend on their number, and fight the kernels' pool."""
+"""BLAS on one thread. Its own threads would change results with their number, and fight our pool."""
 
 from contextlib import AbstractContextManager
 from functools import cache

@@ -63,12 +63,22 @@ def middle(points: Floats) -> Floats:
 @inner
 def block_squares(blocks: Floats, block: int, rows: Floats, row: int) -> Any:
     """The squared distances from one row to the 16 points of one block."""
-    d = blocks.shape[1]
-    squares = fill(np.float32(0))
-    for f in range(d):
-        step = load(blocks, (block * d + f) * LANES) - rows[np.uint64(row), f]
-        squares += step * step
-    return squares
+    d, i = blocks.shape[1], np.uint64(row)
+    # Four sums run side by side, as each must wait for its own last step.
+    a = b = c = e = fill(np.float32(0))
+    for group in range(d >> 2):
+        f = 4 * group
+        place = (block * d + f) * LANES
+        w, x = load(blocks, place) - rows[i, f], load(blocks, place + LANES) - rows[i, f + 1]
+        y, z = (
+            load(blocks, place + 2 * LANES) - rows[i, f + 2],
+            load(blocks, place + 3 * LANES) - rows[i, f + 3],
+        )
+        a, b, c, e = a + w * w, b + x * x, c + y * y, e + z * z
+    for f in range(d & ~3, d):
+        w = load(blocks, (block * d + f) * LANES) - rows[i, f]
+        a += w * w
+    return (a + b) + (c + e)
 
 
 @inner
@@ -77,8 +87,6 @@ def row_squares(points: Floats, i: int, centres: Floats, j: int) -> float:
     d = points.shape[1]
     squares = fill(0.0)
     for f in range(0, d, LANES):
-        step = converted(load_first(points, i * d + f, d - f), centres) - load_first(
-            centres, j * d + f, d - f
-        )
+        step = converted(load_first(points, i * d + f, d - f), centres) - load_first(centres, j * d + f, d - f)
         squares += step * step
     return total(squares)

@@ -27,9 +27,7 @@ def _half_mahalanobis(tile: Floats, mean: Floats, whitener: Floats, offsets: Flo
 
 
 @kernel(f"f8({TABLE}, {TABLE}, f8[:,:,::1], f8[::1], f8[:,::1], f8[:,:,::1])", _nrt=False)
-def expect(
-    points: Floats, means: Floats, whiteners: Floats, priors: Floats, chances: Floats, scratch: Floats
-) -> float:
+def expect(points: Floats, means: Floats, whiteners: Floats, priors: Floats, chances: Floats, scratch: Floats) -> float:
     """Fill `chances` (k, n rounded up to 16) and return the log-likelihood.
 
     `whiteners` have zero rows up to a multiple of 4, `priors` are the log densities at the means, and
@@ -63,9 +61,7 @@ def expect(
 
 
 @kernel(f"void({TABLE}, {TABLE}, f8[:,::1], f8[:,:,::1], u4[::1], f8[:,::1])", _nrt=False)
-def add_moments(
-    points: Floats, means: Floats, chances: Floats, moments: Floats, queue: Ints, four: Floats
-) -> None:
+def add_moments(points: Floats, means: Floats, chances: Floats, moments: Floats, queue: Ints, four: Floats) -> None:
     """Add each component's moments about its mean to `moments` (k, d + 2, d rounded up to 16).
 
     The rows are the lower triangle of the second moments, then the first, then the weight.
@@ -80,7 +76,7 @@ def add_moments(
         count, weight = np.int64(waiting), 0.0
         for first in range(0, count, 4):
             for place in range(4):
-                i = queue[np.uint64(min(first + place, count - 1))]
+                i = queue[first + place if first + place < count else first]
                 four[4, place] = chances[j, i] if first + place < count else 0.0
                 for f in range(0, d, LANES):
                     offset = load_first(points, i * d + f, d - f) - load_first(means, j * d + f, d - f)

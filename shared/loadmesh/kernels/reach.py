@@ -16,7 +16,7 @@ def walk(rows: Floats, blocks: Floats, state: Floats, order: Ints, reach: Floats
     infinite core distance, and so has a point once it is visited.
     """
     core, best, index = state[0], state[1], state[2]
-    row, reached = 0, np.float32(np.inf)
+    row, reached = np.int64(0), np.float32(np.inf)
     for step in range(len(rows)):
         order[step], reach[step] = row, reached
         own_core = core[row]

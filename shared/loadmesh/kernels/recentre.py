@@ -10,6 +10,7 @@ from loadmesh.arrays import Bools, Floats, Ints
 from loadmesh.kernels.jit import kernel
 
 MAX_REPAIRS = 6
+RELAPSES = 2
 
 
 @kernel()
@@ -44,7 +45,24 @@ def _split_largest(centres: Floats, counts: Floats, min_size: float, radius: flo
     return repaired
 
 
-@kernel("b1[::1](f8[:,::1], f8[:,:,::1], i8[::1], f8[:,:,::1], f8[:,::1], f8[::1], i8[::1], f8, f8, f8, b1)")
+@kernel()
+def _keep_if_best(centres: Floats, counts: Floats, sums: Floats, total_squares: float, kept: Floats) -> None:
+    k, d = centres.shape
+    error = total_squares
+    for j in range(k):
+        for f in range(d):
+            error += centres[j, f] * (counts[j] * centres[j, f] - 2 * sums[j, f])
+    if error < kept[0, d + 1]:
+        for j in range(k):
+            for f in range(d):
+                kept[j, f] = centres[j, f]
+            kept[j, d], kept[j, d + 1] = counts[j], max(error, 0.0)
+
+
+_STATE = "f8[:,:,::1], f8[:,::1], f8[::1], i8[::1], f8[:,:,::1]"
+
+
+@kernel(f"b1[::1](f8[:,::1], f8[:,:,::1], i8[::1], {_STATE}, f8, f8, f8, b1)")
 def recentre(
     new_counts: Floats,
     sums: Floats,
@@ -53,30 +71,47 @@ def recentre(
     counts: Floats,
     errors: Floats,
     repairs: Ints,
+    kept: Floats,
     total_squares: float,
     tol: float,
     min_size: float,
     last_round: bool,
 ) -> Bools:
-    """Update `centres`, `counts`, `errors` and `repairs` of the running starts; say which have settled."""
+    """Update `centres` to `kept` for the running starts, and say which have settled.
+
+    `kept` (S, K, d + 2), infinite at first, holds the best centres yet whose clusters all reached `min_size`,
+    with their counts and error. A few far points can draw a centre away from the rest after every repair, and
+    the start then ends on those.
+    """
     k, d = centres.shape[1:]
     settled = np.empty(len(running), np.bool_)
     for row in range(len(running)):
         start = running[row]
-        explained = total = 0.0
-        moved = short = False
+        short = False
         for j in range(k):
-            count = counts[start, j] = new_counts[row, j]
-            total += count
-            short |= count <= 0 or count < min_size
-            if count > 0:
+            counts[start, j] = new_counts[row, j]
+            short |= counts[start, j] <= 0 or counts[start, j] < min_size
+        if not short and min_size > 1:
+            _keep_if_best(centres[start], counts[start], sums[row], total_squares, kept[start])
+        if short and kept[start, 0, d + 1] < np.inf and (last_round or repairs[start] >= RELAPSES):
+            for j in range(k):
                 for f in range(d):
-                    mean = sums[row, j, f] / count
-                    moved |= mean != centres[start, j, f]
-                    centres[start, j, f] = mean
-                    explained += mean * sums[row, j, f]
+                    centres[start, j, f] = kept[start, j, f]
+                counts[start, j] = kept[start, j, d]
+            errors[start], settled[row] = kept[start, 0, d + 1], True
+            continue
+
+        explained = total = 0.0
+        moved = False
+        for j in range(k):
+            total += counts[start, j]
+            for f in range(d if counts[start, j] > 0 else 0):
+                mean = sums[row, j, f] / counts[start, j]
+                moved |= mean != centres[start, j, f]
+                centres[start, j, f] = mean
+                explained += mean * sums[row, j, f]
         error = max(total_squares - explained, 0.0)
-        # The error rises after a repair, so only its size counts, not its sign.
+        # The error rises after a repair, so only the size of the change counts, not its sign.
         settled[row] = not moved or abs(errors[start] - error) < tol * error
         errors[start] = error
         if short and repairs[start] < MAX_REPAIRS and not last_round:

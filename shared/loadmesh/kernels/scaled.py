@@ -30,9 +30,7 @@ def assign_scaled(points: Floats, centres: Floats, scales: Floats) -> tuple[Ints
 
     def assign(first: int, stop: int) -> Floats:
         moments = np.zeros((len(centres), centres.shape[1] + 2))
-        _assign(
-            np.ascontiguousarray(points[first:stop], np.float64), centres, scales, labels[first:stop], moments
-        )
+        _assign(np.ascontiguousarray(points[first:stop], np.float64), centres, scales, labels[first:stop], moments)
         return moments
 
     moments = np.sum(over_chunks(assign, len(points), 16_384), axis=0)

@@ -5,11 +5,12 @@ import math
 import numpy as np
 
 from loadmesh.arrays import Floats, Ints
-from loadmesh.kernels.assign import CHUNK, TILE, compiled
+from loadmesh.kernels.assign import TILE, compiled
 from loadmesh.kernels.blocks import aligned, middle, round_up
 from loadmesh.kernels.simd import LANES
 from loadmesh.kernels.threads import in_parallel, over_chunks, thread_count
 
+CHUNK = 16_384
 # Under this many multiplications, waking another thread costs more than it saves.
 WORK_PER_THREAD = 4_000_000
 
@@ -27,6 +28,8 @@ class Assignment:
 
     def __init__(self, points: Floats, weights: Floats | None, starts: int, k: int) -> None:
         self._points, self._weights = _for_kernels(points, weights)
+        if k < 1:
+            raise ValueError("there must be at least one centre")
         n, d = points.shape
         self._assign = compiled(self._points.dtype.name)[0]
         self._origin = np.zeros(round_up(d), self._points.dtype)
@@ -35,7 +38,9 @@ class Assignment:
         self._due = np.zeros((starts, n), np.float32)
         self._travelled = np.zeros(starts)
         self._centres = np.zeros((starts, k, d))
-        self._sums = aligned(starts, round_up(n, CHUNK) // CHUNK, k, round_up(d) + 8, dtype=np.float64)
+        # Equal chunks in a multiple of four share out evenly, whatever the number of starts.
+        chunks = round_up(n // CHUNK + 1, 4) if n > CHUNK // 2 else 1
+        self._sums = aligned(starts, chunks, k, round_up(d) + 8, dtype=np.float64)
         self._scratch: list[tuple[Ints, Floats, Floats, Floats]] = []
         self._fresh = True
 

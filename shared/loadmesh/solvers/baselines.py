@@ -14,10 +14,10 @@ DBSCAN_SAMPLE = 5000
 
 
 def dbscan(points: Floats, rng: np.random.Generator) -> Ints:
-    """DBSCAN at the radius that DEG would choose. The core points come from a sample if the points are many."""
+    """DBSCAN at the radius that DEG would choose. On many points, the core points come from a sample."""
     points = checked(points)
     reach = reachability(sample(points, DBSCAN_SAMPLE, rng))
-    return reach.labels(reach.radius() or 0.0, reach.smallest, points)
+    return reach.labels(reach.radius()[0], reach.smallest, points)
 
 
 def hierarchical(points: Floats, k: int, rng: np.random.Generator) -> Ints:
@@ -31,7 +31,7 @@ def hierarchical(points: Floats, k: int, rng: np.random.Generator) -> Ints:
 def _representatives(points: Floats, rng: np.random.Generator) -> tuple[Floats, Floats]:
     """Core points that between them have every core point within the radius, and how far each one reaches."""
     reach = reachability(sample(points, DBSCAN_SAMPLE, rng))
-    radius = reach.radius() or 0.0
+    radius = reach.radius()[0]
     uncovered = reach.cores(radius, reach.smallest)[0]
     chosen, ranges = [], []
     while len(uncovered):
@@ -43,10 +43,10 @@ def _representatives(points: Floats, rng: np.random.Generator) -> tuple[Floats, 
 
 
 def dbdc(sites: Sequence[Floats], rng: np.random.Generator) -> Ints:
-    """Density-based distributed clustering (Januzaj et al., 2004): labels of all sites' points, site after site.
+    """Density-based distributed clustering (Januzaj et al., 2004): labels of all points, site after site.
 
-    Each site runs DBSCAN and gives up representatives, which are rows of its data. These are clustered at the
-    longest of their ranges, and a point takes the label of the nearest one if it is within that one's range.
+    Each site runs DBSCAN and gives up representatives, which are rows of its data. These are clustered at
+    the longest of their ranges, and a point takes the label of the nearest one if it is within its range.
     """
     sites = [checked(site) for site in sites]
     chosen, ranges = map(np.concatenate, zip(*(_representatives(site, rng) for site in sites), strict=True))

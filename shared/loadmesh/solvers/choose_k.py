@@ -5,7 +5,7 @@ from typing import NamedTuple, Protocol, TypeVar
 
 import numpy as np
 
-from loadmesh.arrays import Floats
+from loadmesh.arrays import Floats, Ints
 from loadmesh.errors import InputError
 from loadmesh.solvers.density_peaks import MAX_SHARE, find_peaks
 from loadmesh.solvers.kmeans import restarts
@@ -83,37 +83,45 @@ def sweep(
 
 
 def pick(candidates: Sequence[S]) -> tuple[S, list[int]]:
-    """The lowest index, among those with no dominant cluster if there are any, and the other Ks that tie."""
+    """The lowest index among those with no dominant cluster, unless another's is far lower, and its ties."""
     if not candidates:
-        raise InputError(
-            "No number of clusters from 2 up gives clusters of the required size. Add more data."
-        )
+        raise InputError("No number of clusters from 2 up gives clusters of the required size. Add more data.")
     pool = [candidate for candidate in candidates if candidate.largest_share < LARGEST_SHARE] or candidates
     lowest = min(candidate.davies_bouldin for candidate in pool)
     # Types that stand well apart may be of any size.
-    pool = [
-        c for c in candidates if c.davies_bouldin < CLEARLY * lowest and c.largest_share <= MAX_SHARE
-    ] or pool
+    pool = [c for c in candidates if c.davies_bouldin < CLEARLY * lowest and c.largest_share <= MAX_SHARE] or pool
     best = min(pool, key=lambda candidate: candidate.davies_bouldin)
     limit = best.davies_bouldin * (1 + TIE)
     return best, [other.k for other in pool if other is not best and other.davies_bouldin <= limit]
 
 
 def sweep_choice(candidates: Sequence[Scored]) -> Choice:
+    if not candidates:
+        return Choice(2, "sweep", "Every K from 2 to 8 leaves a cluster too small.")
     best, ties = pick(candidates)
     tried = ", ".join(str(candidate.k) for candidate in candidates)
-    note = f"K = {best.k} has the best Davies-Bouldin index ({best.davies_bouldin:.2f}) for its balance among {tried}"
+    note = f"Of {tried}, K = {best.k} is best by balance and Davies-Bouldin index ({best.davies_bouldin:.2f})"
     also = f"; {' and '.join(map(str, ties))} would do about as well" if ties else ""
     return Choice(best.k, "sweep", f"{note}{also}.")
 
 
-def choose(points: Floats, k: int | None, rng: np.random.Generator, min_size: int) -> Choice:
+def by_peaks(points: Floats, rng: np.random.Generator, min_size: float) -> tuple[Choice, Ints] | None:
+    """The count of density peaks and their labels, unless they abstain or one is too small."""
+    peaks = find_peaks(points, rng)
+    if not peaks.count or np.bincount(peaks.labels).min() < min_size:
+        return None
+    return Choice(peaks.count, "density_peaks", f"The data has {peaks.count} clear density peaks."), peaks.labels
+
+
+def by_sweep(points: Floats, rng: np.random.Generator, min_size: float) -> Choice:
+    ks = range(KS.start, count_distinct(points, KS[-1]) + 1)
+    return sweep_choice(sweep(points, rng, ks=ks, min_size=min_size, count=20))
+
+
+def choose(points: Floats, k: int | None, rng: np.random.Generator, min_size: float) -> Choice:
     """The given K, or else the count of density peaks, or else the sweep's."""
     if k is not None:
         return Choice.given(k)
-    peaks = find_peaks(points, rng)
-    if peaks.count and np.bincount(peaks.labels).min() >= min_size:
-        return Choice(peaks.count, "density_peaks", f"The data has {peaks.count} clear density peaks.")
     some = sample(points, SWEEP_SAMPLE, rng)
-    ks = range(KS.start, count_distinct(some, KS[-1]) + 1)
-    return sweep_choice(sweep(some, rng, ks=ks, min_size=min_size * len(some) / len(points), count=20))
+    min_size *= len(some) / len(points)
+    return peaks[0] if (peaks := by_peaks(some, rng, min_size)) else by_sweep(some, rng, min_size)

@@ -31,7 +31,7 @@ class Reachability(NamedTuple):
     def _runs(self, radius: float) -> Ints:
         return np.where(self.core <= radius, np.cumsum(self.reach > radius), 0)
 
-    def count(self, radius: float, smallest: int) -> int:
+    def clusters(self, radius: float, smallest: int) -> int:
         return int((np.bincount(self._runs(radius))[1:] >= smallest).sum())
 
     def cores(self, radius: float, smallest: int) -> tuple[Floats, Ints]:
@@ -54,16 +54,18 @@ class Reachability(NamedTuple):
         """The fewest core points of a cluster that counts."""
         return max(self.min_samples, int(SMALLEST_SHARE * len(self.points)))
 
-    def radius(self, k: int | None = None) -> float | None:
-        """The middle one of the radii that give `k` clusters, or by default the most frequent count."""
+    def radius(self, k: int | None = None) -> tuple[float, float]:
+        """The median of the radii that give `k` clusters, or the most frequent count, and their share."""
         low, high = np.quantile(self.core, [0.5, 0.99])
         high = high or self.reach[1:].max(initial=0) / 4
         if not high:
-            return None
-        radii = np.geomspace(max(low, high / 100), 1.25 * high, RADII)
-        counts = np.array([self.count(radius, self.smallest) for radius in radii])
+            return 0.0, 0.0
+        low = max(low, high / 100)
+        # The sweep goes a little past the sparsest points, and less far where distances are all alike.
+        radii = np.geomspace(low, high * np.clip(np.sqrt(high / low), 1.01, 1.25), RADII)
+        counts = np.array([self.clusters(radius, self.smallest) for radius in radii])
         matches = radii[counts == (k or np.bincount(counts).argmax())]
-        return float(matches[len(matches) // 2]) if len(matches) else None
+        return float(matches[len(matches) // 2]) if len(matches) else 0.0, len(matches) / RADII
 
 
 def reachability(points: Floats, min_samples: int = MIN_SAMPLES) -> Reachability:
@@ -82,6 +84,4 @@ def reachability(points: Floats, min_samples: int = MIN_SAMPLES) -> Reachability
     core = state[0, :n].astype(np.float64)
     order, reach = np.empty(n, np.int64), np.empty(n)
     walk(sample.rows, sample.blocks, state, order, reach)
-    return Reachability(
-        points, order, np.sqrt(reach) * sample.unit, np.sqrt(core[order]) * sample.unit, min_samples
-    )
+    return Reachability(points, order, np.sqrt(reach) * sample.unit, np.sqrt(core[order]) * sample.unit, min_samples)

@@ -48,7 +48,7 @@ class DecisionGraph(NamedTuple):
     cutoff_squared: float
 
     def follow(self, peaks: Ints) -> Ints:
-        """For each point, the place in `peaks` of the first one on its way uphill. The densest must be one."""
+        """For each point, the place in `peaks`, which hold the densest, of the first on its way uphill."""
         ends = self.parents.copy()
         ends[peaks] = peaks
         for _ in range(len(ends).bit_length()):

@@ -1,10 +1,16 @@
-"""DEG: DBSCAN finds K and the start, EM fits a Gaussian mixture, and every point takes its likeliest component."""
+"""DEG: DBSCAN finds K and a start, EM fits a Gaussian mixture, and each point takes its likeliest part.
+
+Where no count holds for half of the radii, density peaks settle it. Households form one blob, in which
+neither finds anything; K and the start then come from k-means.
+"""
+
+from typing import NamedTuple
 
 import numpy as np
 from pydantic import NonNegativeFloat, PositiveFloat, PositiveInt
 
 from loadmesh.arrays import Floats, Ints
-from loadmesh.solvers.choose_k import choose
+from loadmesh.solvers.choose_k import by_peaks, by_sweep
 from loadmesh.solvers.dbscan import MIN_SAMPLES, reachability
 from loadmesh.solvers.em import em, ridge_for, start_from
 from loadmesh.solvers.kmeans import partition, restarts
@@ -13,6 +19,9 @@ from loadmesh.solvers.solution import Choice, Found, SolverOptions
 
 SWEEP_SAMPLE = 2000
 GIVEN_RADIUS_SAMPLE = 20_000
+FALLBACK_SAMPLE = 10_000
+SURE_SHARE = 0.5
+BLOB_RIDGE = 0.02
 SEARCH_SAMPLE = 50_000
 FINISHING_STEPS = 10
 
@@ -24,46 +33,59 @@ class Options(SolverOptions):
     tol: NonNegativeFloat = 1e-3
 
 
-def _by_dbscan(
-    points: Floats, k: int | None, rng: np.random.Generator, options: Options
-) -> tuple[Floats, Ints, float] | None:
-    """A sample, its labels and the radius, if DBSCAN finds `k` clusters, or with no `k` several."""
-    some = sample(points, GIVEN_RADIUS_SAMPLE if options.eps else SWEEP_SAMPLE, rng)
-    # A given radius comes with a count of neighbours that is meant for all the points.
-    thinned = (
-        max(2, round(options.min_samples * len(some) / len(points))) if options.eps else options.min_samples
-    )
-    reach = reachability(some, min(thinned, options.min_samples))
-    radius = options.eps or reach.radius(k)
-    if radius is None:
-        return None
+class _Start(NamedTuple):
+    choice: Choice
+    points: Floats
+    labels: Ints
+    radius: float | None = None
+    ridge: Floats | float = 0.0  # on top of the usual
+
+
+def _by_dbscan(points: Floats, k: int | None, rng: np.random.Generator, options: Options) -> tuple[_Start, bool]:
+    """DBSCAN's clusters in a sample, and whether their count is beyond doubt."""
+    if options.eps:
+        some = sample(points, GIVEN_RADIUS_SAMPLE, rng)
+        # The count of neighbours that comes with a given radius is meant for all the points.
+        thinned = max(2, round(options.min_samples * len(some) / len(points)))
+        reach = reachability(some, min(thinned, options.min_samples))
+        radius, sure = options.eps, True
+    else:
+        reach = reachability(sample(points, SWEEP_SAMPLE, rng), options.min_samples)
+        radius, share = reach.radius(k)
+        # On a line, chance leaves gaps at most radii.
+        sure = share >= SURE_SHARE and points.shape[1] > 1
     labels = reach.labels(radius, reach.smallest)
-    count = labels.max() + 1
-    return (some, labels, radius) if (count == k if k else count > 1) else None
+    count = int(labels.max()) + 1
+    choice = Choice(count, "dbscan", f"DBSCAN finds {count} clusters at radius {radius:.3g}.")
+    return _Start(choice, reach.points, labels, radius), sure
+
+
+def _start(points: Floats, k: int | None, rng: np.random.Generator, options: Options) -> _Start:
+    start, sure = _by_dbscan(points, k, rng, options)
+    if k and start.choice.k == k:
+        return start._replace(choice=Choice.given(k))
+    if not k and start.choice.k > 1 and sure:
+        return start
+    some = sample(points, max(FALLBACK_SAMPLE, k or 0), rng)
+    min_size = options.min_size * len(some) / len(points)
+    if not k and (peaks := by_peaks(some, rng, min_size)):
+        choice, labels = peaks
+        if choice.k == start.choice.k:
+            return start
+        return _Start(choice._replace(note=f"DBSCAN's count depends on its radius. {choice.note}"), some, labels)
+    choice = Choice.given(k) if k else by_sweep(some, rng, min_size)
+    note = f"DBSCAN finds no {k or 'clearly separate'} clusters, so EM starts from k-means. {choice.note}"
+    best = partition(restarts(some, choice.k, rng, 10, min_size=min_size))
+    # In one blob, directions with almost no variance would otherwise decide the likelihood, and the segments.
+    ridge = BLOB_RIDGE * np.square(some - best.centres[best.labels]).mean(axis=0)
+    return _Start(choice._replace(note=note), some, best.labels, ridge=ridge)
 
 
 def fit(points: Floats, k: int | None, rng: np.random.Generator, options: Options) -> Found:
+    start = _start(points, k, rng, options)
     many = np.asarray(sample(points, max(SEARCH_SAMPLE, k or 0), rng), np.float64)
-    radius = None
-    if start := _by_dbscan(points, k, rng, options):
-        some, labels, radius = start
-        count = int(labels.max()) + 1
-        choice = (
-            Choice.given(k)
-            if k
-            else Choice(count, "dbscan", f"DBSCAN finds {count} clusters at radius {radius:.3g}.")
-        )
-    else:
-        choice = choose(points, k, rng, options.min_size)
-        missed = f"no {k} clusters" if k else "no separate clusters"
-        choice = choice._replace(note=f"DBSCAN finds {missed}, so EM starts from k-means. {choice.note}")
-        some = sample(many, max(10_000, choice.k), rng)
-        labels = partition(
-            restarts(some, choice.k, rng, 10, min_size=options.min_size * len(some) / len(points))
-        ).labels
-
-    ridge = ridge_for(points)
-    estimate = em(many, start_from(some, labels, ridge), ridge, options.tol, options.max_iter)
+    ridge = ridge_for(points) + start.ridge
+    estimate = em(many, start_from(start.points, start.labels, ridge), ridge, options.tol, options.max_iter)
     iterations = len(estimate.history)
     if len(many) < len(points):
         estimate = em(points, estimate.mixture, ridge, options.tol, FINISHING_STEPS)
@@ -72,6 +94,6 @@ def fit(points: Floats, k: int | None, rng: np.random.Generator, options: Option
         "iterations": iterations,
         "converged": estimate.converged,
         "log_likelihood": estimate.history[-1],
-        "radius": radius,
+        "radius": start.radius,
     }
-    return Found(estimate.mixture, choice, details)
+    return Found(estimate.mixture, start.choice, details)

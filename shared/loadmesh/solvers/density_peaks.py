@@ -9,7 +9,7 @@ more peaks wins, as each is far likelier to miss a peak than to invent one:
   shown that there are clusters and give some evidence for these as well.
 """
 
-from itertools import pairwise
+from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
@@ -23,7 +23,8 @@ from loadmesh.solvers.valleys import merge_unparted
 
 SAMPLE = 4000
 MAX_SHARE = 0.8
-CUTOFF_SHARES = (0.01, 0.02, 0.04, 0.08)  # of all pairs; the paper's is the second
+CUTOFF_SHARES = (0.02, 0.01, 0.04, 0.08)  # of all pairs; the paper's comes first
+FEW_DIMENSIONS = 8  # beyond this, those shares give much the same cutoff
 VALLEY_EVIDENCE = 8.0
 SUMMIT_EVIDENCE = 3.5
 DIP = 0.9
@@ -32,7 +33,8 @@ SUMMIT_DENSITY = 6.0
 GAP_EVIDENCE = 4.5
 
 
-class Peaks(NamedTuple):
+@dataclass(frozen=True)
+class Peaks:
     count: int | None  # None abstains
     labels: Ints  # of all points; all zero on abstention
     centres: Floats  # the peaks, which are rows of the data
@@ -84,7 +86,7 @@ def _along_a_line(rows: Floats) -> bool:
 
 
 def _count_peaks(points: Cloud, graphs: list[DecisionGraph]) -> _Count:
-    best = _parted(points, graphs[1], _farthest_from_denser(graphs[1]), VALLEY_EVIDENCE)
+    best = _parted(points, graphs[0], _farthest_from_denser(graphs[0]), VALLEY_EVIDENCE)
     clustered = len(best.peaks) > 1
     if _along_a_line(points.rows) and not clustered:
         return best
@@ -94,10 +96,8 @@ def _count_peaks(points: Cloud, graphs: list[DecisionGraph]) -> _Count:
             continue
         if gap > 3 and len(peaks) * np.log(gap) > GAP_EVIDENCE:
             best = _Count(graph, peaks, graph.follow(peaks))
-        elif clustered:
-            best = max(
-                best, _parted(points, graph, peaks, SUMMIT_EVIDENCE), key=lambda count: len(count.peaks)
-            )
+        elif clustered and graph is graphs[0]:
+            best = max(best, _parted(points, graph, peaks, SUMMIT_EVIDENCE), key=lambda count: len(count.peaks))
     return best
 
 
@@ -116,17 +116,16 @@ def find_peaks(
     """
     sampled = sample_rows(len(points), max(max_samples, k or 0), rng)
     sample = cloud(points[sampled])
-    graphs = [decision_graph(sample, cutoff) for cutoff in pair_quantiles(sample, CUTOFF_SHARES)]
+    shares = CUTOFF_SHARES if points.shape[1] <= FEW_DIMENSIONS else CUTOFF_SHARES[:1]
+    graphs = [decision_graph(sample, cutoff) for cutoff in pair_quantiles(sample, shares)]
     graph, peaks, labels = _count_peaks(sample, graphs)
     if k is not None and k != len(peaks):
-        graph = graphs[1]
+        graph = graphs[0]
         peaks = graph.ranked()[0][:k]
         labels = graph.follow(peaks)
     if k is None and np.bincount(labels).max() > max_share * len(labels):
         peaks, labels = peaks[:1], np.zeros_like(labels)
     if len(sampled) < len(points):
-        labels = (
-            labels[nearest(points, points[sampled])] if len(peaks) > 1 else np.zeros(len(points), np.intp)
-        )
+        labels = labels[nearest(points, points[sampled])] if len(peaks) > 1 else np.zeros(len(points), np.intp)
     count = len(peaks) if len(peaks) > 1 else k
     return Peaks(count, labels, points[sampled[peaks]], graph.density, graph.distance * sample.unit, sampled)

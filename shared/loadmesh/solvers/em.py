@@ -25,11 +25,8 @@ class Estimate(NamedTuple):
 
 def ridge_for(points: Floats) -> Floats:
     """What is added to the covariances' diagonal: a small share of each column's own variance."""
-    offsets = points - points[0]
-    variances = (
-        np.einsum("ij,ij->j", offsets, offsets) / len(points)
-        - (np.einsum("ij->j", offsets) / len(points)) ** 2
-    )
+    offsets = np.subtract(points, points[0], dtype=np.float64)
+    variances = np.einsum("ij,ij->j", offsets, offsets) / len(points) - (np.einsum("ij->j", offsets) / len(points)) ** 2
     return RIDGE * np.where(variances > 0, variances, variances.max() or 1.0)
 
 
@@ -85,9 +82,7 @@ def _over_chances(points: Floats, mixture: Mixture, use: Callable[[Floats, Float
 
 def over_memberships(points: Floats, mixture: Mixture, reduce: Callable[[Floats], Any]) -> Any:
     """`reduce` of the memberships (n, k), taken a chunk of rows at a time."""
-    return np.concatenate(
-        _over_chances(points, mixture, lambda some, chances, _: reduce(chances.T[: len(some)]))
-    )
+    return np.concatenate(_over_chances(points, mixture, lambda some, chances, _: reduce(chances.T[: len(some)])))
 
 
 def log_likelihood(points: Floats, mixture: Mixture) -> float:
@@ -112,9 +107,7 @@ def _step(points: Floats, mixture: Mixture, ridge: Floats) -> tuple[Mixture, flo
         moments += part
     weights = moments[:, d + 1, 0] + 1e-14
     shifts = moments[:, d, :d] / weights[:, None]
-    covariances = (
-        moments[:, :d, :d] / weights[:, None, None] - shifts[:, :, None] * shifts[:, None] + np.diag(ridge)
-    )
+    covariances = moments[:, :d, :d] / weights[:, None, None] - shifts[:, :, None] * shifts[:, None] + np.diag(ridge)
     return mixture_of(weights, mixture.means + shifts, covariances), sum(likelihoods) / len(points)
 
 

@@ -40,9 +40,7 @@ def _filler(function: KernelFunction, origin: Floats, columns: Floats) -> Callab
         if function.name == "sigmoid":
             return np.tanh(values, out=values)
         if np.abs(values).max() > 1e30 ** (1 / function.degree):
-            raise InputError(
-                "The polynomial kernel overflows on these points. Lower its gamma or its degree."
-            )
+            raise InputError("The polynomial kernel overflows on these points. Lower its gamma or its degree.")
         base = values.copy()
         for _ in range(function.degree - 1):
             values *= base
@@ -77,9 +75,7 @@ def principal_components(matrix: Floats, count: int, rng: np.random.Generator) -
 
     def centred_product(vectors: Floats) -> Floats:
         vectors = (vectors - vectors.mean(axis=0)).astype(np.float32)
-        image = np.concatenate(over_chunks(lambda a, b: matrix[a:b] @ vectors, len(matrix), 512)).astype(
-            np.float64
-        )
+        image = np.concatenate(over_chunks(lambda a, b: matrix[a:b] @ vectors, len(matrix), 512)).astype(np.float64)
         return image - image.mean(axis=0)
 
     with one_blas_thread():

@@ -53,19 +53,15 @@ class Result(NamedTuple):
 Form = Callable[[int, float], Result]  # of K and the smallest size
 
 
-def on_matrix(
-    matrix: Floats, starts: Ints, k: int, min_size: float, max_iter: int
-) -> tuple[Ints, Floats, float, int]:
-    """From the best of the labellings `starts` (S, n): labels, the means' squared norms, error, iterations."""
+def on_matrix(matrix: Floats, starts: Ints, k: int, min_size: float, max_iter: int) -> tuple[Ints, Floats, float, int]:
+    """From the best of the labellings `starts` (S, n): labels, means' squared norms, error, iterations."""
 
     def run(start: Ints) -> tuple[Ints, Floats, Floats, int]:
         labels, sizes, norms = start.astype(np.int32), np.zeros(k), np.zeros(k)
         sums, settled = aligned(k, len(matrix), dtype=np.float64), np.full_like(labels, -1)
         return labels, sizes, norms, iterate(matrix, labels, sums, sizes, norms, settled, max_iter)
 
-    labels, sizes, norms, iterations = (
-        np.array(part) for part in zip(*in_parallel(run, list(starts)), strict=True)
-    )
+    labels, sizes, norms, iterations = (np.array(part) for part in zip(*in_parallel(run, list(starts)), strict=True))
     errors = matrix.trace(dtype=np.float64) - (sizes * np.where(sizes > 0, norms, 0)).sum(axis=1)
     best = best_start(sizes, errors, min_size)
     filled, compact = np.unique(labels[best], return_inverse=True)
@@ -80,7 +76,7 @@ def _starts(images: Floats, k: int, rng: np.random.Generator, count: int) -> Int
 def _landmarks(
     points: Floats, function: KernelFunction, origin: Floats, count: int, k: int, rng: np.random.Generator
 ) -> tuple[Floats, Floats, Floats]:
-    """Nyström's method: the landmarks, the map from kernel values to coordinates, and the points' coordinates."""
+    """Nyström's method: landmarks, the map from kernel values to coordinates, and the points' coordinates."""
     landmarks = sample(points, max(count, 4 * k), rng)
     with one_blas_thread():
         values, vectors = np.linalg.eigh(gram(function, origin, landmarks).astype(np.float64))
@@ -127,9 +123,7 @@ def _landmark(points: Floats, most: int, rng: np.random.Generator, options: Opti
     landmarks, mapping, images = _landmarks(points, function, origin, options.n_landmarks, most, rng)
 
     def cluster(k: int, min_size: float) -> Result:
-        best = best_of(
-            images, seeds(images, k, rng, options.n_init), min_size=min_size, max_rounds=options.max_iter
-        )
+        best = best_of(images, seeds(images, k, rng, options.n_init), min_size=min_size, max_rounds=options.max_iter)
         coefficients, norms = (
             np.einsum("kr,mr->km", best.centres, mapping),
             np.square(best.centres).sum(axis=1),
@@ -158,31 +152,21 @@ def _by_davies_bouldin(points: Floats, cluster: Form, min_size: float) -> tuple[
             means = cluster_means(points, result.labels, k)
             within = np.bincount(result.labels, within_squares(points, result.labels, means))
             candidates.append(
-                _Candidate(k, rms_davies_bouldin(sizes, means, within), sizes.max() / len(points))
+                _Candidate(k, rms_davies_bouldin(sizes, means, within.astype(float)), sizes.max() / len(points))
             )
-    choice = (
-        sweep_choice(candidates)
-        if candidates
-        else Choice(2, "sweep", "Every K from 2 to 8 leaves a tiny cluster.")
-    )
+    choice = sweep_choice(candidates)
     return choice, results[choice.k]
 
 
 def fit(points: Floats, k: int | None, rng: np.random.Generator, options: Options) -> Found:
-    form = (
-        options.form if options.form != "auto" else "exact" if len(points) <= EXACT_BY_DEFAULT else "landmark"
-    )
+    form = options.form if options.form != "auto" else "exact" if len(points) <= EXACT_BY_DEFAULT else "landmark"
     if form == "exact" and len(points) > EXACT_LIMIT:
         raise InputError(
-            f"Exact kernel k-means takes at most {EXACT_LIMIT:,} points, as its matrix grows with their square, "
+            f"Exact kernel k-means holds all pairs, so it takes at most {EXACT_LIMIT:,} points, "
             f"and there are {len(points):,}. Use the landmark form."
         )
     some = sample(points, SAMPLES[form], rng)
     min_size = options.min_size * len(some) / len(points)
     cluster = {"exact": _exact, "trimmed": _trimmed, "landmark": _landmark}[form](some, k or 8, rng, options)
-    choice, result = (
-        (Choice.given(k), cluster(k, min_size)) if k else _by_davies_bouldin(some, cluster, min_size)
-    )
-    return Found(
-        result.rule, choice, {"form": form, "iterations": result.iterations, "kernel_error": result.error}
-    )
+    choice, result = (Choice.given(k), cluster(k, min_size)) if k else _by_davies_bouldin(some, cluster, min_size)
+    return Found(result.rule, choice, {"form": form, "iterations": result.iterations, "kernel_error": result.error})

@@ -25,9 +25,7 @@ class Partition(NamedTuple):
     rounds: int
 
 
-def seeds(
-    points: Floats, k: int, rng: np.random.Generator, count: int, weights: Floats | None = None
-) -> Floats:
+def seeds(points: Floats, k: int, rng: np.random.Generator, count: int, weights: Floats | None = None) -> Floats:
     """`count` greedy k-means++ starts (count, k, d), drawn from a sample if the points are many."""
     rows = np.arange(len(points)) if weights is None else np.flatnonzero(weights)
     rows = rows[sample_rows(len(rows), max(SEEDING_SAMPLE, 64 * k), rng)]
@@ -96,9 +94,7 @@ def partition(fit: Fit) -> Partition:
     """The best start of a result of `converge`."""
     labels = fit.assignment.labels[fit.best]
     labels = labels.copy() if len(fit.errors) > 1 else labels
-    return Partition(
-        labels, fit.centres[fit.best], fit.counts[fit.best], float(fit.errors[fit.best]), fit.rounds
-    )
+    return Partition(labels, fit.centres[fit.best], fit.counts[fit.best], float(fit.errors[fit.best]), fit.rounds)
 
 
 def better_of(ends: list[Partition], min_size: float) -> Partition:
@@ -109,13 +105,11 @@ def better_of(ends: list[Partition], min_size: float) -> Partition:
 def best_of(points: Floats, starts: Floats, *, min_size: float = 1, **options: Any) -> Partition:
     """The best result of `converge` from any of `starts`, taken in batches so that memory stays bounded."""
     batches = np.array_split(starts, min(len(starts), len(starts) * len(points) // LABELS_AT_ONCE + 1))
-    return better_of(
-        [partition(converge(points, batch, min_size=min_size, **options)) for batch in batches], min_size
-    )
+    return better_of([partition(converge(points, batch, min_size=min_size, **options)) for batch in batches], min_size)
 
 
 def leaders(centres: Floats, errors: Floats, count: int = 4) -> Floats:
-    """The best few of many results on a sample, one for each optimum: the full data may rank them otherwise."""
+    """The best few results on a sample, one for each optimum: the full data may rank them otherwise."""
     order = np.argsort(errors, kind="stable")
     distinct = np.diff(errors[order], prepend=-np.inf) > 2e-4 * errors[order]
     return centres[order[distinct][:count]]

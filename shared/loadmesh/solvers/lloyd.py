@@ -53,13 +53,14 @@ async def lloyd(
 
     `total_squares` is the weighted sum of squared norms over all sites. A start stops when its error changes
     by less than `tol` of itself, or its centres do not move. A cluster that weighs less than `min_size` is
-    given half of a large one, a bounded number of times.
+    given half of a large one, a bounded number of times. If it keeps shrinking, the start ends on its best
+    round in which all were large enough, and its centres are then not quite the clusters' means.
     """
     centres = np.array(starts, dtype=np.float64, order="C")
-    count, k, _ = centres.shape
+    count, k, d = centres.shape
     assignment = Assignment(points, weights, count, k)
     counts, errors = np.zeros((count, k)), np.full(count, np.inf)
-    repairs = np.zeros(count, np.int64)
+    repairs, kept = np.zeros(count, np.int64), np.full((count, k, d + 2), np.inf)
     running = np.arange(count, dtype=np.int64)
     history: list[float] = []
     while True:
@@ -74,6 +75,7 @@ async def lloyd(
             counts,
             errors,
             repairs,
+            kept,
             total_squares,
             tol,
             min_size,

@@ -65,9 +65,7 @@ def silhouette(points: Floats, labels: Ints, rng: np.random.Generator, limit: in
 
 def dunn(points: Floats, labels: Ints, rng: np.random.Generator, limit: int = PAIR_SAMPLE) -> float | None:
     """The least distance between two clusters over the greatest within one. A sample overstates it."""
-    own, (closest, farthest) = _by_cluster(
-        points, labels, rng, limit, np.minimum.reduceat, np.maximum.reduceat
-    )
+    own, (closest, farthest) = _by_cluster(points, labels, rng, limit, np.minimum.reduceat, np.maximum.reduceat)
     rows = np.arange(len(own))
     closest[rows, own] = np.inf
     diameter = farthest[rows, own].max()
@@ -108,9 +106,9 @@ def agreement(known: Ints, labels: Ints) -> Agreement:
 
 
 def separation(memberships: Floats) -> float:
-    """The degree of separation of soft memberships (n, k): Σ (u_a − ½)²·(u_b − ½)² over points and pairs of clusters.
+    """The degree of separation of soft memberships (n, k), from 0 to 1.
 
-    It is given as a share of its value for hard labels, so it runs from 0 to 1.
+    It is Σ (u_a − ½)²·(u_b − ½)² over points and pairs of clusters, as a share of its value for hard labels.
     """
     n, k = memberships.shape
     sureness = np.square(2 * memberships - 1)

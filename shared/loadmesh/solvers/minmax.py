@@ -2,6 +2,9 @@
 
 A cluster with a large summed squared distance gets a large weight, which makes it dear to join. The exponent
 rises slowly, and steps back for good if a cluster all but empties.
+
+As published, it will merge two small, distinct clusters in order to halve a large one, such as shutdown days
+with reduced ones. So it also steps back once the total error has grown by `max_extra_error`.
 """
 
 from typing import Annotated
@@ -25,6 +28,7 @@ class Options(SolverOptions):
     p_max: Fraction = 0.5
     p_step: Annotated[float, Field(gt=0, lt=1)] = 0.01
     beta: Fraction = 0.3
+    max_extra_error: NonNegativeFloat | None = 0.05
     max_iter: PositiveInt = 300
     tol: NonNegativeFloat = 1e-6
 
@@ -37,12 +41,15 @@ def fit(points: Floats, k: int | None, rng: np.random.Generator, options: Option
     weights = np.full(choice.k, 1 / choice.k)
     # The states from which the exponent was raised; it is `len(steps) × p_step`.
     steps: list[tuple[Floats, Floats]] = []
-    rising, objective, lowest = True, np.inf, np.inf
+    rising = True
+    objective = lowest = least_total = np.inf
     for iteration in range(1, options.max_iter + 1):  # noqa: B007
         p = min(len(steps) * options.p_step, options.p_max)
         scales = weights**p
         _, counts, means, variances = assign_scaled(some, centres, scales)
-        if counts.min() < floor and steps:
+        least_total = min(least_total, variances.sum())
+        costly = options.max_extra_error is not None and variances.sum() > least_total * (1 + options.max_extra_error)
+        if steps and (costly or counts.min() < floor):
             rising = False
             centres, weights = steps.pop()
             continue

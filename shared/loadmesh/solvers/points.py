@@ -19,9 +19,7 @@ def checked(values: ArrayLike) -> Floats:
     except (TypeError, ValueError) as error:
         raise InputError(f"The points must be a table of numbers: {error}.") from error
     if points.ndim != 2 or not points.size:
-        raise InputError(
-            f"The points must have at least one row and one column, but their shape is {points.shape}."
-        )
+        raise InputError(f"The points must have at least one row and one column, but their shape is {points.shape}.")
     if not sum_of_squares(points) < 1e200:
         row, column = np.unravel_index(np.abs(points).argmax(), points.shape)
         raise InputError(

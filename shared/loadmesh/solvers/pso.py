@@ -2,6 +2,7 @@
 
 The published swarm starts at random points, and often ends far from the optimum when clusters are many. The
 refined form starts by k-means++, lets particles keep their re-centred positions, and mutates the best.
+It stops early if nearly all starts reach one optimum, or the best has long stopped improving.
 """
 
 from typing import Literal
@@ -32,6 +33,8 @@ PULL = 1.5
 STALL = 10
 SEARCH_ALL_UP_TO, SEARCH_SAMPLE = 50_000, 10_000
 MUTATE_EVERY = 5
+PATIENCE = 20
+SAME_OPTIMUM = 1e-4
 
 
 class Options(SolverOptions):
@@ -69,8 +72,8 @@ def _mutants(points: Floats, best: Partition, rng: np.random.Generator, min_size
 
 def _swarm(
     points: Floats, k: int, rng: np.random.Generator, options: Options, min_size: float
-) -> tuple[Floats, Floats]:
-    """The best positions found, and their errors."""
+) -> tuple[Floats, Floats, int]:
+    """The best positions found, their errors, and the number of steps."""
     refined = options.form == "refined"
 
     def scatter(count: int) -> Floats:
@@ -82,6 +85,7 @@ def _swarm(
     stalled = np.zeros(len(positions), int)
     optima: list[tuple[Floats, Floats]] = []
     champion: Partition | None = None
+    last_gain = 0
     for step, inertia in enumerate(np.linspace(*INERTIA, options.max_iter)):
         scored = converge(points, positions, max_rounds=1)
         errors = np.where(scored.counts.min(axis=1) < min_size, 2 * scored.errors, scored.errors)
@@ -98,29 +102,33 @@ def _swarm(
             else:
                 fit = _mutants(points, champion, rng, min_size)
             optima.append((fit.centres, fit.errors))
-            champion = better_of([partition(fit), *filter(None, [champion])], min_size)
+            previous, champion = champion, better_of([partition(fit), *filter(None, [champion])], min_size)
+            near = champion.error * (1 + SAME_OPTIMUM)
+            last_gain = step if previous and previous.error > near else last_gain
+            unanimous = step == 0 and np.mean(fit.errors <= near) > 0.9
+            if unanimous or step - last_gain >= PATIENCE:
+                break
             own_best[leader], own_error[leader] = champion.centres, champion.error
 
         own_pull, swarm_pull = PULL * rng.random((2, *positions.shape))
         velocities = (
-            inertia * velocities
-            + own_pull * (own_best - positions)
-            + swarm_pull * (own_best[leader] - positions)
+            inertia * velocities + own_pull * (own_best - positions) + swarm_pull * (own_best[leader] - positions)
         )
         positions = positions + velocities
         if (tired := stalled >= STALL).any():
             positions[tired], velocities[tired], stalled[tired] = scatter(tired.sum()), 0, 0
-    centres, errors = zip(*optima, (own_best, own_error), strict=True)
-    return np.concatenate(centres), np.concatenate(errors)
+    optima.append((own_best, own_error))
+    found, scores = map(np.concatenate, zip(*optima, strict=True))
+    return found, scores, step + 1
 
 
 def fit(points: Floats, k: int | None, rng: np.random.Generator, options: Options) -> Found:
-    some = (
-        points if len(points) <= SEARCH_ALL_UP_TO else sample(points, max(SEARCH_SAMPLE, 4 * (k or 0)), rng)
-    )
+    some = points if len(points) <= SEARCH_ALL_UP_TO else sample(points, max(SEARCH_SAMPLE, 4 * (k or 0)), rng)
     min_size = options.min_size * len(some) / len(points)
     choice = Choice.given(k) if k else _by_silhouette(some, rng, min_size)
-    found = _swarm(some, choice.k, rng, options, min_size) if choice.k > 1 else (some[None, :1], np.ones(1))
-    starts = leaders(*found, 4 if options.form == "refined" else 1)
+    starts, steps = some[None, :1], 1
+    if choice.k > 1:
+        centres, errors, steps = _swarm(some, choice.k, rng, options, min_size)
+        starts = leaders(centres, errors, 4 if options.form == "refined" else 1)
     best = best_of(points, starts, min_size=options.min_size, tol=options.tol)
-    return Found(NearestCentre(centres=best.centres), choice, {"iterations": options.max_iter})
+    return Found(NearestCentre(centres=best.centres), choice, {"iterations": steps})

@@ -1,7 +1,7 @@
 """The local solvers by name.
 
-A solver is a module with `Options`, a subclass of `SolverOptions`, and `fit(points, k, rng, options) -> Found`.
-It is imported, and its kernels compiled, when it is first used.
+A solver is a module with `Options`, a subclass of `SolverOptions`, and with
+`fit(points, k, rng, options) -> Found`. It is imported, and its kernels compiled, when it is first used.
 """
 
 from importlib import import_module

@@ -49,12 +49,16 @@ class _Rule(Record):
     def features(self) -> int:
         return self._sizes()["d"]
 
+    def _checked(self, points: Floats) -> Floats:
+        from loadmesh.solvers.points import checked
+
+        points = checked(points)
+        if points.shape[1] != self.features:
+            raise InputError(f"The model expects {self.features} features, but the data has {points.shape[1]}.")
+        return points
+
     def label(self, points: Floats) -> Ints:
-        if points.ndim != 2 or points.shape[1] != self.features:
-            raise InputError(
-                f"The model expects {self.features} features, but the data has shape {points.shape}."
-            )
-        return self._label(points) if len(points) else np.empty(0, np.int32)
+        return self._label(self._checked(points)) if len(points) else np.empty(0, np.int32)
 
     def _label(self, points: Floats) -> Ints:
         raise NotImplementedError
@@ -94,7 +98,7 @@ class ScaledCentre(_Rule):
 
 
 class Mixture(_Rule):
-    """The most probable Gaussian component. A whitener is the inverse of a covariance's lower Cholesky factor."""
+    """The likeliest Gaussian component. A whitener is the inverse of a covariance's Cholesky factor."""
 
     AXES: ClassVar = {"weights": "k", "means": "kd", "whiteners": "kdd"}
     POSITIVE = ("weights",)
@@ -114,7 +118,7 @@ class Mixture(_Rule):
         """(n, k): each component's probability."""
         from loadmesh.solvers.em import over_memberships
 
-        return over_memberships(points, self, np.copy)
+        return over_memberships(self._checked(points), self, np.copy)
 
     def _label(self, points: Floats) -> Ints:
         from loadmesh.solvers.em import over_memberships
@@ -184,11 +188,7 @@ class NearestPoint(_Rule):
         numbers = np.full(self.k, -1)
         numbers[np.asarray(order)] = np.arange(len(order))
         labels = numbers[self.labels]
-        return self.model_copy(
-            update={"points": self.points[labels >= 0], "labels": labels[labels >= 0].tolist()}
-        )
+        return self.model_copy(update={"points": self.points[labels >= 0], "labels": labels[labels >= 0].tolist()})
 
 
-Rule = Annotated[
-    NearestCentre | ScaledCentre | Mixture | NearestKernelMean | NearestPoint, Field(discriminator="kind")
-]
+Rule = Annotated[NearestCentre | ScaledCentre | Mixture | NearestKernelMean | NearestPoint, Field(discriminator="kind")]

@@ -21,9 +21,7 @@ class SolverOptions(Record):
             return cls(**options)
         except ValidationError as error:
             problem = error.errors()[0]
-            known = f" The options are {', '.join(cls.model_fields)}." * (
-                problem["type"] == "extra_forbidden"
-            )
+            known = f" The options are {', '.join(cls.model_fields)}." * (problem["type"] == "extra_forbidden")
             raise InputError(
                 f"Solver option {problem['loc'][0]}={problem['input']!r}: {problem['msg']}.{known}"
             ) from None

@@ -1,4 +1,4 @@
-"""Trimming a kernel matrix (Tsapanos et al., 2015): each row keeps as many entries as its cluster seems to hold.
+"""Trimming a kernel matrix (Tsapanos et al., 2015): a row keeps as many entries as its cluster seems to hold.
 
 A sorted row drops steeply where the point's own cluster ends, so each row votes for the sizes at which it is
 steepest. A size is believed if its votes come to a multiple of it.

@@ -46,8 +46,8 @@ def valley_evidence(a: Floats, b: Floats) -> float:
 def merge_unparted(points: Floats, groups: Ints, uphill: Ints, needed: float) -> Ints:
     """Merge groups that no valley parts; return the group that each one has become part of.
 
-    A group is tested against the one `uphill` of it, and then against the one with the nearest mean. Group 0
-    is the top. Later groups go first, so that a hill is whole by the time that it is tested.
+    A group is tested against the one `uphill` of it, and then against the two with the nearest means. Group
+    0 is the top. Later groups go first, so that a hill is whole by the time that it is tested.
     """
     members = {group: points[groups == group] for group in range(len(uphill))}
     means = np.array([group.mean(axis=0) for group in members.values()])
@@ -58,7 +58,7 @@ def merge_unparted(points: Floats, groups: Ints, uphill: Ints, needed: float) ->
         group = max(untested)
         untested.remove(group)
         by_distance = np.argsort(np.square(means - means[group]).sum(axis=1))
-        for other in map(int, (owners[uphill[group]], *by_distance[1:2])):
+        for other in map(int, (owners[uphill[group]], *by_distance[1:3])):
             into, gone = sorted((group, other))
             if into == gone or other not in members or (into, gone) in parted:
                 continue
