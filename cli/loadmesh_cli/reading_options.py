@@ -77,9 +77,7 @@ def with_reading_options(command: Callable[..., Any]) -> Callable[..., Any]:
 
 
 def _evaluated(annotation: Any, command: Callable[..., Any]) -> Any:
-    return (
-        eval(annotation, inspect.unwrap(command).__globals__) if isinstance(annotation, str) else annotation
-    )
+    return eval(annotation, inspect.unwrap(command).__globals__) if isinstance(annotation, str) else annotation
 
 
 def _parameter(field: str) -> inspect.Parameter:

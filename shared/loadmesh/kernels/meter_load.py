@@ -201,6 +201,8 @@ def reduce_meters(
         slots = len(kept_days) * DAY // step
         net, channel, scratch, sources, channels = real[0], real[1], real[2], whole[0], whole[1]
         groups = 0
+        for i in range(slots if count == 0 else 0):
+            net[i] = np.nan
         for s in range(count):
             trait = traits[first + s]
             load = channel if trait[GROUP] != traits[first, GROUP] else net

@@ -18,7 +18,7 @@ _LARGE = 256.0
 DUPLICATES, CONFLICTS, CONFLICT_SERIES, CONFLICT_COLUMN, WANTED_SERIES, WANTED_COLUMN = range(6)
 
 
-@kernel(inline="always")
+@kernel()
 def _address(slabs: Ints, series: int, column: int) -> int:
     slab = slabs[np.uint64(series >> _ROW_BITS), np.uint64(column >> _COLUMN_BITS)]
     return slab + 4 * ((series & ROWS - 1) << _COLUMN_BITS | column & COLUMNS - 1) if slab else 0
@@ -64,7 +64,7 @@ def scatter(
                 first, column = held, twins[column]
                 address = _address(slabs, row, column)
                 held = load_cell(address) if address else np.float32(np.nan)
-                if held == held and (first == rounded or first == held):
+                if held == held and (first == rounded) | (first == held):
                     report[DUPLICATES] += 1
                     if first != rounded:
                         _store(address, value)

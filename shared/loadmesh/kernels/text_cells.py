@@ -16,6 +16,9 @@ POINT_SURE, POINT_UNSURE, COMMA_SURE, COMMA_UNSURE, TENS_OR_HUNDREDS = range(5)
 
 _NEWLINE, _RETURN, _QUOTE, _SPACE, _EQUALS, _POINT, _COMMA, _PLUS, _MINUS, _ZERO, _E = b'\n\r" =.,+-0e'
 _POWERS = 10.0 ** np.arange(64)
+_FIRST_BYTES = np.array([(1 << 8 * n) - 1 for n in range(8)] + [-1])
+_EACH_BYTE = 0x0101010101010101
+_SHORT_ENTRY = 5
 _MIX = -0x61C8864680B583EB
 
 
@@ -46,9 +49,7 @@ def _quoted_part(data: Ints, start: int, at: int, size: int, delimiter: int, wid
 
 
 @kernel("UniTuple(i8, 2)(u1[::1], i8, i8, i8, i4[::1], i4[::1])")
-def split_rows(
-    data: Ints, size: int, delimiter: int, width: int, bounds: Ints, lines: Ints
-) -> tuple[int, int]:
+def split_rows(data: Ints, size: int, delimiter: int, width: int, bounds: Ints, lines: Ints) -> tuple[int, int]:
     """Fill `width + 1` bounds and a line number from 1 for each row. Returns the rows and the lines.
 
     The text ends in a line break and is padded with zeros. A short row gets empty cells, and a row with text
@@ -97,7 +98,19 @@ def split_rows(
 
 @kernel(inline="always")
 def _word(data: Ints, at: int, end: int) -> int:
-    return word_at(data, at) if end - at >= 8 else word_at(data, at) & ((1 << 8 * (end - at)) - 1)
+    return word_at(data, at) & _FIRST_BYTES[np.uint64(min(max(end - at, 0), 8))]
+
+
+@kernel(inline="always")
+def _mixed(word: int) -> int:
+    product = word * _MIX
+    return product ^ product >> 29
+
+
+@kernel()
+def _differs(store: Ints, place: int, size: int, first: int, second: int, third: int) -> int:
+    difference = (store[np.uint64(place + 1)] & 0xFFFFFFFF) ^ size | store[np.uint64(place + 2)] ^ first
+    return difference | store[np.uint64(place + 3)] ^ second | store[np.uint64(place + 4)] ^ third
 
 
 @kernel("UniTuple(i8, 2)(u1[::1], i4[::1], i8, i4[::1], i4[::1], i8[::1], i8, i8, b1, i4[::1], i4[::1])")
@@ -117,52 +130,83 @@ def number_cells(
         while slots[slot]:
             slot = (slot + 1) & mask
         slots[slot] = place
-        place += 2 + ((store[place + 1] & 0xFFFFFFFF) + 7) // 8
-    known = count
+        place += 2 + max(3, ((store[place + 1] & 0xFFFFFFFF) + 7) // 8)
+    known, last_cell, code = count, -2, 0
+    guess, last_place, stride = 1, 0, 0
     for i in range(len(cells)):
         cell = cells[i]
+        if cell == last_cell:
+            codes[i] = code
+            continue
+        last_cell = cell
         start = end = 0
         if cell >= 0:
             start = bounds[np.uint64(cell)]
             end = max(start, bounds[np.uint64(cell + 1)] - gap)
-        digest = end - start
-        at = start
+        # Nearly every id and stamp fits in three words, which need no loop.
+        first, second, third = _word(data, start, end), _word(data, start + 8, end), _word(data, start + 16, end)
+        # In sorted data a cell is the one before it, or the one that came after that the first time.
+        if end - start <= 24 and guess < used and _differs(store, guess, end - start, first, second, third) == 0:
+            codes[i] = code = store[np.uint64(guess + 1)] >> 32
+            last_place, guess = guess, guess + stride
+            continue
+        digest = _mixed(first) + 3 * _mixed(second) + 5 * _mixed(third)
+        at = start + 24
         while at < end:
-            digest = (digest ^ _word(data, at, end)) * _MIX
-            digest ^= digest >> 29
+            digest = _mixed(digest ^ _word(data, at, end))
             at += 8
         digest *= _MIX
         slot = (digest >> 32) & mask
         while True:
             place = slots[np.uint64(slot)]
             if place == 0:
-                slots[slot] = used
+                slots[slot] = place = used
                 store[used], store[used + 1] = digest, count << 32 | end - start
                 used += 2
-                for at in range(start, end, 8):
+                for at in range(start, max(end, start + 24), 8):
                     store[used] = _word(data, at, end)
                     used += 1
-                codes[i], fresh[count - known] = count, i
+                code, fresh[count - known] = count, i
                 count += 1
                 break
-            entry = store[np.uint64(place + 1)]
-            if store[np.uint64(place)] == digest and entry & 0xFFFFFFFF == end - start:
-                difference, at = 0, start
-                while at < end:
-                    difference |= store[np.uint64(place + 2)] ^ _word(data, at, end)
-                    at += 8
-                    place += 1
-                if difference == 0:
-                    codes[i] = entry >> 32
-                    break
+            difference, at = _differs(store, place, end - start, first, second, third), start + 24
+            while at < end and difference == 0:
+                difference = store[np.uint64(place + 2 + (at - start) // 8)] ^ _word(data, at, end)
+                at += 8
+            if difference == 0:
+                code = store[np.uint64(place + 1)] >> 32
+                break
             slot = (slot + 1) & mask
+        codes[i] = code
+        stride = _SHORT_ENTRY if place == last_place + _SHORT_ENTRY and end - start <= 24 else 0
+        last_place, guess = place, place + stride
     return count, used
 
 
+@kernel(inline="always")
+def _short_decimal(data: Ints, at: int, end: int, decimal: int) -> tuple[float, int]:
+    """Digits around one mark, read as a single word with no branch on their number. Else the evidence is -1."""
+    size = end - at
+    digits = (word_at(data, at) ^ _ZERO * _EACH_BYTE) & _FIRST_BYTES[np.uint64(size)]
+    others = ((digits + 0x76 * _EACH_BYTE) | digits) & (_EACH_BYTE << 7)
+    if others == 0 or others & others - 1:
+        return 0.0, -1
+    whole = lowest_bit(others) >> 3
+    mark = byte_at(data, at + whole)
+    if mark != decimal and (decimal != 0 or mark | 2 != _POINT):
+        return 0.0, -1
+    places = size - whole - 1
+    unsure = (places == 3) & (whole > 0) & (whole < 4) & (digits & 0xFF != 0)
+    before = _FIRST_BYTES[np.uint64(whole)]
+    digits = (digits & before | digits >> 8 & ~before & _FIRST_BYTES[np.uint64(size - 1)]) << 8 * (9 - size)
+    digits = (digits * 10 + (digits >> 8)) & 0x00FF00FF00FF00FF
+    digits = (digits * 100 + (digits >> 16)) & 0x0000FFFF0000FFFF
+    digits = (digits * 10000 + (digits >> 32)) & 0xFFFFFFFF
+    return digits / _POWERS[np.uint64(places)], (POINT_SURE if mark == _POINT else COMMA_SURE) + unsure
+
+
 @kernel("i8(u1[::1], i4[::1], i8, i4[::1], i8, f8[::1], i8[::1])")
-def parse_numbers(
-    data: Ints, bounds: Ints, gap: int, cells: Ints, decimal: int, out: Floats, tally: Ints
-) -> int:
+def parse_numbers(data: Ints, bounds: Ints, gap: int, cells: Ints, decimal: int, out: Floats, tally: Ints) -> int:
     """Read plain numbers with the mark `decimal`, or with either mark if it is 0.
 
     An empty cell gives NaN. Any other cell gives infinity; their number is returned.
@@ -173,6 +217,12 @@ def parse_numbers(
         at = end = 0
         if cell >= 0:
             at, end = bounds[np.uint64(cell)], bounds[np.uint64(cell + 1)] - gap
+        if 1 < end - at <= 8:
+            value, evidence = _short_decimal(data, at, end, decimal)
+            if evidence >= 0:
+                out[i] = value
+                tally[np.uint64(evidence)] += 1
+                continue
         while at < end and _is_padding(byte_at(data, at)):
             at += 1
         while at < end and _is_padding(byte_at(data, end - 1)):
@@ -206,7 +256,7 @@ def parse_numbers(
                 exponent = exponent * 10 + byte_at(data, at) - _ZERO
                 at += 1
             places += exponent if sign == _MINUS else -exponent
-            plain &= sign == _MINUS or sign == _PLUS
+            plain &= (sign == _MINUS) | (sign == _PLUS)
         if at < end or not plain or abs(places) >= len(_POWERS):
             out[i] = np.inf
             others += 1

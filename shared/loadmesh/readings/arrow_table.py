@@ -18,7 +18,7 @@ from loadmesh.arrays import Bools, Floats, Ints
 from loadmesh.readings.cells import HEAD_ROWS, Block, Cells, padded
 from loadmesh.readings.numbers import NumberReader
 
-BATCH_CELLS = 1 << 19
+BATCH_CELLS = 1 << 18
 _HEAD_CELLS = 30_000
 _PER_SECOND = {"s": 1, "ms": 10**3, "us": 10**6, "ns": 10**9}
 _EPOCH = datetime(1970, 1, 1)
@@ -45,9 +45,7 @@ class ArrowTable:
         rows = min(HEAD_ROWS, max(30, _HEAD_CELLS // max(1, width)))
         for batch in batches(range(width), rows) if head is None else head:
             if len(batch):
-                self.head += map(
-                    list, zip(*(_cells(column).all_texts() for column in batch.columns), strict=True)
-                )
+                self.head += map(list, zip(*(_cells(column).all_texts() for column in batch.columns), strict=True))
                 break
 
     def line_of(self, row: int) -> int:
@@ -94,9 +92,7 @@ def _nulls(array: pa.Array) -> Bools:
 
 
 def _values(array: pa.Array, dtype: Any, extra: int = 0) -> Any:
-    return np.frombuffer(
-        array.buffers()[1], dtype, len(array) + extra, array.offset * np.dtype(dtype).itemsize
-    )
+    return np.frombuffer(array.buffers()[1], dtype, len(array) + extra, array.offset * np.dtype(dtype).itemsize)
 
 
 def _numpy_type(kind: pa.DataType) -> str:
@@ -123,22 +119,14 @@ def _cells(array: pa.Array) -> Cells:
         words = _cells(array.dictionary)
         places = _values(array.indices, _numpy_type(kind.index_type))
         cells = words._replace(picks=words.picks.take(places, mode="clip"))
-    elif (
-        types.is_string(kind)
-        or types.is_binary(kind)
-        or types.is_large_string(kind)
-        or types.is_large_binary(kind)
-    ):
+    elif types.is_string(kind) or types.is_binary(kind) or types.is_large_string(kind) or types.is_large_binary(kind):
         bounds = _values(array, np.int32 if types.is_string(kind) or types.is_binary(kind) else np.int64, 1)
         data = np.frombuffer(array.buffers()[2] or b"", np.uint8)[bounds[0] : bounds[-1]]
         cells = Cells(padded(data), (bounds - bounds[0]).astype(np.int32), 0, np.arange(size, dtype=np.int32))
         if types.is_binary(kind) or types.is_large_binary(kind):
             cells = cells._replace(decode=_binary_text)
     elif (
-        types.is_temporal(kind)
-        or types.is_integer(kind)
-        or types.is_floating(kind)
-        or types.is_fixed_size_binary(kind)
+        types.is_temporal(kind) or types.is_integer(kind) or types.is_floating(kind) or types.is_fixed_size_binary(kind)
     ):
         places = np.arange(size + 1, dtype=np.int32)
         data = padded(_values(array, f"V{kind.byte_width}"))
@@ -164,9 +152,7 @@ def _decoder(kind: pa.DataType) -> Callable[[bytes], str]:
     if types.is_integer(kind):
         return lambda cell: str(whole(cell))
     if types.is_date(kind):
-        return lambda cell: _moment(
-            whole(cell) * 86_400 if types.is_date32(kind) else whole(cell) // 1000, None
-        )[:10]
+        return lambda cell: _moment(whole(cell) * 86_400 if types.is_date32(kind) else whole(cell) // 1000, None)[:10]
     per_second = _PER_SECOND[kind.unit]
     if types.is_timestamp(kind):
         zone = (

@@ -45,9 +45,7 @@ class BadRows:
             self._lines[number] = block.line_count
             self._values += len(block.lines) * values_per_row
 
-    def note(
-        self, number: int, block: Block, rows: Bools, lost_per_row: float, why: Callable[[int], str]
-    ) -> None:
+    def note(self, number: int, block: Block, rows: Bools, lost_per_row: float, why: Callable[[int], str]) -> None:
         places = np.flatnonzero(rows).tolist()
         cases = [(number, abs(int(block.lines[row])), why(row)) for row in places[:_SHOWN]]
         with self._lock:

@@ -30,8 +30,7 @@ class Cache:
         self._folder, self._timezone = folder, options.timezone
         settings = options.model_dump_json(exclude=_LATER)
         self._entries = {
-            path: folder
-            / (hashlib.sha256(os.fsencode(f"{file_state(path)} {meter} {settings}")).hexdigest() + _SUFFIX)
+            path: folder / (hashlib.sha256(os.fsencode(f"{file_state(path)} {meter} {settings}")).hexdigest() + _SUFFIX)
             for path, meter in files.items()
         }
 

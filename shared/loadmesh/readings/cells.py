@@ -94,7 +94,7 @@ class Codebook:
         rebuild = 2 * (known + most_new) >= len(self._slots)
         if rebuild:
             self._slots = np.zeros(1 << (3 * (known + most_new) + 1).bit_length(), np.int32)
-        if (room := self._used + 3 * most_new + len(cells.data) // 8) > len(self._store):
+        if (room := self._used + 6 * most_new + len(cells.data) // 8) > len(self._store):
             store = np.empty(room + room // 2, np.int64)
             store[: self._used] = self._store[: self._used]
             self._store = store
@@ -131,9 +131,7 @@ class Keys:
         if len(fresh):
             known, self.count = self.count, self.count + len(fresh)
             if self.count > len(self.table):
-                self.table = np.resize(
-                    self.table[:known], (self.count + self.count // 2, self.table.shape[1])
-                )
+                self.table = np.resize(self.table[:known], (self.count + self.count // 2, self.table.shape[1]))
             texts = [column.texts(fresh) for column in cells]
             self.table[known : self.count] = list(map(self._resolve, *texts)) if texts else self._resolve()
             self.lowest = min(self.lowest, int(self.table[known : self.count].min()))

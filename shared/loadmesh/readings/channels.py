@@ -66,8 +66,7 @@ def meaning(label: str) -> Meaning:
     rest = " ".join(
         word
         for word in re.sub(r"\b\d+ (min|minutes?)\b|\b(feed|fed) in\b|\b(from|to) grid\b", "", text).split()
-        if words.TARIFF(word)
-        or not any(known(word) for known in (*_KNOWN, words.FILLER, *words.UNITS.values()))
+        if words.TARIFF(word) or not any(known(word) for known in (*_KNOWN, words.FILLER, *words.UNITS.values()))
     )
     return Meaning(
         flow,
@@ -85,12 +84,12 @@ def meaning(label: str) -> Meaning:
 def counted(channels: Sequence[Channel]) -> list[int]:
     """Which of one meter's channels make up its net load, imports first and the same channel's sources together.
 
-    A total stands for its parts. Import and export stand for a net channel, and export for generation.
+    A total stands for its parts. Channels in both directions stand for a net one, and export for generation.
     """
     flows = {channel.flow for channel in channels}
     dropped = (
         {"net"}
-        if {"import", "export"} <= flows
+        if "import" in flows and len(flows) > 2
         else {"import", "export", "generation"}
         if "net" in flows
         else set()

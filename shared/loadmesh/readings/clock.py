@@ -17,7 +17,7 @@ _STRAY_SHARE, _APART_DAYS, _BRIEF_DAYS, _FAR_DAYS = 0.01, 31, 2, 366
 
 @dataclass
 class Clock:
-    """One entry for each column that has readings. Times are minutes since 1970."""
+    """One entry for each column. Times are minutes since 1970."""
 
     columns: Ints
     local: Ints
@@ -40,17 +40,23 @@ def read_clock(grid: Grid, notes: Notes) -> tuple[Ints, Ints]:
     rows = [(c, stamp.days[0], *stamp[1:]) for c, stamp in grid.stamps.items()]
     columns, day, minute, offset, kind, is_twin = np.array(rows, np.int64).reshape(-1, 6).T
     clock = Clock(columns, day * DAY + minute, offset, kind == ELAPSED, is_twin > 0, day)
-    clock.keep(grid.counts[columns] > 0)
+    clock.keep(day >= 0)
     _drop_strays(clock, grid, notes)
     _place_elapsed(clock, grid, notes)
     is_naive = clock.offset == NO_OFFSET
     _apply_offsets(clock, is_naive, grid.timezone, notes)
     order = np.lexsort((clock.local, clock.is_twin, clock.instant))
     clock.keep(order)
+    closing = _closing(clock, is_naive[order], grid.timezone)
+    # Blank readings still show where the export begins and ends.
+    for minute in (clock.local.min(), clock.local.max()) if len(order) else ():
+        grid.extend(int(minute))
+    is_read = grid.counts[clock.columns] > 0
+    clock.keep(is_read)
     table = [
         clock.instant,
         clock.local,
-        _closing(clock, is_naive[order], grid.timezone),
+        closing[is_read],
         _repeated(clock, grid, notes),
     ]
     return clock.columns, np.array(table, np.int64)
@@ -60,16 +66,12 @@ def _drop_strays(clock: Clock, grid: Grid, notes: Notes) -> None:
     days, places = np.unique(clock.day, return_inverse=True)
     readings = np.bincount(places, grid.counts[clock.columns])
     stretches = np.split(np.arange(len(days)), np.flatnonzero(np.diff(days) > _APART_DAYS) + 1)
-    if len(stretches) < 2:
+    if len(stretches) < 2 or not readings.any():
         return
     sizes = [readings[stretch].sum() for stretch in stretches]
     small = max(_STRAY_SHARE * sum(sizes), min(3, max(sizes) / 10))
     main = np.concatenate(
-        [
-            days[stretch]
-            for stretch, size in zip(stretches, sizes, strict=True)
-            if size > small or size == max(sizes)
-        ]
+        [days[stretch] for stretch, size in zip(stretches, sizes, strict=True) if size > small or size == max(sizes)]
     )
     is_stray = np.zeros(len(days), np.bool_)
     for stretch, size in zip(stretches, sizes, strict=True):
@@ -89,7 +91,9 @@ def _place_elapsed(clock: Clock, grid: Grid, notes: Notes) -> None:
     """Numbered intervals run on through a change of the clock: a day then has 23 or 25 hours of them."""
     keep = np.ones(len(clock.day), np.bool_)
     minute = clock.local - clock.day * DAY
-    overlong = set(clock.day[clock.is_elapsed & (minute >= DAY)].tolist())
+    is_extra = clock.is_elapsed & (minute >= DAY)
+    keep &= ~is_extra | (grid.counts[clock.columns] > 0)
+    overlong = set(clock.day[is_extra & keep].tolist())
     for day in np.unique(clock.day[clock.is_elapsed]).tolist():
         change = next(iter(changes(day, grid.timezone)), None)
         if not (change or day in overlong):
@@ -114,8 +118,9 @@ def _place_elapsed(clock: Clock, grid: Grid, notes: Notes) -> None:
                 [f"a 25th hour on {date_of(day)}"],
             )
         keep &= ~extra
-        if change and not change.goes_back and has_load(DAY - 120) and not has_load(DAY - 60):
-            if all(has_load(other.minute) for other in changes(day, grid.timezone)):
+        if change and not change.goes_back and not has_load(DAY - 60):
+            unskipped = [DAY - 120, *(other.minute for other in changes(day, grid.timezone))]
+            if all(map(has_load, unskipped)):
                 clock.local[today & (minute >= change.minute)] += 60
                 keep &= ~(today & (minute >= DAY - 60))
     clock.keep(keep)

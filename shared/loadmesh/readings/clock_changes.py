@@ -1,7 +1,7 @@
 """The days on which clocks change, for stamps that carry no offset."""
 
 from datetime import UTC, datetime, time, timedelta
-from functools import lru_cache
+from functools import cache, lru_cache
 from typing import NamedTuple
 from zoneinfo import ZoneInfo
 
@@ -12,6 +12,9 @@ _USUAL_ZONES = (
     "Europe/Berlin", "Europe/London", "Europe/Athens", "America/New_York", "Australia/Sydney", "Pacific/Auckland",
     "America/Santiago", "America/Sao_Paulo", "America/Mexico_City", "Asia/Jerusalem", "Africa/Cairo",
 )  # fmt: skip
+
+# ZoneInfo itself keeps only the last few zones.
+_zone = cache(ZoneInfo)
 
 
 class Change(NamedTuple):
@@ -28,9 +31,9 @@ def offset_on_clock(zone: ZoneInfo, minute: int, fold: int = 0) -> int:
 
 
 def offset_at_instant(zone: ZoneInfo, minute: int) -> int:
-    return (
-        datetime.fromtimestamp(minute * 60, UTC).astimezone(zone).utcoffset() or timedelta()
-    ) // timedelta(minutes=1)
+    return (datetime.fromtimestamp(minute * 60, UTC).astimezone(zone).utcoffset() or timedelta()) // timedelta(
+        minutes=1
+    )
 
 
 @lru_cache(maxsize=1 << 15)
@@ -39,7 +42,7 @@ def changes(day: int, timezone: str | None) -> tuple[Change, ...]:
     found: list[Change] = []
     noon = datetime.combine(date_of(day), time(12))
     around = noon - timedelta(1), noon + timedelta(1)
-    for zone in map(ZoneInfo, [timezone] if timezone else _USUAL_ZONES):
+    for zone in map(_zone, [timezone] if timezone else _USUAL_ZONES):
         if zone.utcoffset(around[0]) != zone.utcoffset(around[1]):
             for minute in range(0, DAY, 60):
                 first, second = (offset_on_clock(zone, day * DAY + minute, fold) for fold in (0, 1))

@@ -72,9 +72,7 @@ def _read(table: Table, header: Header, options: ReadOptions, decimal: str = "")
                 continue
         if column.name or column is key:
             text[column] = [_texts(block, column) for block in blocks]
-    if not (decimal or options.decimal) and (
-        decimal := grouping_found(reader.tally, table.delimiter, table.name)
-    ):
+    if not (decimal or options.decimal) and (decimal := grouping_found(reader.tally, table.delimiter, table.name)):
         return _read(table, header, options, decimal)
     kept = [
         _usable_rows(

@@ -23,7 +23,7 @@ def reduce_on_cluster(
     files: dict[Path, str], options: ReadOptions, window: Window
 ) -> Iterator[tuple[Path, Reduced | InputError]]:
     """In order. Dask runs a lost worker's files again on the others."""
-    address = _checked(options.dask or "")
+    address = checked_address(options.dask or "")
     try:
         import distributed
     except ImportError:
@@ -40,12 +40,8 @@ def reduce_on_cluster(
         waiting, running = iter(files.items()), []
         while True:
             # Finished results wait in the workers' memory, so only a few files run ahead of the merge.
-            for path, meter in islice(
-                waiting, max(0, 2 * sum(client.nthreads().values()) + 2 - len(running))
-            ):
-                task = client.submit(
-                    _reduce, str(path.resolve()), meter, options.model_dump_json(), window, pure=False
-                )
+            for path, meter in islice(waiting, max(0, 2 * sum(client.nthreads().values()) + 2 - len(running))):
+                task = client.submit(_reduce, str(path.resolve()), meter, options.model_dump_json(), window, pure=False)
                 running.append((path, task))
             if not running:
                 return
@@ -66,7 +62,7 @@ def reduce_on_cluster(
             yield path, reduced
 
 
-def _checked(address: str) -> str:
+def checked_address(address: str) -> str:
     address = address if "://" in address else f"tcp://{address}"
     try:
         parts = urlsplit(address)
@@ -78,9 +74,7 @@ def _checked(address: str) -> str:
             return address
     except ValueError:
         pass
-    raise InputError(
-        f"--dask {address}: readings may leave this machine only over TLS. Use a tls:// address."
-    )
+    raise InputError(f"--dask {address}: readings may leave this machine only over TLS. Use a tls:// address.")
 
 
 def _result(client: Any, task: Any, path: Path) -> bytes:
@@ -92,9 +86,7 @@ def _result(client: Any, task: Any, path: Path) -> bytes:
             if client.nthreads():
                 last_worker = time.monotonic()
         except Exception as error:
-            raise LoadmeshError(
-                f"The Dask cluster could not read {path}: {error!r}. See its workers' logs."
-            ) from error
+            raise LoadmeshError(f"The Dask cluster could not read {path}: {error!r}. See its workers' logs.") from error
     raise LoadmeshError(
         f"The Dask cluster has had no workers for {_NO_WORKER_SECONDS} s. Start some, or leave out --dask."
     )
@@ -103,9 +95,7 @@ def _result(client: Any, task: Any, path: Path) -> bytes:
 def _reduce(path: str, meter: str, settings: str, window: Window) -> bytes:
     try:
         if not Path(path).exists():
-            raise InputError(
-                f"A Dask worker cannot see {path}. Mount the data at the same path on every worker."
-            )
+            raise InputError(f"A Dask worker cannot see {path}. Mount the data at the same path on every worker.")
         outcome = reduce_file(Path(path), meter, ReadOptions.model_validate_json(settings), window)
     except InputError as error:
         return _REFUSED + str(error).encode(errors="replace")

@@ -32,9 +32,7 @@ def database_table(url: str, options: ReadOptions) -> Table:
         # Three slashes lead a relative path and four an absolute one, but three are often written for either.
         relative = Path(unquote(rest).removeprefix("/"))
         return sqlite_table(relative if relative.exists() else Path("/", relative), options)
-    raise InputError(
-        f"{redacted(url)}: only postgresql:// and sqlite:// URLs can be read. Download other data first."
-    )
+    raise InputError(f"{redacted(url)}: only postgresql:// and sqlite:// URLs can be read. Download other data first.")
 
 
 def _select(options: ReadOptions, tables: Sequence[tuple[str, ...]], name: str) -> str:
@@ -44,14 +42,10 @@ def _select(options: ReadOptions, tables: Sequence[tuple[str, ...]], name: str) 
     found = list(tables)
     if wanted := options.table:
         found = [table for table in tables if wanted in (table[-1], ".".join(table))]
-        found = found or [
-            table for table in tables if wanted.lower() in (table[-1].lower(), ".".join(table).lower())
-        ]
+        found = found or [table for table in tables if wanted.lower() in (table[-1].lower(), ".".join(table).lower())]
     if len(found) != 1:
         listed = ", ".join(".".join(table) for table in (found or tables)[:12]) or "none"
-        problem = (
-            f"has no table {wanted!r}" if wanted and not found else "does not have exactly one table to read"
-        )
+        problem = f"has no table {wanted!r}" if wanted and not found else "does not have exactly one table to read"
         raise InputError(f"{name} {problem}. Its tables: {listed}. Give --table NAME or --query SQL.")
     return "SELECT * FROM " + ".".join('"' + part.replace('"', '""') + '"' for part in found[0])
 
@@ -76,14 +70,14 @@ def _postgresql(url: str, options: ReadOptions) -> Table:
                 statement.set_sql_query("SET default_transaction_read_only = on")
                 statement.execute_update()
                 statement.set_sql_query(query)
-                with pa.RecordBatchReader._import_from_c(statement.execute_query()[0].address) as reader:
+                with pa.RecordBatchReader.from_stream(statement.execute_query()[0]) as reader:
                     yield reader
         except (adbc_driver_manager.Error, pa.ArrowException, OSError) as error:
             cause = _without_password(" ".join(str(error).split()), url)
         else:
             return
         # Raised outside the handler, so that the driver's own message is not chained to it.
-        raise InputError(f"{name}: {cause[:400]} Check the URL, and --table or --query.")
+        raise InputError(f"{name}: {cause[:400].rstrip('.')}. Check the URL, and --table or --query.")
 
     tables: list[tuple[str, ...]] = []
     if not options.query:
@@ -132,7 +126,9 @@ def sqlite_table(path: Path, options: ReadOptions) -> Table:
         raise InputError(f"{path}: no such SQLite database. Check the path.")
     query = options.query
     if not query:
-        listing = "SELECT name FROM sqlite_master WHERE type IN ('table', 'view') AND name NOT LIKE 'sqlite_%' ORDER BY 1"
+        listing = (
+            "SELECT name FROM sqlite_master WHERE type IN ('table', 'view') AND name NOT LIKE 'sqlite_%' ORDER BY 1"
+        )
         with closing(_connect(path)) as connection, _sqlite_errors(path):
             query = _select(options, connection.execute(listing).fetchall(), str(path))
     table = TextTable(str(path), partial(_as_csv, path, query), "utf-8", delimiter=",")

@@ -53,8 +53,7 @@ def settle(reduced: Reduced, given: str | None, name: str, *, is_last_chance: bo
 def _proved(readings: Counter[Days], reduced: Reduced, is_last_chance: bool) -> str | None:
     days = {order: {entry[place] for entry in readings} for place, order in enumerate(ORDERS)}
     impossible = {
-        order: sum(n + 1 for entry, n in readings.items() if entry[place] < 0)
-        for place, order in enumerate(ORDERS)
+        order: sum(n + 1 for entry, n in readings.items() if entry[place] < 0) for place, order in enumerate(ORDERS)
     }
     # One mistyped date must not turn a whole file around.
     allowed = min(impossible.values()) + (readings.total() // 200 if len(readings) > 2 else 0)

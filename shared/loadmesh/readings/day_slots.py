@@ -14,7 +14,7 @@ from loadmesh.readings.stamps import CLOCK, DAY, ELAPSED, parse_time
 Marks = Literal["", "start", "end", "numbered"]
 _FEWEST = 23
 _LABEL = re.compile(
-    r"(\D*?)(\d\d?[:.h]\d\d(?::\d\d)?(?: ?[ap]m)?(?: ?(?:-|–|~|to) ?\d\d?[:.h]\d\d(?::\d\d)?(?: ?[ap]m)?)?"
+    r"(\D*?)(\d\d?[:.h]\d\d(?::\d\d)?(?: ?[ap]m)?(?: ?(?:[-–~_ /]|to|bis) ?\d\d?[:.h]\d\d(?::\d\d)?(?: ?[ap]m)?)?"
     r"|\d\d? ?[ap]m|\d\d? ?h? ?- ?\d\d?(?!\d)|\d\d_\d\d|\d{1,4})(?:\.0)?(\D*)(?:\d\)?)?"
 )
 
@@ -83,7 +83,7 @@ def _slots(labels: list[str], stamps: str) -> Slots | None:
             numbers[-1] = 2400 if numbers[-2] > 300 else numbers[-2] + 1
         slots = numbered(numbers, stamps)
     else:
-        times = [parse_time(label.replace("_", ":")) for label in labels]
+        times = [parse_time(re.sub(r"(?<=[:.]\d\d)[ _](?=\d)", "-", label).replace("_", ":")) for label in labels]
         minutes = [time.minute for time in times if time]
         if len(minutes) < len(labels):
             return None

@@ -2,6 +2,7 @@
 
 import csv
 import io
+import os
 import zipfile
 import zlib
 from collections.abc import Callable, Iterator, Sequence
@@ -81,14 +82,11 @@ def _unpacked(
                 return
             members = [member for member in archive.infolist() if not member.is_dir()]
             members = (
-                sorted((m for m in members if holds_data(Path(m.filename))), key=lambda m: m.filename)
-                or members[:2]
+                sorted((m for m in members if holds_data(Path(m.filename))), key=lambda m: m.filename) or members[:2]
             )
             if not members or (len(members) > 1 and not holds_data(Path(members[0].filename))):
                 raise InputError(f"{name}: the archive has no data files. Check the export.")
-            for member, own in zip(
-                members, meter_names([member.filename for member in members]), strict=True
-            ):
+            for member, own in zip(members, meter_names([member.filename for member in members]), strict=True):
                 if member.flag_bits & 1 or member.compress_type not in (0, 8, 12, 14):
                     raise InputError(f"{name} is encrypted, or packed by an unusual method. Unpack it first.")
                 inner = partial(archive.open, member)
@@ -106,12 +104,8 @@ def _format(start: bytes, name: str) -> Format:
     if start.startswith(b"SQLite format 3"):
         return "sqlite"
     text = start.replace(b"\0", b"").lstrip(b"\xef\xbb\xbf\xff\xfe \t\r\n")
-    if text.startswith((b"{", b"[{", b"[\n", b"%PDF")) or (
-        start and name.lower().endswith((".parquet", ".xlsx"))
-    ):
-        raise InputError(
-            f"{name} is not CSV, Parquet, a workbook, NEM12 or Green Button. Export it as one of those."
-        )
+    if text.startswith((b"{", b"[{", b"[\n", b"%PDF")) or (start and name.lower().endswith((".parquet", ".xlsx"))):
+        raise InputError(f"{name} is not CSV, Parquet, a workbook, NEM12 or Green Button. Export it as one of those.")
     return "xml" if text.startswith(b"<") else "text"
 
 
@@ -119,9 +113,7 @@ def meter_names(paths: Sequence[str]) -> list[str]:
     """Each file's name without suffixes; with as many of its folders as it takes to tell them all apart."""
     parts = [(*PurePosixPath(path).parent.parts, stem(PurePosixPath(path).name)) for path in paths]
     # A folder such as meter_id=17 names the meter of every file in it.
-    keyed = [
-        next((part.partition("=")[2] for part in path[:-1] if _is_meter_key(part)), "") for path in parts
-    ]
+    keyed = [next((part.partition("=")[2] for part in path[:-1] if _is_meter_key(part)), "") for path in parts]
     depth = 1
     while len({path[-depth:] for path in parts}) < len(set(parts)):
         depth += 1
@@ -155,25 +147,23 @@ def _whole(document: Document) -> bytes:
 def _parquet(document: Document) -> Table:
     data = None if document.path else pa.py_buffer(_whole(document))
 
-    def opened(**settings: object) -> pa.parquet.ParquetFile:
-        source = pa.OSFile(str(document.path)) if data is None else pa.BufferReader(data)
-        return pa.parquet.ParquetFile(source, buffer_size=1 << 20, pre_buffer=False, **settings)
+    def opened(dictionaries: Sequence[str] = ()) -> pa.parquet.ParquetReader:
+        # Arrow's default pool claims huge pages, which takes longer than reading a small file.
+        reader = pa.parquet.ParquetReader(memory_pool=pa.system_memory_pool())
+        source = pa.OSFile(os.fsencode(document.path)) if document.path else pa.BufferReader(data)
+        reader.open(source, read_dictionary=dictionaries, buffer_size=1 << 20, pre_buffer=False)
+        return reader
 
-    schema = opened().schema_arrow
-    if len(set(schema.names)) < len(schema.names):
-        raise InputError(f"{document.name} has two columns with the same name. Rename one.")
-    text = [
-        field.name
-        for field in schema
-        if pa.types.is_string(field.type) or pa.types.is_large_string(field.type)
-    ]
+    first = opened()
+    # A column of lists or records is no part of a table of readings.
+    flat = [(leaf, path[0]) for leaf, path in enumerate(first.column_paths) if len(path) == 1]
+    text = [name for leaf, name in flat if first.metadata.schema.column(leaf).physical_type == "BYTE_ARRAY"]
 
     def batches(columns: Sequence[int], rows: int) -> Iterator[pa.RecordBatch]:
-        names = [schema.names[column] for column in columns]
-        for batch in opened(read_dictionary=text).iter_batches(rows, columns=names, use_threads=False):
-            yield batch.select(names)
+        reader, leaves = opened(text), [flat[column][0] for column in columns]
+        yield from reader.iter_batches(rows, range(reader.num_row_groups), leaves, use_threads=False)
 
-    return ArrowTable(document.name, schema.names, len(schema), batches)
+    return ArrowTable(document.name, [name for _, name in flat], len(flat), batches)
 
 
 def _sheets(document: Document, wanted: str | None) -> Iterator[tuple[str, Table]]:
@@ -181,13 +171,9 @@ def _sheets(document: Document, wanted: str | None) -> Iterator[tuple[str, Table
 
     try:
         workbook = fastexcel.read_excel(_whole(document))
-        names = [
-            name for name in workbook.sheet_names if wanted is None or name.casefold() == wanted.casefold()
-        ]
+        names = [name for name in workbook.sheet_names if wanted is None or name.casefold() == wanted.casefold()]
         if not names:
-            raise InputError(
-                f"{document.name} has no sheet {wanted!r}. Its sheets: {', '.join(workbook.sheet_names)}."
-            )
+            raise InputError(f"{document.name} has no sheet {wanted!r}. Its sheets: {', '.join(workbook.sheet_names)}.")
         for name in names:
             cells = workbook.load_sheet(name, header_row=None, skip_rows=0, dtypes="string").to_arrow()
             yield (

@@ -42,25 +42,20 @@ def read_green_button(
 ) -> Reduced:
     reduced, bad = Reduced(Grid(options.timezone, window)), list[str]()
     entries: dict[str, list[_Entry]] = {
-        kind: []
-        for kind in ("UsagePoint", "MeterReading", "ReadingType", "LocalTimeParameters", "IntervalBlock")
+        kind: [] for kind in ("UsagePoint", "MeterReading", "ReadingType", "LocalTimeParameters", "IntervalBlock")
     }
     try:
         for entry in _entries(file, bad):
             entries.get(entry.kind, []).append(entry)
         total = sum(len(block.values) for block in entries["IntervalBlock"]) + len(bad)
         if not total:
-            raise InputError(
-                f"{name} is XML, but not a Green Button feed with interval readings. Check the export."
-            )
+            raise InputError(f"{name} is XML, but not a Green Button feed with interval readings. Check the export.")
         report_bad_rows(reduced.notes, name, len(bad), len(bad) / total, bad[:6])
         _add_blocks(reduced, entries, name, meter)
     except (ElementTree.ParseError, ValueError, LookupError, OverflowError) as error:
         if isinstance(error, InputError):
             raise
-        raise InputError(
-            f"{name} is not a readable Green Button feed: {error}. Download it again."
-        ) from error
+        raise InputError(f"{name} is not a readable Green Button feed: {error}. Download it again.") from error
     reduced.close(name)
     return reduced
 
@@ -70,19 +65,12 @@ def _entries(file: IO[bytes], bad: list[str]) -> Iterator[_Entry]:
     for _, element in ElementTree.iterparse(file):
         if element.tag.rpartition("}")[2] != "entry":
             continue
-        links = [
-            (link.get("rel"), link.get("href", "").strip().rstrip("/"))
-            for link in element.iterfind("{*}link")
-        ]
+        links = [(link.get("rel"), link.get("href", "").strip().rstrip("/")) for link in element.iterfind("{*}link")]
         own = next((href for wanted in ("self", "up") for rel, href in links if rel == wanted), "")
         for content in element.iterfind("{*}content/*"):
-            entry = _Entry(
-                content.tag.rpartition("}")[2], own, [href for rel, href in links if rel == "related"]
-            )
+            entry = _Entry(content.tag.rpartition("}")[2], own, [href for rel, href in links if rel == "related"])
             if entry.kind != "IntervalBlock":
-                entry.fields = {
-                    part.tag.rpartition("}")[2]: (part.text or "").strip() for part in content.iter()
-                }
+                entry.fields = {part.tag.rpartition("}")[2]: (part.text or "").strip() for part in content.iter()}
             entry.related += [href for rel, href in links if rel == "up" and entry.kind == "IntervalBlock"]
             for reading in content.iterfind("{*}IntervalReading"):
                 seen += 1
@@ -93,9 +81,7 @@ def _entries(file: IO[bytes], bad: list[str]) -> Iterator[_Entry]:
                 try:
                     if not (4e8 < float(start) < _LAST_SECOND and not abs(float(value or "nan")) > 1e15):
                         raise ValueError
-                    entry.longest = max(
-                        entry.longest, int(float(reading.findtext("{*}timePeriod/{*}duration") or 0))
-                    )
+                    entry.longest = max(entry.longest, int(float(reading.findtext("{*}timePeriod/{*}duration") or 0)))
                 except ValueError:
                     bad.append(f"reading {seen}: start {start[:20]!r}, value {value[:20]!r}")
                     continue
@@ -108,9 +94,7 @@ def _entries(file: IO[bytes], bad: list[str]) -> Iterator[_Entry]:
 def _owner(link: str, candidates: list[_Entry]) -> _Entry | None:
     """The entry whose address the link lies under, or the only one there is."""
     under = [
-        entry
-        for entry in candidates
-        if any(f"{link}/".startswith(f"{href}/") for href in (entry.link, *entry.related))
+        entry for entry in candidates if any(f"{link}/".startswith(f"{href}/") for href in (entry.link, *entry.related))
     ]
     return under[0] if under else candidates[0] if len(candidates) == 1 else None
 
@@ -135,9 +119,7 @@ def _add_blocks(reduced: Reduced, entries: dict[str, list[_Entry]], name: str, m
         said = kind.fields if kind else {"uom": "72"}
         unit, flow = (
             _UNITS.get(said.get("uom", "72")),
-            _FLOWS.get(
-                said.get("flowDirection") or "1", "import" if said.get("flowDirection") == "0" else None
-            ),
+            _FLOWS.get(said.get("flowDirection") or "1", "import" if said.get("flowDirection") == "0" else None),
         )
         is_electric = point is None or any(point is other for other in electric)
         if not (unit and flow and is_electric) or (has_intervals and block.longest > 3600):
@@ -153,9 +135,7 @@ def _add_blocks(reduced: Reduced, entries: dict[str, list[_Entry]], name: str, m
         own = f"{meter}/{point.link.rpartition('/')[2]}" if point and len(electric) > 1 else meter
         series = grid.series(
             own,
-            Channel(
-                flow, "", unit, "start", "likely" if said.get("accumulationBehaviour") in _REGISTERS else "no"
-            ),
+            Channel(flow, "", unit, "start", "likely" if said.get("accumulationBehaviour") in _REGISTERS else "no"),
         )
         if columns:
             values = np.array([block.values]) * 10.0 ** int(said.get("powerOfTenMultiplier") or 0)
@@ -182,9 +162,5 @@ def _rule_minute(rule: int, year: int) -> int:
     if operator:
         first_weekday, length = calendar.monthrange(year, month)
         days = [n for n in range(1, length + 1) if (first_weekday + n - 1) % 7 + 1 == weekday]
-        day = (
-            next((n for n in days if n >= day), days[-1])
-            if operator == 1
-            else days[min(operator - 2, len(days) - 1)]
-        )
+        day = next((n for n in days if n >= day), days[-1]) if operator == 1 else days[min(operator - 2, len(days) - 1)]
     return day_number(year, month, day) * DAY + (rule >> 12 & 31) * 60 + (rule & 0xFFF) // 60

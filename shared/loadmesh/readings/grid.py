@@ -19,18 +19,16 @@ from loadmesh.readings.clock_changes import may_go_back
 from loadmesh.readings.stamps import CLOCK, DAY, NO_OFFSET, Stamp, show
 
 SKIP = -1
-_GRAIN = [
-    0 if minute % 30 == 0 else 1 if minute % 15 == 0 else 2 if minute % 5 == 0 else 3 for minute in range(60)
-]
+_GRAIN = [0 if minute % 30 == 0 else 1 if minute % 15 == 0 else 2 if minute % 5 == 0 else 3 for minute in range(60)]
 
 
 class Grid:
     """Any thread may call `series`, `column` and `add`."""
 
     def __init__(self, timezone: str | None = None, window: tuple[int, int] | None = None) -> None:
-        """Stamps outside the days of `window` are left out, and `outside` keeps the earliest and latest."""
+        """Stamps outside the days of `window` are left out, and `extent` still has the earliest and latest."""
         self.timezone, self.window = timezone, window
-        self.outside: list[int] = []
+        self.extent: list[int] = []
         self.meters: dict[str, int] = {}
         self.channels: list[Channel] = []
         self.meter_of, self.channel_of = array("i"), array("i")
@@ -67,13 +65,9 @@ class Grid:
             return column
         days = stamp.days
         with self._naming:
-            if (
-                self.window
-                and days[0] == days[1] == days[2]
-                and not self.window[0] <= days[0] <= self.window[1]
-            ):
+            if self.window and days[0] == days[1] == days[2] and not self.window[0] <= days[0] <= self.window[1]:
                 if stamp.kind == CLOCK:
-                    self.note_outside(days[0] * DAY + stamp.minute)
+                    self.extend(days[0] * DAY + stamp.minute)
                 return SKIP
             if stamp not in self._columns:
                 column = self._new_column(stamp, _GRAIN[stamp.minute % 60] if stamp.kind == CLOCK else 0)
@@ -82,8 +76,8 @@ class Grid:
                 self._columns[stamp] = column
             return self._columns[stamp]
 
-    def note_outside(self, minute: int) -> None:
-        self.outside = [min([minute, *self.outside]), max([minute, *self.outside])]
+    def extend(self, minute: int) -> None:
+        self.extent = [min([minute, *self.extent]), max([minute, *self.extent])]
 
     def _new_column(self, stamp: Stamp, grain: int) -> int:
         # Stamps of one grain share slabs, so that a few finer meters do not thin out the rows of all the others.
@@ -110,8 +104,7 @@ class Grid:
             has_rows, has_width = self._addresses.shape
             if rows > has_rows or width > has_width:
                 more_rows, more_width = (
-                    2 * need - has if need > has else 0
-                    for need, has in ((rows, has_rows), (width, has_width))
+                    2 * need - has if need > has else 0 for need, has in ((rows, has_rows), (width, has_width))
                 )
                 self._addresses = np.pad(self._addresses, ((0, more_rows), (0, more_width)))
                 self.filled = np.pad(self.filled, (0, len(self._addresses) * ROWS - len(self.filled)))
@@ -152,9 +145,7 @@ class Grid:
                 )
             ) >= 0:  # fmt: skip
                 wanted = self.report.tolist()
-                self.new_slab(
-                    (wanted[kernels.WANTED_SERIES] // ROWS, wanted[kernels.WANTED_COLUMN] // COLUMNS)
-                )
+                self.new_slab((wanted[kernels.WANTED_SERIES] // ROWS, wanted[kernels.WANTED_COLUMN] // COLUMNS))
 
     def take(self, series: Ints, columns: Ints, out: Floats | None = None) -> Floats:
         out = np.empty((len(series), len(columns))) if out is None else out
@@ -171,9 +162,7 @@ class Grid:
         """Move another grid's readings into this one."""
         names = list(other.meters)
         pairs = zip(other.meter_of, other.channel_of, strict=True)
-        series = np.array(
-            [self.series(names[meter], other.channels[kind]) for meter, kind in pairs], np.int32
-        )
+        series = np.array([self.series(names[meter], other.channels[kind]) for meter, kind in pairs], np.int32)
         # A twin's values go in last, and through its first column, so that two files may hold the pair in any order.
         for is_twin in (False, True):
             used = [c for c, stamp in other.stamps.items() if stamp.is_twin == is_twin and other.counts[c]]
@@ -184,8 +173,8 @@ class Grid:
                 rows = np.arange(start, min(start + step, len(series)), dtype=np.int32)
                 values = other.take(rows, np.array(used))
                 self.add(values, rows, series[:, None], np.zeros_like(rows), targets, repeats=is_twin)
-        for minute in other.outside:
-            self.note_outside(minute)
+        for minute in other.extent:
+            self.extend(minute)
 
     def take_repeats(self) -> tuple[int, int, str]:
         """The duplicates and conflicts since the last call, and where one of the conflicts was."""

@@ -46,6 +46,11 @@ class Column:
         return meaning(self.name)
 
     @cached_property
+    def names_meter(self) -> bool:
+        """Such a column holds ids, even if they look like dates or times."""
+        return any(spelled(self.words) for spelled in words.METER[:3]) and not words.TIME(self.words)
+
+    @cached_property
     def distinct(self) -> list[str]:
         return [cell for cell in dict.fromkeys(self.cells) if cell.lower() not in BLANK]
 
@@ -53,7 +58,8 @@ class Column:
     def kind(self) -> Kind:
         filled = [cell for cell in self.cells if cell.lower() not in BLANK]
         kinds = Counter(map(kind_of, filled[:: 1 + len(filled) // _CELLS_JUDGED]))
-        return kinds.most_common(1)[0][0] if kinds else "blank"
+        kind = kinds.most_common(1)[0][0] if kinds else "blank"
+        return "text" if kind in ("date", "time") and self.names_meter and len(filled[0]) < 10 else kind
 
 
 class NotReadings(InputError):
@@ -78,9 +84,7 @@ def find_header(table: Table) -> Header:
     filled = [place for place, row in enumerate(rows) if any(row)]
     if not filled:
         raise EmptyTable(f"{table.name} is empty. Check the export.")
-    if len(filled) == 1 and (
-        table.has_schema or not any(kind_of(cell) == "date" for cell in rows[filled[0]])
-    ):
+    if len(filled) == 1 and (table.has_schema or not any(kind_of(cell) == "date" for cell in rows[filled[0]])):
         raise EmptyTable(f"{table.name} has a header but no rows of data. Check the export.")
     if table.has_schema:
         return Header(_columns(rows[0], rows[1:]), 1, [])
@@ -91,7 +95,10 @@ def find_header(table: Table) -> Header:
     if place is None:
         first = next((place for place in filled if len(rows[place]) == width), filled[0])
         return Header(_columns([f"column {n + 1}" for n in range(width)], rows[first:]), first, rows[:first])
-    names, first = rows[place] + [""] * (width - len(rows[place])), place + 1
+    names, first = rows[place], place + 1
+    # R leaves out the header of its row names.
+    if len(names) == width - 1 and columns[-1].kind != "blank" and _are_row_names(columns[0], names[0]):
+        names = ["", *names]
     named = [name for name in names if name]
     if place and len(set(named)) < len(named) and sum(map(bool, rows[place - 1])) > 1:
         names = _joined(_spanned(rows[place - 1], len(names)), names)
@@ -101,6 +108,13 @@ def find_header(table: Table) -> Header:
             first + 1,
         )
     return Header(_columns(names, rows[first:]), first, rows[:place])
+
+
+def _are_row_names(column: Column, first_name: str) -> bool:
+    said = plain(first_name)
+    if column.kind == "date":
+        return not words.TIME(said) and not words.START(said) and not words.END(said) and not meaning(said).is_value
+    return column.kind == "number" and len(column.distinct) == len(column.cells) and not words.METER[3](said)
 
 
 def _columns(names: list[str], rows: list[list[str]]) -> list[Column]:
@@ -116,13 +130,9 @@ def _header_row(rows: list[list[str]], filled: list[int], body: list[Column]) ->
         return max(filled[:5], key=lambda place: sum(map(bool, rows[place])))
 
     def misfits(row: list[str]) -> int:
-        kinds = [
-            (column.kind, kind_of(row[column.place]) if column.place < len(row) else "blank")
-            for column in typed
-        ]
+        kinds = [(column.kind, kind_of(row[column.place]) if column.place < len(row) else "blank") for column in typed]
         return sum(
-            found != usual
-            and (usual != "number" or found in ("text", "time") or (len(typed) > 9 and found == "date"))
+            found != usual and (usual != "number" or found in ("text", "time") or (len(typed) > 9 and found == "date"))
             for usual, found in kinds
         )
 
@@ -131,7 +141,8 @@ def _header_row(rows: list[list[str]], filled: list[int], body: list[Column]) ->
 
     def rank(place: int) -> tuple[bool, int, int, int]:
         cells = rows[place]
-        known = sum(words.TIME(plain(cell)) or meaning(cell).is_value for cell in cells[:12])
+        names = [cells[at] for at in used[:12] if at < len(cells)]
+        known = sum(words.TIME(plain(name)) or meaning(name).is_value for name in names)
         # The column of stamps may go without a name.
         return not _is_units(cells), min(fill(place), len(used) - 1 or 1), known, place
 
@@ -180,6 +191,5 @@ def _spanned(groups: list[str], width: int) -> list[str]:
 def _joined(upper: list[str], lower: list[str]) -> list[str]:
     lower = lower + [""] * len(upper)
     return [
-        f"{above} ({below})" if above and below else above or below
-        for above, below in zip(upper, lower, strict=False)
+        f"{above} ({below})" if above and below else above or below for above, below in zip(upper, lower, strict=False)
     ]

@@ -86,22 +86,8 @@ def hourly_load(
     )
     step = apply_survey(plan, grid, sample, survey, notes)
     step = step if 60 % step == 0 else 60
-    are_ends = plan.traits[plan.channel_of[sample], kernels.STAMPS] == kernels.ENDS
-    closes_last_day = bool(
-        (
-            are_ends
-            | (survey[:, kernels.REGISTERS] > 0)
-            & (plan.traits[plan.channel_of[sample], kernels.STAMPS] == kernels.STARTS)
-        ).all()
-    )
-    local = clock[kernels.LOCAL]
-    first_day, kept_days = _days(
-        int(local.min() - step * are_ends.any()) // DAY,
-        int(local.max() - closes_last_day) // DAY,
-        options,
-        notes,
-        name,
-    )
+    first, last = _extent(clock[kernels.LOCAL], plan.traits[plan.channel_of[sample]], survey, step)
+    first_day, kept_days = _days(first // DAY, last // DAY, options, notes, name)
     meters, days = len(grid.meters), len(kept_days)
     slots = DAY // step if keep_intervals else 0
     _check_memory(meters, days, 24 + slots, first_day, name)
@@ -112,15 +98,22 @@ def hourly_load(
     is_cut = options.season is not None
     period = 0 if options.start or is_cut else -_FOREVER, days * DAY if options.end or is_cut else _FOREVER
     settings = np.array([*period, step, options.trim_peaks, options.drop_zero_runs], np.int64)
-    _reduce_all(
-        _Reducer(grid, plan, columns, clock, first_day, kept_days), grid, plan, settings, hourly, len(columns)
-    )
+    _reduce_all(_Reducer(grid, plan, columns, clock, first_day, kept_days), grid, plan, settings, hourly, len(columns))
     return hourly
 
 
-def _reduce_all(
-    reducer: _Reducer, grid: Grid, plan: MeterPlan, settings: Ints, hourly: Hourly, stamps: int
-) -> None:
+def _extent(local: Ints, traits: Ints, survey: Floats, step: int) -> tuple[int, int]:
+    """The minutes in which the first and last intervals start. A stamp at midnight may belong to the day before."""
+    first, last = int(local.min()), int(local.max())
+    are_ends = traits[:, kernels.STAMPS] == kernels.ENDS
+    are_registers = (survey[:, kernels.REGISTERS] > 0) | (traits[:, kernels.COUNTING] >= kernels.UNLESS_CLEARLY_NOT)
+    look_back = are_ends | are_registers & (traits[:, kernels.STAMPS] == kernels.STARTS)
+    starts_early = are_ends.all() or (survey[are_ends, kernels.FIRST] == first).any()
+    ends_early = look_back.any() and not (survey[~look_back, kernels.LAST] == last).any()
+    return first - step * bool(starts_early), last - bool(ends_early)
+
+
+def _reduce_all(reducer: _Reducer, grid: Grid, plan: MeterPlan, settings: Ints, hourly: Hourly, stamps: int) -> None:
     meters, bounds = len(grid.meters), plan.bounds
     last_use = np.zeros(-(-len(grid.meter_of) // ROWS), np.int64)
     np.maximum.at(last_use, plan.series // ROWS, np.repeat(np.arange(meters), np.diff(bounds)))
@@ -141,9 +134,7 @@ def _reduce_all(
 def _days(first: int, last: int, options: ReadOptions, notes: Notes, name: str) -> tuple[int, Bools]:
     """The first day of the load, and for each day from there whether it is in the period and season."""
     days = np.arange(first, max(first, last) + 1)
-    kept = np.isin(
-        days.astype("datetime64[D]").astype("datetime64[M]").astype(np.int64) % 12 + 1, options.months
-    )
+    kept = np.isin(days.astype("datetime64[D]").astype("datetime64[M]").astype(np.int64) % 12 + 1, options.months)
     if options.start:
         kept &= days >= options.start.toordinal() - EPOCH
     if options.end:

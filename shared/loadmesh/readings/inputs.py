@@ -32,9 +32,7 @@ def open_inputs(data: Any, options: ReadOptions) -> Inputs:
     for number, item in enumerate(items, 1):
         if not isinstance(item, str | os.PathLike):
             names.append("the table" if len(items) == 1 else f"table {number}")
-            tables.append(
-                (in_memory(names[-1], _as_arrow(item)), "meter" if len(items) == 1 else f"meter {number}")
-            )
+            tables.append((in_memory(names[-1], _as_arrow(item)), "meter" if len(items) == 1 else f"meter {number}"))
         elif is_database(text := os.fspath(item)):
             from loadmesh.readings.database import database_table
 
@@ -55,9 +53,7 @@ def _as_arrow(frame: Any) -> pa.Table:
         # A pandas index often holds the stamps or the ids, and a column of objects may mix numbers with text.
         is_row_number = frame.index.names == [None] and frame.index.dtype.kind in "iu"
         frame = frame.reset_index(drop=is_row_number) if frame.ndim == 2 else frame.to_frame().reset_index()
-        columns = [
-            column.astype("string") if column.dtype == object else column for _, column in frame.items()
-        ]
+        columns = [column.astype("string") if column.dtype == object else column for _, column in frame.items()]
         names = ["" if name == "index" else str(name) for name in frame.columns]
         return pa.table([pa.array(column, from_pandas=True) for column in columns], names=names)
     except (TypeError, ValueError, pa.ArrowException) as error:

@@ -15,7 +15,8 @@ from loadmesh.readings.numbers import parse_number
 from loadmesh.readings.options import ReadOptions
 from loadmesh.readings.stamps import CLOCK, DAY, ELAPSED, Stamp, parse_date
 from loadmesh.readings.time_columns import When, find_when
-from loadmesh.readings.value_columns import are_meters, channel_columns, could_be_load, label_columns
+from loadmesh.readings.row_values import Value, channel_values, meter_values
+from loadmesh.readings.value_columns import are_meters, could_be_load, label_columns
 from loadmesh.readings.vocabulary import plain
 
 
@@ -25,15 +26,6 @@ class NoTimeColumn(NotReadings):
 
 class NoReadings(NotReadings):
     """The table has times, but no column of active energy or power."""
-
-
-class Value(NamedTuple):
-    """One value of a row. `label` describes its channel; `meter` and `stamp` are set if its header gives them."""
-
-    place: int
-    label: str
-    meter: str = ""
-    stamp: Stamp | None = None
 
 
 @dataclass
@@ -51,20 +43,14 @@ class Layout:
     def has_times_of_day(self) -> bool:
         if self.values[0].stamp or not self.when or "time" in self.when.columns:
             return True
-        stamps = (
-            self.when.stamp([cell]) for column in self.when.columns.values() for cell in column.distinct[:9]
-        )
+        stamps = (self.when.stamp([cell]) for column in self.when.columns.values() for cell in column.distinct[:9])
         return "date" in self.when.columns and any(stamp and stamp.minute for stamp in stamps)
 
     def describe(self, header: Header) -> str:
         read = {value.place for value in self.values}
         names = [repr(column.name) for column in header.columns if column.place in read and column.name]
-        listed = (
-            ", ".join(names) if len(names) <= 4 else f"{len(names)} columns from {names[0]} to {names[-1]}"
-        )
-        meter = (
-            repr(self.meter.name) if self.meter else "one a column" if self.values[0].meter else "one a file"
-        )
+        listed = ", ".join(names) if len(names) <= 4 else f"{len(names)} columns from {names[0]} to {names[-1]}"
+        meter = repr(self.meter.name) if self.meter else "one a column" if self.values[0].meter else "one a file"
         times = (
             [repr(column.name or f"column {column.place + 1}") for column in self.when.columns.values()]
             if self.when
@@ -100,22 +86,19 @@ def find_layout(header: Header, options: ReadOptions, name: str) -> Layout:
     rest = [c for c in rest if c not in timed and (c.kind not in ("date", "time") or c.distinct[0].isdigit())]
     labels = given.get("channel", []) + given.get("unit", []) + label_columns(rest)
     rest = [column for column in rest if column not in labels]
-    meter = single.get("meter") or (
-        None if options.meter_per_column else meter_column(rest, when, bool(values))
-    )
+    meter = single.get("meter") or (None if options.meter_per_column else meter_column(rest, when, bool(values)))
     numeric = [column for column in could_be_load(rest) if column is not meter and not is_calendar(column)]
     layout = Layout(values, when, meter, labels, marks or (when.marks if when else ""))  # type: ignore[arg-type]
     if not values:
         if options.meter_per_column or (not meter and not has_values and are_meters(numeric)):
-            layout.values = _meter_values(given.get("value") or rest)
+            layout.values = meter_values(given.get("value") or rest)
         else:
-            layout.values = _channel_values(numeric, given.get("value", []), given.get("export", []), name)
-        if not layout.values:
+            layout.values = channel_values(numeric, given.get("value", []), given.get("export", []), name)
+        is_guess = not has_values and not any(column.meaning.is_value for column in numeric)
+        if not layout.values or (is_guess and not layout.values[0].meter and _spoilt(rest)):
             raise _no_values(header, rest, name)
         read = {value.place for value in layout.values}
-        layout.unread = [
-            c.name for c in rest if c.kind == "number" and c.place not in read and c is not meter
-        ]
+        layout.unread = [c.name for c in rest if c.kind == "number" and c.place not in read and c is not meter]
     layout.unit = _stated_unit(header, layout)
     return layout
 
@@ -136,11 +119,7 @@ def named_columns(columns: Sequence[Column], role: str, text: str, name: str) ->
 
 def _timed_headers(columns: list[Column], stamps: str, width: int) -> tuple[list[Value], Marks]:
     """Values whose headers are times of day, or whole stamps."""
-    dated = [
-        (column, found)
-        for column in columns
-        if not column.name.isdigit() and (found := parse_date(column.name))
-    ]
+    dated = [(column, found) for column in columns if not column.name.isdigit() and (found := parse_date(column.name))]
     has_clock = any(column.kind == "time" for column in columns)
     if dated and (has_clock or (len(dated) > 2 and any(time for _, (_, time) in dated))):
         return [Value(c.place, "", stamp=Stamp(days, *(time or (0,))[:2])) for c, (days, time) in dated], ""
@@ -165,9 +144,7 @@ def _timed_headers(columns: list[Column], stamps: str, width: int) -> tuple[list
         and not any(c.name for c in columns if c.place > last.place)
     ):
         for n, minute in enumerate(range(DAY, DAY + 60, slots.step), 1):
-            values.append(
-                last._replace(place=last.place + n, stamp=Stamp((-1, -1, -1), minute, kind=ELAPSED))
-            )
+            values.append(last._replace(place=last.place + n, stamp=Stamp((-1, -1, -1), minute, kind=ELAPSED)))
     return values, slots.marks
 
 
@@ -177,62 +154,22 @@ def _varies_within_day(when: When) -> bool:
     return len({found[1].minute for cell in cells if (found := parse_date(cell)) and found[1]}) > 2
 
 
-def _meter_values(columns: list[Column]) -> list[Value]:
-    values = []
-    for column in columns:
-        said = column.meaning
-        is_numbered = any(map(str.isdigit, column.name)) and not said.unit
-        is_aside = (
-            said.is_other
-            or words.REMARK(column.words)
-            or is_calendar(column)
-            or words.ROW_NUMBER(column.words)
-        )
-        if column.kind == "text" or not column.name or (said.is_total and not said.rest):
-            continue
-        if is_aside and not (is_numbered and not words.ROW_NUMBER(column.words) and len(columns) > 6):
-            continue
-        meter = re.sub(r"[ _]*([\[(][km]?wh?[\])]|(?<=[ _])[km]wh?)$", "", column.name, flags=re.IGNORECASE)
-        values.append(Value(column.place, said.unit if meter != column.name else "", meter or column.name))
-    return values
-
-
-def _channel_values(
-    numeric: list[Column], imports: list[Column], exports: list[Column], name: str
-) -> list[Value]:
-    def label(column: Column, flow: str, part: bool) -> str:
-        said = column.meaning
-        described = f"{flow} {said.unit} {'cumulative' * said.is_register} {'power' * said.is_power}"
-        return f"{described} tariff {said.rest or column.place}" if part else described
-
-    if not imports:
-        found = channel_columns(numeric, name)
-        imports = [
-            column for column in found if not (exports and column.meaning.flow in ("export", "generation"))
-        ]
-        flows = [column.meaning.flow for column in imports]
-    else:
-        flows = [""] * len(imports)
-    signed = [*zip(imports, flows, strict=True), *((column, "export") for column in exports)]
-    alike = [flow or "import" for _, flow in signed]
-    return [Value(c.place, label(c, flow, alike.count(flow or "import") > 1)) for c, flow in signed]
-
-
 def _stated_unit(header: Header, layout: Layout) -> str:
     """A unit written after the numbers, or the only one that the title rows mention."""
     cells = header.columns[layout.values[0].place].distinct[:3]
     units = {number.unit for cell in cells if (number := parse_number(cell)) and number.unit}
-    titles = [" ".join(row) for row in header.titles]
-    units = units or {
-        meaning(row).unit for row in titles if not words.REMARK(plain(row)) and not meaning(row).is_other
-    }
-    return stated.pop() if len(stated := units - {""}) == 1 else ""
+    for row in [] if units else header.titles:
+        title = " ".join(row)
+        said = meaning(title)
+        # A lone W may be part of an address.
+        is_clear = said.unit != "w" or "W" in row or re.search(r"[(\[:] ?W\b|\bin W\b|(?i:watt)", title)
+        if said.unit and is_clear and not said.is_other and not words.REMARK(plain(title)):
+            units.add(said.unit)
+    return units.pop() if len(units) == 1 else ""
 
 
 def _listed(columns: Sequence[Column]) -> str:
-    return ", ".join(repr(column.name[:40]) for column in columns[:12]) + (
-        ", ..." if len(columns) > 12 else ""
-    )
+    return ", ".join(repr(column.name[:40]) for column in columns[:12]) + (", ..." if len(columns) > 12 else "")
 
 
 def _no_time(header: Header, name: str, *, has_day_headers: bool) -> InputError:
@@ -247,19 +184,27 @@ def _no_time(header: Header, name: str, *, has_day_headers: bool) -> InputError:
         f"{name} has no column with the date and time of a reading. Its columns are {_listed(header.columns)}. "
         "Name it with --column time=NAME, and the date with --column date=NAME if that is apart."
     )
-    error.may_skip = not has_day_headers and not any(
-        c.kind == "number" and c.meaning.is_value for c in header.columns
-    )
+    error.may_skip = not has_day_headers and not any(c.kind == "number" and c.meaning.is_value for c in header.columns)
     return error
+
+
+def _spoilt(columns: list[Column]) -> bool:
+    """Whether a column is named as the readings, but holds text."""
+    return any(
+        c.kind == "text"
+        and c.meaning.is_value
+        and not c.meaning.is_other
+        and not words.REMARK(c.words)
+        and not words.CATEGORY(c.words)
+        for c in columns
+    )
 
 
 def _no_values(header: Header, rest: list[Column], name: str) -> InputError:
     for column in rest:
         if column.meaning.is_value and not column.meaning.is_other and column.kind != "number":
             example = f", but text such as {column.distinct[0][:40]!r}" if column.distinct else ""
-            return InputError(
-                f"{name}: the column {column.name!r} has no numbers in it{example}. Check the export."
-            )
+            return InputError(f"{name}: the column {column.name!r} has no numbers in it{example}. Check the export.")
     error = NoReadings(
         f"{name} has no column of energy or power. Its columns are {_listed(header.columns)}. "
         "Name the readings with --column value=NAME."

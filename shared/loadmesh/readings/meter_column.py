@@ -11,11 +11,7 @@ from loadmesh.readings.time_columns import When
 
 def is_calendar(column: Column) -> bool:
     named = (words.PERIOD, words.DAY, words.TIME, words.MINUTE)
-    return (
-        not column.meaning.is_value
-        and any(spelled(column.words) for spelled in named)
-        and len(column.words) > 1
-    )
+    return not column.meaning.is_value and any(spelled(column.words) for spelled in named) and len(column.words) > 1
 
 
 def named_meter(columns: Sequence[Column]) -> list[Column]:
@@ -44,8 +40,13 @@ def meter_column(columns: list[Column], when: When | None, by_day: bool) -> Colu
 
     def is_row_id(column: Column) -> bool:
         """Different in every row, though the stamps alone tell the rows apart."""
-        is_unique = len(column.distinct) == len(column.cells) > 3
-        return is_unique and not stamps_repeat
+        cells = column.cells
+        if stamps_repeat or not len(column.distinct) == len(cells) > 3:
+            return False
+        if not all(map(str.isdecimal, cells)):
+            return len(set(moments)) == len(moments)
+        numbers = [int(cell[-18:]) for cell in cells]
+        return sorted(numbers) in (numbers, numbers[::-1]) or len(set(moments)) == len(moments)
 
     def is_numbered_meter(column: Column) -> bool:
         """As in `Meter 7`, a header over readings."""
@@ -57,22 +58,14 @@ def meter_column(columns: list[Column], when: When | None, by_day: bool) -> Colu
             return column
     # With no telling name: text that looks like an id, or a first column of whole numbers that repeat.
     for column in columns:
-        if (
-            words.REMARK(column.words)
-            or words.NOT_METER(column.words)
-            or column.meaning.is_value
-            or is_row_id(column)
-        ):
+        if words.REMARK(column.words) or words.NOT_METER(column.words) or column.meaning.is_value or is_row_id(column):
             continue
-        if column.kind == "text" and (column.place == 0 or any(map(str.isdigit, column.distinct[0]))):
-            if column.place < 3 and not parse_time(column.distinct[0]):
-                return column
-        elif (
-            column.place == 0
-            and column.kind != "blank"
-            and column.name
-            and all(map(str.isdecimal, column.distinct))
-        ):
-            if not is_calendar(column) and not column.name.isdigit() and (by_day or len(columns) == 2):
-                return column
+        if column.kind == "text":
+            is_id = column.place == 0 or (column.place < 3 and any(map(str.isdigit, column.distinct[0])))
+        else:
+            is_named = column.name and not column.name.isdigit() and not is_calendar(column)
+            is_whole = column.kind != "blank" and all(map(str.isdecimal, column.distinct))
+            is_id = bool(column.place == 0 and is_named and is_whole and (by_day or len(columns) == 2))
+        if is_id:
+            return column
     return None

@@ -3,6 +3,7 @@
 from collections import Counter
 from dataclasses import dataclass
 from functools import cache
+from itertools import pairwise
 
 import numpy as np
 
@@ -79,25 +80,17 @@ def plan_meters(grid: Grid, options: ReadOptions, notes: Notes) -> MeterPlan:
     return MeterPlan(series, bounds, channel_of, traits, scales, has_import)
 
 
-def _counted_series(
-    series: Ints, meter_of: Ints, channel_of: Ints, channels: list[Channel], notes: Notes
-) -> Ints:
+def _counted_series(series: Ints, meter_of: Ints, channel_of: Ints, channels: list[Channel], notes: Notes) -> Ints:
     @cache
     def chosen(kinds: tuple[int, ...]) -> list[int]:
         places = counted([channels[kind] for kind in kinds])
-        left_out = sorted(
-            " ".join(channels[kind][:2]).strip() for n, kind in enumerate(kinds) if n not in places
-        )
+        left_out = sorted(" ".join(channels[kind][:2]).strip() for n, kind in enumerate(kinds) if n not in places)
         notes.add("other_channels", len(left_out), (f"{name}, which the others include" for name in left_out))
         return places
 
     edges = [0, *(np.flatnonzero(np.diff(meter_of[series])) + 1).tolist(), len(series)]
     kinds = channel_of[series].tolist()
-    places = [
-        start + n
-        for start, end in zip(edges, edges[1:], strict=False)
-        for n in chosen(tuple(kinds[start:end]))
-    ]
+    places = [start + n for start, end in pairwise(edges) for n in chosen(tuple(kinds[start:end]))]
     return series[places]
 
 
@@ -111,17 +104,14 @@ def apply_survey(plan: MeterPlan, grid: Grid, series: Ints, accounts: Floats, no
             alike = np.array(
                 [other.register == channel.register and other.unit == channel.unit for other in grid.channels]
             )
-            registers, others = accounts[alike[kinds]][:, [kernels.REGISTERS, kernels.NOT_REGISTERS]].sum(
-                axis=0
-            )
+            registers, others = accounts[alike[kinds]][:, [kernels.REGISTERS, kernels.NOT_REGISTERS]].sum(axis=0)
             if registers > others or (channel.register == "likely" and not others):
                 plan.traits[kind, kernels.COUNTING] = kernels.UNLESS_CLEARLY_NOT
             elif channel.register == "likely":
                 notes.add("maybe_cumulative", int(others))
     unstated = np.array([not channel.stamps for channel in grid.channels], np.bool_)
-    voters = accounts[
-        unstated[kinds] & (accounts[:, kernels.REGISTERS] == 0) & (accounts[:, kernels.READINGS] > 0)
-    ]
+    unstated &= plan.traits[:, kernels.COUNTING] < kernels.UNLESS_CLEARLY_NOT
+    voters = accounts[unstated[kinds] & (accounts[:, kernels.REGISTERS] == 0) & (accounts[:, kernels.READINGS] > 0)]
     if len(voters):
         if _look_like_ends(voters, grid):
             plan.traits[unstated, kernels.STAMPS] = kernels.ENDS
@@ -134,9 +124,11 @@ def apply_survey(plan: MeterPlan, grid: Grid, series: Ints, accounts: Floats, no
 def _look_like_ends(accounts: Floats, grid: Grid) -> bool:
     """Exports cover whole days, so a first stamp at 00:15 with a last one at 00:00 marks ends."""
     first, last, step = accounts[:, [kernels.FIRST, kernels.LAST, kernels.STEP]].astype(np.int64).T
-    if grid.window and grid.outside:
-        first = np.where(first < (grid.window[0] + 1) * DAY, np.minimum(first, grid.outside[0]), first)
-        last = np.where(last >= grid.window[1] * DAY, np.maximum(last, grid.outside[1]), last)
+    # A series that reaches into the first or last day was exported from its start or to its end.
+    low, high = grid.extent
+    cut_low, cut_high = (day * DAY for day in grid.window) if grid.window else (low, high)
+    first = np.where(first < max(low, cut_low) + DAY, low, first)
+    last = np.where(last > min(high, cut_high + DAY) - DAY, high, last)
     ends = ((first % DAY == step) & (last % DAY == 0)).sum()
     starts = ((first % DAY == 0) & (last % DAY == DAY - step)).sum()
     return bool(ends > starts and 4 * ends >= len(first))

@@ -7,29 +7,29 @@ import numpy as np
 from loadmesh.arrays import Floats
 from loadmesh.errors import InputError
 from loadmesh.readings.bad_rows import report_bad_rows
-from loadmesh.readings.channels import Channel, meaning
+from loadmesh.readings.cells import tidy
+from loadmesh.readings.channels import Channel
 from loadmesh.readings.grid import Grid
-from loadmesh.readings.numbers import parse_number
+from loadmesh.readings.numbers import parse_number, parse_whole
 from loadmesh.readings.options import ReadOptions
 from loadmesh.readings.reduced import Reduced
 from loadmesh.readings.stamps import DAY, NO_OFFSET, Days, Stamp, parse_date
+from loadmesh.readings.vocabulary import UNITS
 
 _MARKET_OFFSET = 600
 _DAYS_PER_BATCH = 2000
-# A suffix's first letter: A, D master and check averages; B, E the revenue meter; C, F the check meter.
+# A suffix's first letter: E and B are the revenue meter's, D and A its average with a check meter.
 _FLOWS = {"E": "import", "B": "export", "D": "import", "A": "export"}
 
 
 def is_nem(head: list[list[str]]) -> bool:
     rows = [row for row in head[:12] if len(row) > 1]
-    if any(row[0] == "100" and row[1].upper() in ("NEM12", "NEM13") for row in rows):
+    if any(row[1].upper() in ("NEM12", "NEM13") and parse_whole(row[0]) == 100 for row in rows):
         return True
     return [row[0] for row in rows[:2]] == ["200", "300"] and len(rows[1]) > 24
 
 
-def read_nem12(
-    name: str, rows: Iterable[list[str]], options: ReadOptions, window: tuple[int, int] | None
-) -> Reduced:
+def read_nem12(name: str, rows: Iterable[list[str]], options: ReadOptions, window: tuple[int, int] | None) -> Reduced:
     reader = _Reader(name, options, Grid(options.timezone, window))
     for line, row in enumerate(rows, 1):
         try:
@@ -37,9 +37,7 @@ def read_nem12(
         except (ValueError, IndexError) as error:
             if isinstance(error, InputError):
                 raise
-            reader.bad.append(
-                f"line {line}: {error if isinstance(error, ValueError) else 'the record is cut short'}"
-            )
+            reader.bad.append(f"line {line}: {error if isinstance(error, ValueError) else 'the record is cut short'}")
     reader.flush()
     report_bad_rows(
         reader.reduced.notes, name, len(reader.bad), len(reader.bad) / max(1, reader.records), reader.bad[:6]
@@ -64,38 +62,36 @@ class _Reader:
         self._last: Floats | None = None
 
     def record(self, row: list[str]) -> None:
-        kind = row[0] if row else ""
+        kind = parse_whole(row[0]) if row else None
         self.records += any(row)
-        if kind == "100" and row[1].upper() == "NEM13":
+        if kind == 100 and row[1].upper() == "NEM13":
             raise InputError(f"{self._name} is NEM13, which has no intervals. Ask for the NEM12 export.")
-        if kind == "200":
+        if kind == 200:
             self._channel(row)
-        elif kind == "300":
+        elif kind == 300:
             self._day(row)
-        elif kind == "400":
+        elif kind == 400:
             if self._last is not None and row[3].upper().startswith("N"):
                 self._last[max(0, int(row[1]) - 1) : int(row[2])] = np.nan
-        elif kind not in ("100", "500", "900") and any(row) and self._step:
-            raise ValueError(f"{kind[:20]!r} is not a NEM12 record")
+        elif kind not in (100, 500, 900) and any(row) and self._step:
+            raise ValueError(f"{row[0][:20]!r} is not a NEM12 record")
 
     def _channel(self, row: list[str]) -> None:
         self._series = self._last = None
-        nmi, suffix, said = row[1].lstrip('="').rstrip('"'), row[4].upper(), meaning(row[7])
-        if not nmi or not row[8].isdecimal() or int(row[8]) not in (1, 5, 10, 15, 30, 60):
-            raise ValueError(
-                f"a 200 record needs an NMI and an interval length, not {nmi[:20]!r} and {row[8][:20]!r}"
-            )
-        if int(row[8]) != self._step:
+        nmi, suffix, unit, step = tidy(row[1]), row[4].upper(), row[7].lower(), parse_whole(row[8])
+        if not nmi or not step or step not in (1, 5, 10, 15, 30, 60):
+            raise ValueError(f"a 200 record needs an NMI and an interval length, not {nmi[:20]!r} and {row[8][:20]!r}")
+        if step != self._step:
             self.flush()
-            self._step = int(row[8])
+            self._step = step
         flow = self._options.channels.get(suffix, _FLOWS.get(suffix[:1], "ignore"))
-        if flow == "ignore" or (row[7] and not said.unit):
+        if flow == "ignore" or unit not in (*UNITS, ""):
             self._series = -1
-            self.reduced.notes.add("other_channels", 1, [repr(suffix)])
+            self.reduced.notes.add("other_channels", 1, [f"{suffix!r} in {row[7]!r}"])
             return
-        # A master channel is the same energy as the revenue meter's.
+        # The average is the same energy as the revenue meter's.
         part = "total" if suffix[:1] in "AD" else f"tariff {suffix[1:]}"
-        channel = Channel(flow, part, said.unit or self._options.unit or "", "start", "no")  # type: ignore[arg-type]
+        channel = Channel(flow, part, unit or self._options.unit or "", "start", "no")  # type: ignore[arg-type]
         self._series = self.reduced.grid.series(nmi, channel)
 
     def _day(self, row: list[str]) -> None:
@@ -103,7 +99,7 @@ class _Reader:
         if self._series is None:
             raise ValueError("a 300 record has no readable 200 record before it")
         count = DAY // self._step
-        if not (found := parse_date(row[1])):
+        if not (found := parse_date(str(parse_whole(row[1]) or row[1]))):
             raise ValueError(f"{row[1][:20]!r} is not a date")
         quality = row[2 + count].upper() if len(row) > 2 + count else ""
         if len(row) < 2 + count or (quality and not quality[0].isalpha()):

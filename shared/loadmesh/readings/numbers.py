@@ -39,9 +39,7 @@ def parse_number(text: str, decimal: str = "") -> Number | None:
     if not decimal and marks.count(mark) > 1:
         mark = "," if mark == "." else "."
     whole, _, fraction = digits.partition(mark) if mark else (digits, "", "")
-    if not (whole.isdigit() or not whole or _GROUPED.fullmatch(whole)) or not (
-        fraction.isdigit() or not fraction
-    ):
+    if not (whole.isdigit() or not whole or _GROUPED.fullmatch(whole)) or not (fraction.isdigit() or not fraction):
         return None
     value = float(f"{re.sub('[^0-9]', '', whole) or 0}.{fraction or 0}{found[3] or ''}")
     if not math.isfinite(value):
@@ -52,6 +50,14 @@ def parse_number(text: str, decimal: str = "") -> Number | None:
         mark if len(marks) > 1 or not whole.isdigit() else "",
         found[5] or "",
     )
+
+
+def parse_whole(text: str) -> int | None:
+    """A whole number, also where a spreadsheet has made 12.0 of it."""
+    if text.isdecimal() and len(text) < 20:
+        return int(text)
+    number = parse_number(text)
+    return int(number.value) if number and number.value.is_integer() else None
 
 
 class NumberReader:

@@ -97,9 +97,7 @@ class ReadOptions(BaseModel):
         if season is not None and not re.fullmatch(
             r"(0?[1-9]|1[0-2])(-(0?[1-9]|1[0-2]))?", SEASONS.get(season, season)
         ):
-            raise ValueError(
-                f"{season!r} is not one of {', '.join(SEASONS)}, nor a range of months such as 6-8"
-            )
+            raise ValueError(f"{season!r} is not one of {', '.join(SEASONS)}, nor a range of months such as 6-8")
         return season
 
     @check_model(mode="after")

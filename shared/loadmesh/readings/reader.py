@@ -46,9 +46,7 @@ def read(
     with no times at all.
     """
     if options is None or option_fields:
-        options = ReadOptions.checked(
-            {**(options.model_dump(exclude_unset=True) if options else {}), **option_fields}
-        )
+        options = ReadOptions.checked({**(options.model_dump(exclude_unset=True) if options else {}), **option_fields})
     inputs, window = open_inputs(data, options), _window(options)
     reduced = combined(_outcomes(inputs, options, window, cache), window)
     return _load(reduced, options, keep_intervals, inputs.name)
@@ -97,12 +95,15 @@ def _load(reduced: Reduced, options: ReadOptions, keep_intervals: bool, name: st
     date_order.settle(reduced, options.date_order, name, is_last_chance=True)
     columns, clock = read_clock(grid, notes)
     if not len(columns):
-        if grid.window and grid.outside:
-            raise nothing_in_period(name, grid.outside[0] // DAY, grid.outside[1] // DAY)
+        if grid.window and grid.extent and not grid.stamps:
+            raise nothing_in_period(name, grid.extent[0] // DAY, grid.extent[1] // DAY)
         where = " in the chosen period" if grid.window else ""
+        others = ", ".join(notes.entries.get("other_channels", (0, []))[1])
+        cause = (
+            f"it has no active energy or power, only {others}" if others else "there are no numbers among its values"
+        )
         raise InputError(
-            f"{name} has no readings{where}: its values are all blank, or are not active energy or power. "
-            "Check the export, or name the column with --column value=NAME."
+            f"{name} has no readings{where}: {cause}. Check the export, or name the column with --column value=NAME."
         )
     ids = sorted(grid.meters)
     by_id = np.array([grid.meters[meter] for meter in ids], np.int64)

@@ -70,20 +70,17 @@ def save(reduced: Reduced, file: IO[bytes]) -> None:
         (*place, plane)
         for place, slab in grid.slabs.items()
         # Remainders exist only beside large values, and looking at an untouched plane would map its pages.
-        for plane in range(
-            1 + bool((np.abs((~slab[0, : _rows(grid, place[0])]).view(np.float32)) >= 256).any())
-        )
+        for plane in range(1 + bool((np.abs((~slab[0, : _rows(grid, place[0])]).view(np.float32)) >= 256).any()))
     ]
     header = {
         "meters": list(grid.meters),
         "channels": grid.channels,
         "series": len(grid.meter_of),
         "stamps": [
-            (column, *stamp.days, *stamp[1:], int(grid.counts[column]))
-            for column, stamp in grid.stamps.items()
+            (column, *stamp.days, *stamp[1:], int(grid.counts[column])) for column, stamp in grid.stamps.items()
         ],
         "twins": list(grid.twin_of.items()),
-        "outside": grid.outside,
+        "extent": grid.extent,
         "planes": planes,
         "notes": reduced.notes.entries,
         "source_bytes": reduced.source_bytes,
@@ -120,14 +117,12 @@ def restore(file: IO[bytes], timezone: str | None) -> Reduced:
         grid.channels = [Channel(*channel) for channel in header["channels"]]
         grid.meter_of, grid.channel_of = (array("i", read(4 * header["series"])) for _ in range(2))
         grid.stamps = {row[0]: Stamp((row[1], row[2], row[3]), *row[4:-1]) for row in header["stamps"]}
-        grid.twin_of, grid.outside = dict(header["twins"]), header["outside"]
+        grid.twin_of, grid.extent = dict(header["twins"]), header["extent"]
         grid.reindex()
         grid.counts[list(grid.stamps)] = [row[-1] for row in header["stamps"]]
         grid.filled[: header["series"]] = np.frombuffer(read(header["series"]), np.bool_)
         for block, chunk, plane in header["planes"]:
-            cells = (grid.slabs[block, chunk] if plane else grid.new_slab((block, chunk)))[
-                plane, : _rows(grid, block)
-            ]
+            cells = (grid.slabs[block, chunk] if plane else grid.new_slab((block, chunk)))[plane, : _rows(grid, block)]
             cells[:] = np.frombuffer(read(cells.nbytes), np.int32).reshape(cells.shape)
         notes, orders, unconfirmed = Notes(header["notes"]), set(header["orders"]), set(header["unconfirmed"])
         reduced = Reduced(grid, notes, header["source_bytes"], orders, unconfirmed)

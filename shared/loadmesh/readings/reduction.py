@@ -41,9 +41,7 @@ def combined(outcomes: Iterable[Outcome], window: Window) -> Reduced:
 def reduce_file(path: Path, meter: str, options: ReadOptions, window: Window) -> Reduced | InputError:
     try:
         with as_input_errors(str(path)):
-            parts = (
-                part for document in documents(path, meter) for part in _document(document, options, window)
-            )
+            parts = (part for document in documents(path, meter) for part in _document(document, options, window))
             reduced = combined(parts, window)
             reduced.source_bytes = path.stat().st_size
     except NotReadings as error:

@@ -44,18 +44,14 @@ class RowChannels:
             names_tariffs = _TARIFF_COLUMN(column.words)
             is_other = (cell.is_other and not names_tariffs) or (words.UNIT(column.words) and not cell.unit)
             if given == "ignore" or (
-                is_other
-                and not given
-                and not (words.UNIT(column.words) and self._options.unit and not cell.is_other)
+                is_other and not given and not (words.UNIT(column.words) and self._options.unit and not cell.is_other)
             ):
                 self._flows[shown] = ""
                 return None
             said.append(cell)
             flows.append(given or cell.flow)  # type: ignore[arg-type]
             is_code = words.CHANNEL(column.words) and not (
-                cell.is_value
-                or cell.is_total
-                or (words.FILLER(plain(label)) and len(label) > 2 and not cell.rest)
+                cell.is_value or cell.is_total or (words.FILLER(plain(label)) and len(label) > 2 and not cell.rest)
             )
             parts.append(plain(label) if is_code else cell.rest)
             is_tariff |= cell.is_tariff or names_tariffs

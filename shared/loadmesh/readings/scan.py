@@ -2,6 +2,7 @@
 
 import threading
 from collections.abc import Sequence
+from functools import lru_cache
 
 import numpy as np
 
@@ -69,9 +70,7 @@ class _Scanner:
         self._places = [value.place for value in values]
         self._who = [column.place for column in (*filter(None, [layout.meter]), *layout.labels)]
         self._when = [column.place for column in layout.when.columns.values()] if layout.when else []
-        self._series_values = (
-            values if len({(value.meter, value.label) for value in values}) > 1 else values[:1]
-        )
+        self._series_values = values if len({(value.meter, value.label) for value in values}) > 1 else values[:1]
         self._header_stamps = [value.stamp for value in values if value.stamp]
         width = max(len(header.columns), max(self._places) + 1)
         if not table.delimiter:
@@ -80,12 +79,11 @@ class _Scanner:
         self._blocks = enumerate(table.blocks(header.first_row, width, needed))
         self._turn = threading.Lock()
         self._stopped = False
+        self._known_columns = lru_cache(1 << 16)(self._columns)
 
     def run(self, decimal: str) -> Ints:
         try:
-            return np.sum(
-                in_parallel(self._take_blocks, [decimal] * min(thread_count(), _MOST_THREADS)), axis=0
-            )
+            return np.sum(in_parallel(self._take_blocks, [decimal] * min(thread_count(), _MOST_THREADS)), axis=0)
         finally:
             self._stopped = True
 
@@ -101,7 +99,7 @@ class _Scanner:
                     break
                 # Stamps to the millisecond never repeat, and must not be remembered for ever.
                 if when is None or when.count > _MOST_SPELLINGS:
-                    when = Keys(self._when, self._columns, len(self._header_stamps) or 1)
+                    when = Keys(self._when, self._known_columns, len(self._header_stamps) or 1)
                 self._add(number, make(), who, when, reader)
         except BaseException:
             self._stopped = True
@@ -128,9 +126,7 @@ class _Scanner:
                 return [column(Stamp(stamp.days, time.minute, time.offset)) for stamp in self._header_stamps]
         elif stamp := when.stamp(texts):
             days = stamp.days
-            return [column(Stamp(days, slot.minute, kind=slot.kind)) for slot in self._header_stamps] or [
-                column(stamp)
-            ]
+            return [column(Stamp(days, slot.minute, kind=slot.kind)) for slot in self._header_stamps] or [column(stamp)]
         is_header = texts[0] == next(iter(when.columns.values())).name
         code = _MISSING if not any(texts) else _REPEATED_HEADER if is_header else _UNREADABLE
         return [code] * (len(self._header_stamps) or 1)
@@ -146,9 +142,7 @@ class _Scanner:
             self._set_aside(number, block, who.table[whose, 0], when.table[moments, 0], values, spoilt)
         self._grid.add(values, whose, who.table, moments, when.table)
 
-    def _set_aside(
-        self, number: int, block: Block, series: Ints, columns: Ints, values: Floats, spoilt: Bools
-    ) -> None:
+    def _set_aside(self, number: int, block: Block, series: Ints, columns: Ints, values: Floats, spoilt: Bools) -> None:
         """Blank what cannot be read, and say where it was. Empty rows and repeated headers are no fault."""
         overlong = block.lines < 0
         undated = (columns < SKIP) | overlong
@@ -168,9 +162,7 @@ class _Scanner:
         no_id = matters & ~undated & (series == _MISSING)
         no_number = matters & ~undated & ~no_id & spoilt.any(axis=1)
         self.bad.note(number, block, overlong, whole, lambda row: "more cells than the header has")
-        self.bad.note(
-            number, block, no_time, whole, lambda row: f"{cell(row, self._when)} is not a date and time"
-        )
+        self.bad.note(number, block, no_time, whole, lambda row: f"{cell(row, self._when)} is not a date and time")
         self.bad.note(number, block, no_id, whole, lambda row: "no meter id")
         self.bad.note(
             number, block, no_number, spoilt[no_number].sum() / max(1, no_number.sum()),

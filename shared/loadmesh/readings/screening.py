@@ -47,9 +47,7 @@ def screen(
     if not is_read.any():
         if options.start or options.end or options.season:
             raise nothing_in_period(name, hourly.first_day, hourly.first_day + len(hourly.kept_days) - 1)
-        raise InputError(
-            f"{name} has no usable readings: a register needs at least two values. Check the export."
-        )
+        raise InputError(f"{name} has no usable readings: a register needs at least two values. Check the export.")
     is_meter = is_read | np.array([meter not in reduced.unconfirmed for meter in ids], np.bool_)
     _check_sign(seen, has_import, ids, options, notes, name)
     _note_repairs(seen, ids, notes)
@@ -61,9 +59,7 @@ def screen(
         usable &= ~fails
     steps = Counter(seen[account.STEP, is_read].astype(int).tolist())
     if len(steps) > 1:
-        notes.add(
-            "mixed_intervals", len(steps), (f"{count} at {step} min" for step, count in steps.most_common(6))
-        )
+        notes.add("mixed_intervals", len(steps), (f"{count} at {step} min" for step, count in steps.most_common(6)))
     midnight = datetime.combine(date_of(hourly.first_day), datetime.min.time())
     inspection = Inspection(
         meters=int((is_meter & has_import).sum()),
@@ -82,9 +78,7 @@ def screen(
     def usable_rows(values: Floats) -> Floats:
         # In place, as a copy would double the largest array there is.
         move_rows(values, np.argsort(rows))
-        return values[: inspection.usable_meters].reshape(
-            inspection.usable_meters, days, values.shape[1] // days
-        )
+        return values[: inspection.usable_meters].reshape(inspection.usable_meters, days, values.shape[1] // days)
 
     return Load(
         [ids[place] for place in np.flatnonzero(usable).tolist()],
@@ -101,9 +95,7 @@ def _energy(by_meter: Floats) -> float:
     return round(float(by_meter.sum()), 4)
 
 
-def _rules(
-    seen: Floats, has_import: Bools, hourly: Hourly, options: ReadOptions
-) -> dict[str, tuple[str, Bools]]:
+def _rules(seen: Floats, has_import: Bools, hourly: Hourly, options: ReadOptions) -> dict[str, tuple[str, Bools]]:
     """The first rule that a meter fails is its reason."""
     hours, active = seen[account.HOURS], seen[account.ACTIVE_HOURS]
     needed = 24 * min(options.min_days, int(hourly.kept_days.sum()) / 2)
@@ -126,9 +118,7 @@ def _rules(
     }
 
 
-def _check_sign(
-    seen: Floats, has_import: Bools, ids: list[str], options: ReadOptions, notes: Notes, name: str
-) -> None:
+def _check_sign(seen: Floats, has_import: Bools, ids: list[str], options: ReadOptions, notes: Notes, name: str) -> None:
     if options.positive:
         return
     imported, exported = seen[account.IMPORTED], seen[account.EXPORTED]
@@ -154,6 +144,4 @@ def _note_repairs(seen: Floats, ids: list[str], notes: Notes) -> None:
     missing, days = seen[account.MISSING_HOURS, has_hours], seen[account.DAYS, has_hours]
     notes.add("gaps", int(missing.sum()), [f"{np.count_nonzero(missing):,} of the meters"])
     if len(days) and days.min() < days.max():
-        notes.add(
-            "uneven_days", int((days < days.max()).sum()), [f"from {days.min():.0f} to {days.max():.0f}"]
-        )
+        notes.add("uneven_days", int((days < days.max()).sum()), [f"from {days.min():.0f} to {days.max():.0f}"])

@@ -68,9 +68,7 @@ def files(data: str) -> list[Path]:
         raise InputError("The path of the data is empty. Give a file, a folder, a glob or a database URL.")
     if _is_glob(path):
         matches = sorted(map(Path, glob.glob(str(path), recursive=True)))  # noqa: PTH207 - may be absolute
-        found = [
-            file for match in matches for file in _below(match) if file != match or _is_wanted(match, path)
-        ]
+        found = [file for match in matches for file in _below(match) if file != match or _is_wanted(match, path)]
         if not found:
             raise InputError(f"{data}: no file matches this pattern. Check the path.")
         return sorted(set(found))
@@ -78,18 +76,14 @@ def files(data: str) -> list[Path]:
         raise InputError(f"{redacted(data)}: no such file or folder. Check the path.")
     if found := _below(path):
         return found
-    raise InputError(
-        f"{data}: the folder has no data files. Their names must end in {', '.join(SUFFIXES + PACKED)}."
-    )
+    raise InputError(f"{data}: the folder has no data files. Their names must end in {', '.join(SUFFIXES + PACKED)}.")
 
 
 def fingerprint(data: str) -> str | None:
     """Changes when a file is added, removed or written. None for a database, which gives no such sign."""
     if is_database(data):
         return None
-    return hashlib.sha256(
-        "\n".join(map(file_state, files(data))).encode(errors="surrogateescape")
-    ).hexdigest()
+    return hashlib.sha256("\n".join(map(file_state, files(data))).encode(errors="surrogateescape")).hexdigest()
 
 
 def file_state(path: Path) -> str:

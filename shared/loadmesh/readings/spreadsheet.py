@@ -33,9 +33,7 @@ def write_csv(path: Path | str, columns: Mapping[str, Sequence[Any] | np.ndarray
     with replacing(Path(path)) as file:
         file.write(_lines([[as_text(name)] for name in columns]))
         for start in range(0, max(lengths, default=0), _ROWS_PER_WRITE):
-            file.write(
-                _lines([_cells(column[start : start + _ROWS_PER_WRITE]) for column in columns.values()])
-            )
+            file.write(_lines([_cells(column[start : start + _ROWS_PER_WRITE]) for column in columns.values()]))
 
 
 def _cells(column: Sequence[Any] | np.ndarray) -> list[Any]:

@@ -38,9 +38,7 @@ _TIME = re.compile(
     r"(?P<before>[上下]午)? ?(?:(?P<h>\d\d?)(?:[:.h时点](?P<m>\d\d?)分?(?:[:.]?(?P<s>\d\d)秒?(?:[.,:]\d+)?)?"
     r"|(?= ?[ap]\.?m)|[h时点])|(?P<hh>\d\d)(?P<mm>\d\d)(?P<ss>\d\d)?) ?(?P<half>[ap]\.? ?m\.?)? ?(?:uhr|h\b)? ?(?P<tail>.*)"
 )
-_OFFSET = re.compile(
-    r"(?:utc|gmt)? ?([+-])(\d\d?)(?::?(\d\d))?(?::00)?(?: ?[a-z]{3,5}| ?\[.*\])?|\(?([a-z]{1,4})\)?"
-)
+_OFFSET = re.compile(r"(?:utc|gmt)? ?([+-])(\d\d?)(?::?(\d\d))?(?::00)?(?: ?[a-z]{3,5}| ?\[.*\])?|\(?([a-z]{1,4})\)?")
 _RANGE = re.compile(r"(?:-|–|~|to|bis|a|/) ?(.+)")
 
 
@@ -110,10 +108,11 @@ def _time(text: str, dated: bool) -> Time | None:
         return None
     if not (tail := found["tail"]):
         return Time(total)
-    # Right after a date and a time, -05:00 is an offset. Anywhere else it ends a range.
+    # Right after a date and a time, -05:00 is an offset, unless it is the next stamp. Elsewhere it ends a range.
     if until := _RANGE.fullmatch(tail):
         end = _time(until[1], False) or (whole[1] if (whole := _date_and_time(until[1])) else None)
-        if end and not (dated and tail[0] == "-" and len(tail) <= 6 and tail[1] != " "):
+        is_offset = dated and tail[0] == "-" and len(tail) <= 6 and tail[1] != " "
+        if end and (not is_offset or (not found["s"] and 0 < (end.minute - total) % DAY <= 60)):
             return Time(total, is_range=True)
     if not (zone := _OFFSET.fullmatch(tail)):
         return None
@@ -138,7 +137,14 @@ def _date_and_time(text: str) -> tuple[Days, Time | None] | None:
 @lru_cache(maxsize=1 << 17)
 def parse_date(text: str) -> tuple[Days, Time | None] | None:
     """A date, with its time of day if it has one."""
-    return _date_and_time(_tidy(text)) if len(text) < 80 else None
+    if len(text) >= 80:
+        return None
+    # Most stamps are a date, a separator and a time, each of which has been seen before.
+    if len(text) > 14 and text[10] in " T" and (day := parse_date(text[:10])) and not day[1] and text[13] == ":":
+        time = _time(text[11:].lower(), True)
+        if time:
+            return day[0], time
+    return _date_and_time(_tidy(text))
 
 
 def parse_time(text: str) -> Time | None:

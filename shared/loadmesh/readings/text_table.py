@@ -29,9 +29,7 @@ class TextTable:
     row_word = "line"
     has_schema = False
 
-    def __init__(
-        self, name: str, opener: Callable[[], IO[bytes]], encoding: str | None, delimiter: str = ""
-    ) -> None:
+    def __init__(self, name: str, opener: Callable[[], IO[bytes]], encoding: str | None, delimiter: str = "") -> None:
         self.name, self._open = name, opener
         with opener() as file:
             # UTF-8, unless a byte-order mark says otherwise.
@@ -111,9 +109,7 @@ class _TextBlock:
         rows, room = -1, expected_rows + expected_rows // 2 + 16
         while rows < 0:
             self._bounds, lines = np.empty(room * self._stride, np.int32), np.empty(room, np.int32)
-            rows, self.line_count = split_rows(
-                data, len(data) - PADDING, ord(delimiter), width, self._bounds, lines
-            )
+            rows, self.line_count = split_rows(data, len(data) - PADDING, ord(delimiter), width, self._bounds, lines)
             room *= 2
         self.lines: Ints = lines[:rows]
 
@@ -131,9 +127,7 @@ class _TextBlock:
 
 @lru_cache(maxsize=16)
 def _picks(rows: int, stride: int, columns: tuple[int, ...]) -> Ints:
-    return np.add.outer(
-        np.arange(0, rows * stride, stride, dtype=np.int32), np.array(columns, np.int32)
-    ).ravel()
+    return np.add.outer(np.arange(0, rows * stride, stride, dtype=np.int32), np.array(columns, np.int32)).ravel()
 
 
 def _unquoted(cell: bytes) -> str:

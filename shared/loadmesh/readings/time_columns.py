@@ -9,6 +9,7 @@ from loadmesh.errors import InputError
 from loadmesh.readings import vocabulary as words
 from loadmesh.readings.day_slots import Marks
 from loadmesh.readings.header import Column
+from loadmesh.readings.numbers import parse_number, parse_whole
 from loadmesh.readings.stamps import (
     DAY,
     NO_OFFSET,
@@ -68,61 +69,60 @@ class When:
     @cached_property
     def has_decimal_clock(self) -> bool:
         column = self.columns["time"]
-        return column.kind == "number" and any(_whole(cell) < 0 for cell in column.distinct[:4])
+        return column.kind == "number" and 3 * sum(_whole(cell) < 0 for cell in column.distinct) > len(column.distinct)
+
+    @cached_property
+    def _minutes_in_one(self) -> int:
+        """What 1 stands for in a column of fractions: a day in a spreadsheet, an hour in 13.75, nothing in 13.45."""
+        cells = self.columns["time"].distinct if self.has_decimal_clock else []
+        if (
+            cells
+            and all(cell[:2] in ("0", "1", "0.", "0,") for cell in cells[:8])
+            and any(len(cell) > 5 for cell in cells)
+        ):
+            return DAY
+        return 60 * any(cell.endswith((".5", ",5", ".75", ",75")) for cell in cells)
 
     def _time(self, text: str) -> Time | None:
-        """A number is a spreadsheet's fraction of a day, or a time written as 13.45."""
-        if self.has_decimal_clock and all(
-            cell[:2] in ("0", "1", "0.", "0,") for cell in self.columns["time"].distinct[:8]
-        ):
-            try:
-                return (
-                    Time(round(fraction * DAY))
-                    if 0 <= (fraction := float(text.replace(",", "."))) <= 1
-                    else None
-                )
-            except ValueError:
-                return None
-        return parse_time(text) if len(text.partition(".")[2]) != 1 else None
+        if not self._minutes_in_one:
+            return parse_time(text) if len(text.partition(".")[2]) != 1 else None
+        number = parse_number(text)
+        minute = number.value * self._minutes_in_one if number else -1
+        return Time(round(minute)) if 0 <= minute <= DAY else None
 
 
 def _whole(text: str) -> int:
-    digits = text.removesuffix(".0").removesuffix(",0")
-    return int(digits) if digits.isdecimal() and len(digits) < 5 else -1
+    """The number of an hour, a period or a part of a date; -1 for anything else."""
+    number = parse_whole(text)
+    return number if number is not None and 0 <= number < 10_000 else -1
 
 
-def find_when(
-    columns: Sequence[Column], given: Mapping[str, Column], name: str, *, by_day: bool
-) -> When | None:
+def find_when(columns: Sequence[Column], given: Mapping[str, Column], name: str, *, by_day: bool) -> When | None:
     """With `by_day` the headers give the time of day, and only a date is looked for."""
     stamp = given.get("time") or given.get("end")
     if stamp and "date" not in given and _holds_dates(stamp, is_named=True):
         date: Column | None = stamp
         stamp = None
     else:
-        date = given.get("date") or _best(
-            [c for c in columns if c is not stamp and _holds_dates(c)], name, "date"
-        )
+        date = given.get("date") or _best([c for c in columns if c is not stamp and _holds_dates(c)], name, "date")
     parts = {"date": date} if date else {part: _named(columns, spelled) for part, spelled in _PARTS.items()}
     chosen = {part: column for part, column in parts.items() if column}
     if len(chosen) < len(parts):
         return None
     times = (
-        [found[1] for cell in date.distinct[:50] if (found := parse_date(cell) or parse_serial(cell))]
-        if date
-        else []
+        [found[1] for cell in date.distinct[:50] if (found := parse_date(cell) or parse_serial(cell))] if date else []
     )
     if not by_day and (stamp or len({time.minute for time in times if time and time.minute}) == 0):
         rest = [column for column in columns if column not in chosen.values()]
         stamp = stamp or _best([column for column in rest if column.kind == "time"], name, "time")
         counters = [c for c in rest if c.kind == "number" and words.PERIOD(c.words) and not _is_quantity(c)]
+        # A column that only gives the interval's length counts nothing.
+        counters = [column for column in counters if len(column.distinct) > 1 or _whole(column.distinct[0]) < 2]
         if not stamp and not (len(counters) > 1 and any(times)):
             stamp = _best(counters, name, "time")
         if stamp:
             chosen["time"] = stamp
-            if stamp.kind == "number" and (
-                minute := _named([c for c in rest if c is not stamp], words.MINUTE)
-            ):
+            if stamp.kind == "number" and (minute := _named([c for c in rest if c is not stamp], words.MINUTE)):
                 chosen["minute"] = minute
             times = [parse_time(cell) for cell in stamp.distinct[:3]]
     deciding = chosen.get("time", date)
@@ -142,13 +142,9 @@ def find_when(
 def _midnight_comes_last(when: When) -> bool:
     rows = dict.fromkeys(zip(*(column.cells[:200] for column in when.columns.values()), strict=True))
     stamps = [stamp for row in rows if (stamp := when.stamp(row)) and stamp.kind != NUMBER]
-    same_day = [
-        (earlier.minute, later.minute) for earlier, later in pairwise(stamps) if earlier.days == later.days
-    ]
+    same_day = [(earlier.minute, later.minute) for earlier, later in pairwise(stamps) if earlier.days == later.days]
     falls = [(earlier, later) for earlier, later in same_day if later < earlier]
-    return 0 < 20 * len(falls) < len(same_day) and all(
-        earlier >= DAY - 60 and later == 0 for earlier, later in falls
-    )
+    return 0 < 20 * len(falls) < len(same_day) and all(earlier >= DAY - 60 and later == 0 for earlier, later in falls)
 
 
 def _is_quantity(column: Column) -> bool:
@@ -160,17 +156,14 @@ def _named(columns: Sequence[Column], spelled: words.Words) -> Column | None:
 
 
 def _holds_dates(column: Column, *, is_named: bool = False) -> bool:
-    """Bare numbers are dates only under a name that says so, or in the first column."""
+    """Bare numbers are dates only under a name that says so, or in a first column with no name."""
     is_named = is_named or (words.TIME(column.words) and not _is_quantity(column))
     if column.kind == "number":
+        is_named = is_named or (column.place == 0 and not column.name)
         return is_named and all(map(parse_serial, column.distinct[:5]))
     if column.kind != "date":
         return False
-    return (
-        is_named
-        or not column.distinct[0].isdigit()
-        or not any(spelled(column.words) for spelled in words.METER)
-    )
+    return is_named or not column.distinct[0].isdigit() or not any(spelled(column.words) for spelled in words.METER)
 
 
 def _best(candidates: list[Column], name: str, role: str) -> Column | None:

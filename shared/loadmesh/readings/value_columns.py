@@ -32,13 +32,9 @@ def _names_a_meter(column: Column) -> bool:
 
 def _is_row_number(column: Column) -> bool:
     cells = column.cells[:20]
-    counts = (
-        all(cell.isdecimal() for cell in cells) and len({int(cell) - n for n, cell in enumerate(cells)}) == 1
-    )
+    counts = all(cell.isdecimal() for cell in cells) and len({int(cell) - n for n, cell in enumerate(cells)}) == 1
     return (
-        counts
-        and len(cells) > 1
-        and (not column.name or words.ROW_NUMBER(column.words) or not column.meaning.is_value)
+        counts and len(cells) > 1 and (not column.name or words.ROW_NUMBER(column.words) or not column.meaning.is_value)
     )
 
 
@@ -48,11 +44,7 @@ def are_meters(columns: Sequence[Column]) -> bool:
         return False
     named = [column for column in columns if column.meaning.is_value and not _names_a_meter(column)]
     if len(named) <= len(columns) // 4 and len(columns) - len(named) >= 2:
-        return len(columns) > 6 or not all(
-            column.meaning.is_tariff or column.meaning.is_total for column in columns
-        )
-    if len(named) < 2 or any(column.meaning.flow in ("export", "generation") for column in named):
-        return False
+        return len(columns) > 6 or not all(column.meaning.is_tariff or column.meaning.is_total for column in columns)
     parts = {column.meaning.rest for column in named if not column.meaning.is_tariff}
     identified = [part for part in parts if re.search(r"\d|\b[a-z]$", part)]
     return len(identified) >= 2 or len(parts) > 6
@@ -85,9 +77,7 @@ def _one_flow(columns: list[Column], name: str, role: str) -> list[Column]:
         wholes = [column for column in wholes if not column.meaning.rest] or wholes
         # Beside an interval's energy, a total is the running one.
         wholes = [column for column in wholes if not column.meaning.is_total] or wholes
-        if len({column.meaning.unit for column in wholes}) == len(wholes) and all(
-            c.meaning.unit for c in wholes
-        ):
+        if len({column.meaning.unit for column in wholes}) == len(wholes) and all(c.meaning.unit for c in wholes):
             wholes = wholes[:1]
     if len(wholes) > 1 or (wholes and len(columns) - len(parts) > 1 and not _stands_out(wholes[0], columns)):
         listed = ", ".join(repr(column.name) for column in columns[:6])
@@ -111,9 +101,7 @@ def _adds_up(whole: Column, parts: list[Column]) -> bool:
         return [number.value if number and math.isfinite(number.value) else 0.0 for number in numbers]
 
     rows = list(zip(values(whole), *map(values, parts), strict=True))
-    return sum(math.isclose(row[0], sum(row[1:]), rel_tol=0.02, abs_tol=0.002) for row in rows) >= 0.9 * len(
-        rows
-    )
+    return sum(math.isclose(row[0], sum(row[1:]), rel_tol=0.02, abs_tol=0.002) for row in rows) >= 0.9 * len(rows)
 
 
 def label_columns(columns: Sequence[Column]) -> list[Column]:
@@ -133,11 +121,7 @@ def label_columns(columns: Sequence[Column]) -> list[Column]:
         known = [label for label in labels if label.flow or label.unit]
         if words.CATEGORY(said):
             return bool(known) or any(label.is_other or label.is_tariff for label in labels)
-        return (
-            len(column.distinct) <= 12
-            and 2 * len(known) >= len(labels)
-            and not any(s(said) for s in words.METER)
-        )
+        return len(column.distinct) <= 12 and 2 * len(known) >= len(labels) and not any(s(said) for s in words.METER)
 
     return [column for column in columns if is_label(column)]
 

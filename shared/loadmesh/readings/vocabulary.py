@@ -7,9 +7,7 @@ import re
 import unicodedata
 from functools import cached_property, lru_cache
 
-_SPLIT = re.compile(
-    r"(?<=[a-z])(?=[A-Z])|(?<=[A-Z]{2})(?=[A-Z][a-z]{2})|(?<=[^\W\d])(?=\d)|(?<=\d)(?=[^\W\d])"
-)
+_SPLIT = re.compile(r"(?<=[a-z])(?=[A-Z])|(?<=[A-Z]{2})(?=[A-Z][a-z]{3})|(?<=[^\W\d])(?=\d)|(?<=\d)(?=[^\W\d])")
 _LETTERS = str.maketrans({"ø": "o", "æ": "ae", "ł": "l", "ı": "i", "€": " eur ", "£": " gbp ", "$": " usd ", "%": " pct ", "°": " deg ", "¥": " cny "})  # fmt: skip
 _REWRITES = [
     (r"\b[apwe] ?\+(?!\w)|(?<!\w)\+ ?[apw]\b", " import "),
@@ -22,6 +20,7 @@ _REWRITES = [
     (r"tariff 0 ", "total "),
     (r"\b(c|ct|p|kr|ore) ?/ ?k ?wh\b", " price "),
     (r"[\W_]+", " "),
+    (r"courbe de charge", "load"),
     (r"\b([km]) (?=w ?h?\b|va)", r"\1"),
     (r"\b([km]?w) h\b", r"\1h"),
     (r"(?<=[a-z])(?=[km]wh)|(?<=kwh)(?=[a-z])|(?<=[a-z])(?=[一-鿿])|(?<=[一-鿿])(?=[a-z])", " "),
@@ -113,7 +112,7 @@ END = Words(
     "eind* til slut* loppu* koniec конец окончан* 结束 截止"
 )
 BOOKKEEPING = Words(
-    "creat* updat* modifi* insert* loaded load_date ingest* receiv* processed exported imported publi* install* "
+    "creat* revis* updat* modifi* insert* loaded load_date ingest* receiv* processed exported imported publi* install* "
     "billing bill erstellt geandert 更新 创建 入库"
 )
 LOCAL = Words("local* lokal* ortszeit cet cest 本地")
@@ -128,9 +127,7 @@ UNITS = {
     "mw": Words("mw megawatt* мвт 兆瓦"),
     "w": Words("w watt watts вт 瓦"),
 }
-UNIT = Words(
-    "unit units uom einheit *einheit unite unidad* unita eenheid enhet enhed yksikko jednostka единица 单位"
-)
+UNIT = Words("unit units uom einheit *einheit unite unidad* unita eenheid enhet enhed yksikko jednostka единица 单位")
 VALUE = Words(
     "value* val reading* read quantity qty volume* volum energy* energi* electricity elec load usage used power "
     "demand measurement *wert *werte menge lastgang leistung *leistung valeur puissance valor* potencia lectura "
@@ -146,7 +143,7 @@ IMPORT = Words(
 )
 EXPORT = Words(
     "export* inject* feed_in fed_in received returned return reverse surplus sold to_grid *einspeis* eingespeist "
-    "*rucklieferung lieferung uberschuss* vertid* excedent* inyec* injec* saliente immess* immission* teruglever* "
+    "*rucklieferung lieferung uberschuss* vertid* excedent* inyec* injec* saliente as_kwh as_kw immess* immission* teruglever* "
     "teruggelever* eksport* inmat* oddan* dodavka myynti отдача 反向 上网"
 )
 GENERATION = Words(
@@ -156,9 +153,9 @@ GENERATION = Words(
 NET = Words("net netto neto nette saldo 净")
 TOTAL = Words("total* sum summe gesamt* somme suma soma totaal totalt razem итого всего 合计 总")
 TARIFF = Words(
-    "tarif* rate peak off_peak on_peak mid_peak shoulder day night low high normal controlled ht nt hp hc t f p "
+    "tarif* rate peak off_peak on_peak mid_peak shoulder day night low high normal controlled ht nt hp hc "
     "hochtarif niedertarif tag nacht dag dal piek jour nuit pleine* creuse* punta llano valle ponta cheia* vazio "
-    "fascia phase fase l 峰 谷 平 尖"
+    "fascia phase fase t_1 t_2 t_3 t_4 f_1 f_2 f_3 p_1 p_2 p_3 p_4 p_5 p_6 l_1 l_2 l_3 峰 谷 平 尖"
 )
 REGISTER = Words(
     "cumul* kumul* accumul* acumul* zahlerstand* zaehlerstand* meterstand* stand index register_read* "
@@ -176,7 +173,7 @@ OTHER_QUANTITY = Words(
     "frequen* hz factor pf cos gas gaz erdgas water wasser eau agua acqua m_3 therm therms ccf "
     "temp temperat* deg humid* wind* irradi* pressure cost* price* charge charges fee kosten preis* betrag prix cout "
     "montant precio* coste importe prezzo preco custo prijs bedrag pris* hinta cena eur euro gbp usd aud chf sek nok "
-    "dkk cny pence cent cents pct percent* co_2 carbon emission* auto_consum* auto_consom* self_consum* "
+    "dkk cny pence cent cents pct percent* co_2 carbon emission* auto_cons* self_consum* "
     "eigenverbrauch* eigendeckung battery batterie soc 无功 电压 电流 因数 温度 湿度 电费 电价 金额"
 )
 # About a reading, not a reading.
@@ -189,7 +186,7 @@ REMARK = Words(
 FILLER = Words(
     "active activa attiva ativa actief wirk* interval* actual estimat* real* measured metered read valid* "
     "substitut* final provisional geschatzt gemessen brut mesur* electric* of de del la the per hh half hour "
-    "hourly quarter min data grid netz a e s r i pa 有功 实际"
+    "hourly quarter min general supply gross data grid netz a e s r i pa 有功 实际"
 )
 BLANK = frozenset(
     ["", "null", "na", "n/a", "#n/a", "n.a.", "n.a", "nan", "-nan", "none", "nil", "nat", "<na>", "missing"]

@@ -1,0 +1,43 @@
+import pytest
+
+from loadmesh.errors import InputError
+from loadmesh.readings.sources import files, fingerprint, redacted, site_name
+from tests.readings.samples import save
+
+
+@pytest.mark.parametrize(
+    ("data", "name"),
+    [
+        ("data/north.2024.CSV.gz", "north.2024"),
+        ("data/north/*.parquet", "north"),
+        ("data/north/**/part-?.csv", "north"),
+        ("postgresql://me:p/w@db:5432/north?sslmode=require", "north"),
+        ("sqlite:///data/north.db", "north"),
+    ],
+)
+def test_a_site_is_named_after_its_data(data, name):
+    assert site_name(data) == name
+
+
+@pytest.mark.parametrize(
+    "url", ["postgresql://me:hun@te/r2@db/x", "postgresql://db/x?password=hunter2", "host=db password = hunter2"]
+)
+def test_no_part_of_a_password_is_shown(url):
+    assert "hun" not in redacted(url) and "r2" not in redacted(url) and "db" in redacted(url)
+
+
+def test_a_fingerprint_changes_with_the_files(tmp_path):
+    seen = []
+    for name, text in (("a.csv", "1"), ("a.csv", "22"), ("sub/b.csv", "1"), ("picture.png", "1")):
+        save(tmp_path / name, [text])
+        seen.append(fingerprint(str(tmp_path)))
+    assert len(set(seen)) == 3 and seen[-1] == seen[-2]
+    assert fingerprint("sqlite:///a.db") is None
+
+
+@pytest.mark.parametrize(
+    ("name", "cause"), [("a.csv", "no such file"), ("*.csv", "no file matches"), ("", "no data files")]
+)
+def test_missing_data_is_named(tmp_path, name, cause):
+    with pytest.raises(InputError, match=cause):
+        files(str(tmp_path / name))
