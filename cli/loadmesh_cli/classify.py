@@ -22,7 +22,7 @@ def classify(
     *,
     reading: "ReadOptions",
 ) -> None:
-    """Label customers with a saved model."""
+    """Label customers, meter-days or the rows of a table with a saved model."""
     from loadmesh.model import Model
     from loadmesh.readings.sources import files, is_database
 
@@ -30,11 +30,11 @@ def classify(
     if out.is_dir() or out.resolve() in map(Path.resolve, inputs):
         raise InputError(f"--out {out} is a folder or one of the inputs. Name a new file.")
     labels = Model.load(model).classify(data, options=reading)
+    reasons = out.with_name(f"{out.stem}.excluded.csv")
     labels.save(out)
-    say(f"Labelled {len(labels.meter_ids):,} customers in {out}")
-    if labels.excluded:
-        from loadmesh.site_files import write_excluded
-
-        reasons = out.with_name(f"{out.stem}.excluded.csv")
-        write_excluded(reasons, labels)
-        say(f"Set aside {len(labels.excluded):,} meters; the reasons are in {reasons}")
+    say(f"Labelled {len(labels.meter_ids):,} {'customers' if labels.days is None else 'days'} in {out}")
+    if aside := labels.set_aside():
+        labels.save_excluded(reasons)
+        say(f"Set aside {aside}; the reasons are in {reasons}")
+    elif reasons.exists():
+        labels.save_excluded(reasons)  # an earlier run's reasons would contradict these labels

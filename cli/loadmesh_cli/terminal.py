@@ -43,7 +43,9 @@ def print_result(model: "Model", summary: "RunSummary") -> None:
         for number, segment in enumerate(model.segments)
     ]
     print()
-    print_table(["#", "Segment", "Customers", "Share", "kWh/day", "Working day, 0-24 h"], rows, right=(0, 2, 3, 4))
+    counted, curve = ("Days", "0-24 h") if model.points == "days" else ("Customers", "Working day, 0-24 h")
+    headers = ["#", "Segment", counted, "Share", "kWh/day", curve][: 4 if model.points == "table" else None]
+    print_table(headers, [row[: len(headers)] for row in rows], right=(0, 2, 3, 4))
     print(f"\n{model.choice.note}")
     if summary.joins:
         joins = [

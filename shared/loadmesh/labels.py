@@ -1,7 +1,7 @@
 """A site's customers, each with a segment. None of this leaves the site."""
 
-from collections.abc import Mapping
-from dataclasses import dataclass
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
@@ -12,6 +12,8 @@ from loadmesh.errors import InputError
 from loadmesh.features.extraction import load_vectors
 from loadmesh.features.profiles import Profiles, make_profiles
 from loadmesh.federation.census import closeness
+from loadmesh.local import days, table
+from loadmesh.local.points import require_meters
 from loadmesh.model import Model
 from loadmesh.readings.load import Load
 from loadmesh.readings.reader import read
@@ -32,12 +34,17 @@ class Labels:
     excluded: dict[str, str]
     unadapted: Ints | None = None  # at a transferred site: the segment without its adapter
     previous: Ints | None = None  # under the model of the fit before; -1 for a new customer
+    days: list[str] | None = None  # of meter-days: each entry's date, and `meter_ids` then repeat
+    excluded_days: Sequence[tuple[str, str, str]] = ()  # meter, date and reason
+
+    def keys(self) -> dict[str, Any]:
+        """The columns that tell the entries apart."""
+        return {"meter_id": self.meter_ids} | ({} if self.days is None else {"day": self.days})
 
     def columns(self) -> dict[str, Any]:
         """The columns of labels.csv, ready for a pandas or polars DataFrame."""
         names = np.array([segment.name for segment in self.model.segments], dtype=object)
-        columns = {
-            "meter_id": self.meter_ids,
+        columns = self.keys() | {
             "segment": self.segments,
             "segment_name": names[self.segments].tolist(),
             "distance": self.distance.round(4),
@@ -53,6 +60,19 @@ class Labels:
 
     def save(self, path: str | Path) -> None:
         write_csv(Path(path), self.columns())
+
+    def set_aside(self) -> str:
+        """How much got no label, in words; empty if all did."""
+        counts = {"row" if self.model.points == "table" else "meter": self.excluded, "day": self.excluded_days}
+        return " and ".join(f"{len(of):,} {noun}{'s' * (len(of) > 1)}" for noun, of in counts.items() if of)
+
+    def save_excluded(self, path: str | Path) -> None:
+        """A meter that is excluded as a whole has no day."""
+        rows = [*((meter, "", reason) for meter, reason in self.excluded.items()), *self.excluded_days]
+        columns = {name: [row[i] for row in rows] for i, name in enumerate(("meter_id", "day", "reason"))}
+        if self.days is None:
+            del columns["day"]
+        write_csv(Path(path), columns)
 
 
 def label_vectors(model: Model, ids: list[str], vectors: Floats, excluded: Mapping[str, str]) -> Labels:
@@ -71,9 +91,12 @@ def label_vectors(model: Model, ids: list[str], vectors: Floats, excluded: Mappi
 
 
 def label_load(model: Model, load: Load, profiles: Profiles | None = None) -> Labels:
-    if not load.meter_ids:
-        meter, reason = next(iter(load.excluded.items()))
-        raise InputError(f"None of the {len(load.excluded)} meters is usable ({meter}: {reason}).")
+    require_meters(load.meter_ids, load.excluded)
+    if model.raw_from and model.raw_from.weekday() != load.first_day.weekday():
+        raise InputError(
+            f"The model's raw profile starts on a {model.raw_from:%A}, and this data on a {load.first_day:%A}. "
+            "Line them up with --from and --to."
+        )
     if profiles is None:
         profiles = make_profiles(load.hourly, load.first_day, model.weekend).whole
     vectors = load_vectors(load, profiles, model.settings.features, model.weekend)
@@ -81,6 +104,13 @@ def label_load(model: Model, load: Load, profiles: Profiles | None = None) -> La
 
 
 def classify(model: Model, data: Any, **reading: Any) -> Labels:
+    if model.points == "table":
+        rows = table.complete_rows(table.read_table(data, **reading), model.columns)
+        return label_vectors(model, rows.ids, rows.values, rows.excluded)
     if not isinstance(data, Load):
         data = read(data, keep_intervals=model.settings.features.profile == "raw", **reading)
-    return label_load(model, data)
+    if model.points == "customers":
+        return label_load(model, data)
+    found = days.meter_days(data, model.full_day_kw)
+    labels = label_vectors(model, found.meter_ids, found.vectors(model.day_level), data.excluded)
+    return replace(labels, days=found.days, excluded_days=found.excluded)

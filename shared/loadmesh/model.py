@@ -2,10 +2,11 @@
 
 import hashlib
 import json
+from datetime import date
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal, Self
 
-from pydantic import Field, ValidationError, model_validator
+from pydantic import Field, PositiveFloat, ValidationError, model_validator
 
 from loadmesh.errors import InputError
 from loadmesh.features.basis import Basis
@@ -19,9 +20,12 @@ if TYPE_CHECKING:
     from loadmesh.labels import Labels
 
 FORMAT_VERSION = 1
+DayLevel = Literal["relative", "absolute", "ignore"]
 
 
 class Segment(Record):
+    """Of meter-days, `customers` counts days, a curve has 24 values and `daily_kwh` is a plain mean."""
+
     name: str
     customers: int = Field(ge=0)
     curve: Array = Field(description="Mean load over each customer's own mean: working day, then weekend day")
@@ -61,6 +65,7 @@ class Model(Record):
     format_version: Literal[1] = 1
     version: int = Field(0, description="Set by the coordinator; 0 for a model made on one site")
     fit_version: int = Field(0, description="The version whose basis this is. A join keeps it")
+    points: Literal["customers", "days", "table"] = Field("customers", description="What was clustered")
     k: int
     centres: Array
     segments: list[Segment]
@@ -77,6 +82,11 @@ class Model(Record):
     radius: float | None = Field(None, description="Further than this from every centre counts as unmatched")
     rule: Rule | None = Field(None, description="The solver's own rule; by default the nearest centre")
     site_only: bool = Field(False, description="Holds customers' points or tiny segments: do not pass it on")
+    solver_options: dict[str, Any] = {}
+    raw_from: date | None = Field(None, description="The first day of a raw profile")
+    columns: list[str] = Field([], description="The columns of a table, in the order of the basis")
+    day_level: DayLevel = Field("relative", description="What counts of a meter-day's level")
+    full_day_kw: dict[str, PositiveFloat] = Field({}, description="Each meter's load that its days are relative to")
 
     @model_validator(mode="after")
     def _parts_agree(self) -> Self:
@@ -86,6 +96,8 @@ class Model(Record):
             raise ValueError("the adapter does not fit the basis")
         if self.rule and (self.rule.k, self.rule.features) != self.centres.shape:
             raise ValueError("the rule does not fit the centres")
+        if self.points == "table" and len(self.columns) != len(self.basis.mean):
+            raise ValueError("the columns do not fit the basis")
         return self
 
     @property

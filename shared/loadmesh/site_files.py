@@ -8,7 +8,6 @@ import pyarrow.parquet as pq
 from loadmesh.files import replacing, write_text
 from loadmesh.labels import Labels
 from loadmesh.readings.load import Load
-from loadmesh.readings.spreadsheet import write_csv
 from loadmesh.report.site import site_report
 from loadmesh.run_summary import RunSummary
 
@@ -20,16 +19,14 @@ def write_site_files(
     load: Load | None,
     summary: RunSummary,
     attributes: Path | None = None,
-) -> None:
-    """Each file is replaced atomically, and model.json last."""
+) -> str:
+    """Each file is replaced atomically, and model.json last. Returns the report."""
+    report = site_report(site, labels, load, summary, attributes)
     labels.save(folder / "labels.csv")
-    write_excluded(folder / "excluded.csv", labels)
+    labels.save_excluded(folder / "excluded.csv")
     features = {f"f{i}": column for i, column in enumerate(labels.features.T)}
     with replacing(folder / "features.parquet") as file:
-        pq.write_table(pa.table({"meter_id": labels.meter_ids} | features), file, use_dictionary=False)
-    write_text(folder / "report.html", site_report(site, labels, load, summary, attributes))
+        pq.write_table(pa.table(labels.keys() | features), file, use_dictionary=False)
+    write_text(folder / "report.html", report)
     labels.model.save(folder / "model.json")
-
-
-def write_excluded(path: Path, labels: Labels) -> None:
-    write_csv(path, {"meter_id": list(labels.excluded), "reason": list(labels.excluded.values())})
+    return report

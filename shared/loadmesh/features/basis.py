@@ -23,7 +23,7 @@ class Moments(NamedTuple):
     @classmethod
     def of(cls, vectors: Floats, plain_columns: int) -> "Moments":
         products = vectors.T @ vectors
-        return cls(len(vectors), vectors.sum(axis=0), products, np.diag(products)[-plain_columns:])
+        return cls(len(vectors), vectors.sum(axis=0), products, np.diag(products)[len(products) - plain_columns :])
 
     @property
     def mean(self) -> Floats:
@@ -35,7 +35,7 @@ class Moments(NamedTuple):
 
 
 class Basis(Record):
-    """A vector is a shape followed by plain columns (the load indices, or a table's own).
+    """A vector is a shape followed by plain columns (the load indices, or a table's own). Either may be absent.
 
     Its features are `(shape - mean) @ components.T * shape_scale`, then `(column - mean) * column_scales`.
     """
@@ -60,10 +60,10 @@ class Basis(Record):
     @property
     def matrix(self) -> Floats:
         """(vector length, features)"""
-        plain = len(self.column_scales)
+        shape, components = len(self.mean) - len(self.column_scales), len(self.components)
         matrix = np.zeros((len(self.mean), self.width))
-        matrix[:-plain, :-plain] = self.components.T * self.shape_scale
-        matrix[-plain:, -plain:] = np.diag(self.column_scales)
+        matrix[:shape, :components] = self.components.T * self.shape_scale
+        matrix[shape:, components:] = np.diag(self.column_scales)
         return matrix
 
     def project(self, vectors: Floats) -> Floats:
@@ -80,14 +80,15 @@ class Basis(Record):
 def fit_basis(moments: Moments, components: int, shape_weight: float) -> Basis:
     """The components together get the variance `shape_weight`, and the z-scored plain columns the rest."""
     plain = len(moments.squares)
-    covariance = moments.covariance[:-plain, :-plain]
+    shape = len(moments.sums) - plain
+    covariance = moments.covariance[:shape, :shape]
     variances, axes = _leading_axes(covariance, components)
-    column_variances = moments.squares / moments.customers - moments.mean[-plain:] ** 2
+    column_variances = moments.squares / moments.customers - moments.mean[shape:] ** 2
     return Basis(
         mean=moments.mean,
         components=axes,
         shape_scale=np.sqrt(shape_weight / max(variances.sum(), _LEAST_VARIANCE)),
-        column_scales=np.sqrt((1 - shape_weight) / plain / np.maximum(column_variances, _LEAST_VARIANCE)),
+        column_scales=np.sqrt((1 - shape_weight) / max(plain, 1) / np.maximum(column_variances, _LEAST_VARIANCE)),
         explained=variances.sum() / max(np.trace(covariance), _LEAST_VARIANCE),
     )
 

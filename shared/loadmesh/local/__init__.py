@@ -1,0 +1,1 @@
+"""Work on one machine: clustering a site alone, and comparing methods."""

@@ -1,0 +1,157 @@
+"""One site alone: the solver's own labels are the result, and its rule goes into the model."""
+
+from collections.abc import Mapping
+from contextlib import suppress
+from dataclasses import replace
+from importlib import import_module
+from typing import Any
+
+import numpy as np
+
+from loadmesh.arrays import Floats, Ints
+from loadmesh.errors import InputError
+from loadmesh.federation.census import MARGIN_BINS, Census
+from loadmesh.federation.contribution import to_features
+from loadmesh.federation.segments import numbering
+from loadmesh.labels import Labels, label_vectors
+from loadmesh.limits import MAX_K, MIN_CUSTOMERS
+from loadmesh.local.points import SitePoints
+from loadmesh.model import Choice, Evidence, Model, Segment, SweepPoint
+from loadmesh.settings import FitSettings
+from loadmesh.solvers.choose_k import KS, SWEEP_SAMPLE, Candidate, pick, sweep
+from loadmesh.solvers.points import count_distinct, sample
+from loadmesh.solvers.registry import SOLVERS, solve
+from loadmesh.solvers.rules import NearestCentre, Rule
+from loadmesh.solvers.solution import Solution
+
+_NOUNS = {"customers": "customers", "days": "days", "table": "customers"}
+
+
+def solver_options(solver: str, given: Mapping[str, Any]) -> dict[str, Any]:
+    """The options that were given, checked and with their types."""
+    return import_module(SOLVERS[solver]).Options.of(**given).model_dump(exclude_unset=True)
+
+
+def least_size(points: SitePoints) -> int:
+    """The smallest segment that is wanted when K is chosen. A few days of standstill are worth a segment."""
+    return 2 if points.kind == "days" else MIN_CUSTOMERS
+
+
+def fit(features: Floats, solver: str, k: int | None, seed: int, wanted_size: int, **options: Any) -> Solution:
+    """With no `k`, segments reach `wanted_size` if two such can be had."""
+    if k is None and "min_size" not in options:
+        for size in (size for size in (wanted_size, 5, 2) if size <= min(wanted_size, len(features) // 2)):
+            solution = solve(solver, features, None, np.random.default_rng(seed), min_size=size, **options)
+            if solution.k > 1:
+                return solution
+    return solve(solver, features, k, np.random.default_rng(seed), **options)
+
+
+def cluster(points: SitePoints, settings: FitSettings, options: Mapping[str, Any] | None = None) -> Labels:
+    options = solver_options(settings.solver, options or {})
+    _check_k(points, settings.k or 2)
+    solution = fit(points.features, settings.solver, settings.k, settings.seed, least_size(points), **options)
+    if solution.k < (settings.k or 2) or solution.k > MAX_K:
+        raise InputError(
+            f"{settings.solver} makes {solution.k} segment(s) of these {len(points.vectors):,} {_NOUNS[points.kind]}, "
+            f"not {settings.k or f'2 to {MAX_K}'}. Choose another --k or --solver."
+        )
+    segments = points.describe(solution.labels, solution.k)
+    order = numbering(segments)
+    rule = solution.rule.renumbered(order)
+    smallest = min(segment.customers for segment in segments)
+    candidates = _sweep(points, settings, solution.k, options.get("min_size", min(smallest, least_size(points))))
+    model = Model(
+        points=points.kind,
+        k=solution.k,
+        # The means of a converged k-means are a hair off the centres that gave its labels.
+        centres=rule.centres if isinstance(rule, NearestCentre) else solution.centres[order],
+        segments=[segments[i] for i in order],
+        basis=points.basis,
+        settings=settings,
+        choice=_choice(solution, candidates),
+        rule=rule,
+        solver_options=options,
+        site_only=rule.site_only or smallest < MIN_CUSTOMERS or points.kind == "days",
+        **points.remembered,
+    )
+    labels = label_vectors(model, points.meter_ids, points.vectors, points.excluded)
+    shares = labels.margin / np.maximum(labels.distance + labels.margin, 1e-12)
+    evidence = Evidence(
+        errors=[float(np.square(labels.distance).sum())],
+        converged=solution.details.get("converged", True),
+        source_bytes=points.load.inspection.source_bytes if points.load else 0,
+        repeats=_repeats(points, settings, rule),
+        margins=np.histogram(shares.clip(0, 1), MARGIN_BINS, (0, 1))[0].tolist(),
+        neighbours=_neighbours(points, model, candidates),
+    )
+    model = model.model_copy(update={"evidence": evidence})
+    return replace(labels, model=model, days=points.days, excluded_days=points.excluded_days)
+
+
+def why_site_only(model: Model) -> str:
+    if model.points == "days":
+        return "describes single meters' days"
+    if model.rule and model.rule.site_only:
+        return "holds customers' own points"
+    return f"has a segment of fewer than {MIN_CUSTOMERS} customers"
+
+
+def _check_k(points: SitePoints, k: int) -> None:
+    if (distinct := count_distinct(points.features, k)) < k:
+        counted = f"{len(points.vectors):,} {_NOUNS[points.kind]}"
+        if distinct == 1:
+            raise InputError(f"The {counted} are all alike, so they make no segments. Check the data.")
+        raise InputError(f"The {counted} make at most {distinct} distinct segments, not {k}. Choose a smaller --k.")
+
+
+def _sweep(points: SitePoints, settings: FitSettings, k: int, min_size: int) -> list[Candidate]:
+    """k-means at the usual K and at those around `k`: the yardstick for any solver's choice."""
+    rng = np.random.default_rng(settings.seed)
+    some = sample(points.features, SWEEP_SAMPLE, rng)
+    most = count_distinct(some, MAX_K)
+    ks = [other for other in sorted({*KS, k - 1, k, k + 1}) if 2 <= other <= most]
+    return sweep(some, rng, ks=ks, min_size=min_size * len(some) / len(points.features), count=20)
+
+
+def _choice(solution: Solution, candidates: list[Candidate]) -> Choice:
+    ties: list[int] = []
+    if solution.k_source == "sweep" and (usual := [c for c in candidates if c.k in KS]):
+        best, others = pick(usual)
+        ties = others if best.k == solution.k else []
+    return Choice(
+        source=solution.k_source,
+        note=solution.k_note,
+        sweep=[SweepPoint.model_validate(candidate, from_attributes=True) for candidate in candidates],
+        ties=ties,
+    )
+
+
+def _repeats(points: SitePoints, settings: FitSettings, rule: Rule) -> list[list[int]]:
+    if points.profiles is None:
+        return []
+    census = Census(points.profiles, lambda profiles: to_features(profiles, settings.features, points.basis, None))
+    return census.repeats(rule.k, rule.label).tolist()
+
+
+def _neighbours(points: SitePoints, model: Model, candidates: list[Candidate]) -> dict[int, list[Segment]]:
+    """The segments at one K less and one more, unless they would show smaller groups than the model does."""
+
+    def labels_at(k: int) -> Ints:
+        rule: Rule
+        if isinstance(model.rule, NearestCentre):
+            rule = NearestCentre(centres=swept[k].centres[swept[k].best])
+        else:
+            some = sample(points.features, SWEEP_SAMPLE, rng := np.random.default_rng(model.settings.seed))
+            rule = solve(model.settings.solver, some, k, rng, **model.solver_options).rule
+        return rule.label(points.features)
+
+    swept = {candidate.k: candidate.fit for candidate in candidates}
+    floor = 1 if model.site_only else MIN_CUSTOMERS
+    neighbours = {}
+    for k in sorted(swept.keys() & {model.k - 1, model.k + 1}):
+        with suppress(InputError):
+            if np.bincount(labels := labels_at(k), minlength=k).min() >= floor:
+                segments = points.describe(labels, k)
+                neighbours[k] = [segments[i] for i in numbering(segments)]
+    return neighbours

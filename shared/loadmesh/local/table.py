@@ -1,0 +1,151 @@
+"""The rows of a plain table as points: one for each customer, its numeric columns z-scored."""
+
+from collections.abc import Sequence
+from itertools import combinations
+from math import prod
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from loadmesh.arrays import Floats, Ints
+from loadmesh.errors import InputError
+from loadmesh.features.basis import Basis
+from loadmesh.limits import MIN_CUSTOMERS
+from loadmesh.local.points import SitePoints, distinct_names, require_meters
+from loadmesh.model import Segment
+from loadmesh.readings.customers import CustomerTable, read_customers
+from loadmesh.readings.options import ReadOptions
+
+MAX_COLUMNS = 500
+# A segment is named after the columns in which its mean is at least this many standard deviations out.
+_STANDS_OUT = 0.4
+
+
+class Rows(NamedTuple):
+    ids: list[str]
+    values: Floats
+    excluded: dict[str, str]
+
+
+def read_table(data: Any, options: ReadOptions | None = None, **option_fields: Any) -> CustomerTable:
+    given = options.model_dump(exclude_unset=True) if options else {}
+    options = ReadOptions.checked(given | option_fields)
+    if options.start or options.end or options.season:
+        raise InputError("A table of customers has no times, so --from, --to and --season cannot apply. Drop them.")
+    return read_customers(data, options)
+
+
+def doubt(table: CustomerTable) -> str | None:
+    """Why the table may be readings whose time column was not recognised."""
+    if len(table.names) < 2:
+        return f"it has {'only one column' if table.names else 'no column'} of numbers"
+    columns: dict[str, Any] = table.text | dict(zip(table.names, table.values.T, strict=True))
+    rows = min(len(table.ids), 200_000)
+    coded = {name: np.unique(values[:rows], return_inverse=True) for name, values in columns.items()}
+    repeating = [name for name, (values, _) in coded.items() if 2 <= len(values) <= rows / 2][:8]
+    # Meters and times make a grid, in which each cell comes once. Customers' attributes collide by chance.
+    for names in (*combinations(repeating, 2), *combinations(repeating, 3)):
+        counts = [len(coded[name][0]) for name in names]
+        if rows >= 48 and prod(counts) <= 2 * rows:
+            cells = np.ravel_multi_index([coded[name][1] for name in names], counts)
+            if len(np.unique(cells)) >= 0.98 * rows:
+                return f"it has one row for each {' and '.join(map(repr, names))}"
+    return None
+
+
+def complete_rows(table: CustomerTable, names: Sequence[str]) -> Rows:
+    """The rows that have a number in each of these columns, which are found by name."""
+    values = table.values[:, [_place(table, name) for name in names]]
+    blank = np.isnan(values)
+    incomplete = blank.any(axis=1)
+    excluded = {
+        table.ids[row]: "no number in " + ", ".join(names[i] for i in np.flatnonzero(blank[row]))
+        for row in np.flatnonzero(incomplete)
+    }
+    ids = [table.ids[row] for row in np.flatnonzero(~incomplete)]
+    require_meters(ids, excluded)
+    return Rows(ids, np.ascontiguousarray(values[~incomplete]), excluded)
+
+
+def _place(table: CustomerTable, name: str) -> int:
+    places = [i for i, other in enumerate(table.names) if other == name]
+    places = places or [i for i, other in enumerate(table.names) if other.casefold() == name.casefold()]
+    if len(places) > 1:
+        raise InputError(f"The table has {len(places)} columns named {name!r}. Give each a name of its own.")
+    if not places:
+        raise InputError(
+            f"The table has no column of numbers named {name!r}. "
+            f"Its columns of numbers are: {', '.join(map(repr, table.names)) or 'none'}."
+        )
+    return places[0]
+
+
+def table_points(table: CustomerTable, use: Sequence[str] = ()) -> SitePoints:
+    """Takes the columns in `use`, or else every column of numbers that is filled in for most customers."""
+    unused = dict.fromkeys(table.text, "not a quantity")
+    names = list(dict.fromkeys(table.names[_place(table, name)] for name in use)) or table.names
+    if not use:
+        blanks = zip(names, np.isnan(table.values).mean(axis=0), strict=True)
+        unused |= {name: "mostly blank" for name, share in blanks if share > 0.5}
+        names = [name for name in names if name not in unused]
+    if len(names) > MAX_COLUMNS:
+        raise InputError(f"The table has {len(names):,} columns of numbers, and the limit is {MAX_COLUMNS}.")
+    spans = np.ptp(complete_rows(table, names).values, axis=0)
+    unused |= {name: "the same in every row" for name, span in zip(names, spans, strict=True) if span == 0}
+    if not (names := [name for name in names if name not in unused]):
+        raise InputError("The table has no column of numbers that differ between customers.")
+    rows = complete_rows(table, names)
+    if len(rows.ids) < MIN_CUSTOMERS:
+        raise InputError(
+            f"There are {len(rows.ids)} usable customers, and a site needs at least {MIN_CUSTOMERS}. "
+            f"A row is usable if it has a number in each of {', '.join(map(repr, names))}; --use picks columns."
+        )
+    basis = Basis(
+        mean=rows.values.mean(axis=0),
+        components=np.empty(0),
+        shape_scale=0,
+        column_scales=1 / rows.values.std(axis=0),
+        explained=1,
+    )
+    notes = [f"One row for each customer. Columns used, each z-scored: {', '.join(map(repr, names))}."]
+    if unused:
+        notes.append(f"Not used: {', '.join(f'{name!r} ({why})' for name, why in unused.items())}.")
+    return SitePoints(
+        kind="table",
+        meter_ids=rows.ids,
+        vectors=rows.values,
+        basis=basis,
+        describe=lambda labels, k: _segments(rows.values, names, basis, labels, k),
+        excluded=rows.excluded,
+        remembered={"columns": names},
+        notes=notes + [finding.message for finding in table.findings],
+    )
+
+
+def _segments(values: Floats, names: list[str], basis: Basis, labels: Ints, k: int) -> list[Segment]:
+    means = np.array([values[labels == number].mean(axis=0) for number in range(k)])
+    scores = basis.project(means)
+
+    def title(score: Floats, most: int) -> str:
+        leading = [i for i in np.argsort(-np.abs(score), kind="stable")[:most] if abs(score[i]) >= _STANDS_OUT]
+        text = ", ".join(f"{'high' if score[i] > 0 else 'low'} {names[i]}" for i in leading) or "near the average"
+        return text[0].upper() + text[1:]
+
+    def with_mean(number: int) -> str:
+        column = np.abs(scores[number]).argmax()
+        return f"{title(scores[number], 2)} ({names[column]} about {float(f'{means[number, column]:.3g}'):,g})"
+
+    titles = distinct_names(
+        *([title(score, most) for score in scores] for most in (2, 3)), [with_mean(number) for number in range(k)]
+    )
+    return [
+        Segment(
+            name=titles[number],
+            customers=int((labels == number).sum()),
+            curve=np.empty(0),
+            spread=np.empty(0),
+            daily_kwh=None,
+            indices=dict(zip(names, means[number].tolist(), strict=True)),
+        )
+        for number in range(k)
+    ]
