@@ -37,10 +37,12 @@ class Client:
         trust = ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT)
         if url.scheme == "https":
             trust = ssl.create_default_context(cadata=credentials.authority)
+        if not (token := credentials.token.strip()).isascii() or not token.isprintable() or not token:
+            raise InputError("The API token is damaged. Paste it again; it starts with lmapi_.")
         self.credentials = credentials
         self._http = httpx.Client(
             base_url=f"{credentials.url.rstrip('/')}/api/v1",
-            headers={"Authorization": f"Bearer {credentials.token.strip()}"},
+            headers={"Authorization": f"Bearer {token}"},
             verify=trust,
             trust_env=False,
             timeout=45,
@@ -76,10 +78,10 @@ class Client:
         raise kind(str(response.json().get("detail")) if is_json else f"The API answered {response.status_code}.")
 
     def get(self, path: str, **query: Any) -> Any:
-        return self.request("GET", path, **query).json()
+        return self._parsed(self.request("GET", path, **query))
 
     def post(self, path: str, body: Any = None) -> Any:
-        return self.request("POST", path, body).json()
+        return self._parsed(self.request("POST", path, body))
 
     def follow(self, run_id: int, tell: Callable[[str], None], between: Callable[[], None] = lambda: None) -> Any:
         """Wait for a run to end, telling its events as they come. The coordinator bounds how long that takes."""
@@ -99,6 +101,12 @@ class Client:
 
     def report(self, version: int) -> str:
         return self.request("GET", f"/models/{version}/report").text
+
+    def _parsed(self, response: httpx.Response) -> Any:
+        try:
+            return response.json()
+        except ValueError:
+            raise InputError(f"{self.credentials.url} is not a coordinator's API. --api gives another URL.") from None
 
 
 def require_success(run: Any) -> None:

@@ -1,5 +1,6 @@
 """The operator's commands. Each is a call or two of the HTTP API."""
 
+import time
 from collections.abc import Callable, Iterable, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
@@ -48,12 +49,13 @@ def nodes(
 ) -> None:
     """List the sites, with their state and last contact."""
     client = _client(credentials, api)
-    for _ in range(max(1, timeout)):
+    deadline = time.monotonic() + timeout
+    while True:
         found = client.get("/nodes", wait=1 if wait_for else 0, at_least=wait_for)
         if (idle := sum(node["state"] in ("ready", "problem") for node in found)) >= wait_for:
             break
-    else:
-        raise LoadmeshError(f"After {timeout} s only {idle} of {wait_for} sites are in contact and idle.")
+        if time.monotonic() >= deadline:
+            raise LoadmeshError(f"After {timeout} s only {idle} of {wait_for} sites are in contact and idle.")
     rows = [
         (
             node["name"],
@@ -221,7 +223,7 @@ def report(
     from loadmesh_cli.output_folder import write_result
 
     client = _client(credentials, api)
-    model, summary = client.result(version or "latest")
+    model, summary = client.result("latest" if version is None else version)
     write_result(out, model, summary, client.report(model.version))
     _show(summary.model_dump(mode="json")) if json else print_result(model, summary)
     say(f"The report is {out / 'report.html'}")

@@ -1,10 +1,10 @@
 """`loadmesh coordinator` and `loadmesh node`. A flag that is left out comes from LOADMESH_* or the TOML file."""
 
 import os
-import sys
+import signal
 from collections.abc import Coroutine
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import TYPE_CHECKING, Annotated, Any, NoReturn
 
 import typer
 
@@ -43,13 +43,14 @@ def coordinator(
 ) -> None:
     """Run the coordinator: membership, runs, the HTTP API and the console."""
     given = dict(locals()) | {"reset_admin": reset_admin or None}
+    signal.signal(signal.SIGTERM, _exit_now)
     from loadmesh.logs import start_logging
     from loadmesh_coordinator.service import serve
     from loadmesh_coordinator.settings import CoordinatorSettings
 
     settings = CoordinatorSettings.gather(**given)
     start_logging(settings.log_format)
-    _until_signalled(serve(settings))
+    _until_signalled(serve(settings, lambda _: _tell_systemd_ready()))
 
 
 @with_reading_options
@@ -60,7 +61,7 @@ def node(
     state: Annotated[Path | None, _text("DIR", "Default ./loadmesh-node.")] = None,
     out: Annotated[Path | None, _text("DIR", "Labels and report. Default: `results` in the state folder.")] = None,
     listen: Annotated[str | None, _text("HOST:PORT", "For the neighbours. Default 0.0.0.0:7402.")] = None,
-    advertise: Annotated[str | None, _text("HOST[:PORT]", "What they dial. Default: this machine's name.")] = None,
+    advertise: Annotated[str | None, _text("HOST[:PORT]", "What they dial. Default: where it calls from.")] = None,
     coordinator: Annotated[str | None, _text("HOST[:PORT]", "If it is not where the token says.")] = None,
     enrol: Annotated[str | None, _text("HOST[:PORT]", "The same for its enrolment port.")] = None,
     monitor: Annotated[str | None, _text("HOST:PORT", "Serve /healthz and /metrics here.")] = None,
@@ -78,33 +79,49 @@ def node(
 ) -> None:
     """Run a site's node beside its data."""
     given = dict(locals()) | {"check": None, "reading": reading.model_dump(exclude_unset=True)}
+    if not check:
+        signal.signal(signal.SIGTERM, _exit_now)
     from loadmesh.logs import start_logging
-    from loadmesh_node.service import Node
     from loadmesh_node.settings import NodeSettings
 
     settings = NodeSettings.gather(**given)
     if check:
-        return _until_signalled(_check(settings))
+        return _check(settings)
     start_logging(settings.log_format)
+    from loadmesh_node.service import Node
+
     _until_signalled(Node(settings).serve())
 
 
-async def _check(settings: "NodeSettings") -> None:
+def _check(settings: "NodeSettings") -> None:
     from loadmesh_node.preflight import preflight
 
     failed = []
-    async for subject, passed, text in preflight(settings):
+    for subject, passed, text in preflight(settings):
         print(f"{'ok  ' if passed else 'FAIL'} {subject}: {text}", flush=True)
         failed += [] if passed else [subject]
     if failed:
         raise InputError(f"This node would not work; see {' and '.join(failed)} above.")
 
 
+def _tell_systemd_ready() -> None:
+    """For a unit of Type=notify; see sd_notify(3)."""
+    import socket
+
+    if address := os.environ.get("NOTIFY_SOCKET"):
+        with socket.socket(socket.AF_UNIX, socket.SOCK_DGRAM) as line:
+            line.sendto(b"READY=1", "\0" + address[1:] if address.startswith("@") else address)
+
+
+def _exit_now(*_: object) -> NoReturn:
+    """A thread may be minutes into a file. Every write is atomic, so there is nothing to wait for."""
+    os._exit(0)
+
+
 def _until_signalled(service: Coroutine[Any, Any, None]) -> None:
     """SIGTERM and Ctrl-C cancel the service, which closes its streams and its state."""
     import asyncio
     import logging
-    import signal
 
     async def run() -> None:
         task = asyncio.ensure_future(service)
@@ -114,8 +131,6 @@ def _until_signalled(service: Coroutine[Any, Any, None]) -> None:
             await task
         except asyncio.CancelledError:
             logging.getLogger("loadmesh").info("Stopped")
-            sys.stdout.flush()
-            # A thread may be minutes into a file. Every write is atomic, so there is nothing to wait for.
-            os._exit(0)
+            _exit_now()
 
     asyncio.run(run())

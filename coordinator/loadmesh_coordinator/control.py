@@ -8,21 +8,22 @@ import grpc
 from cryptography import x509
 
 from loadmesh.errors import InputError
-from loadmesh.wire import PROTOCOL, tls
-from loadmesh.wire.addresses import check_address
+from loadmesh.wire import PROTOCOL, addresses, tls
 from loadmesh.wire.certificates import key_id, node_host
 from loadmesh.wire.v1 import control_pb2 as pb
 from loadmesh_coordinator.authority import Authority, requested_key
 from loadmesh_coordinator.conductor import Conductor
+from loadmesh_coordinator.roster import HOW_TO_RETURN
 
 log = logging.getLogger(__name__)
 
 _PROBE_SECONDS = 4
-_NOT_A_MEMBER = "it is not a member, or was removed. It needs a new token and an empty state folder."
+_NOT_A_MEMBER = f"it is not a member, or was removed. {HOW_TO_RETURN}"
 
 
 class EnrolmentService:
-    def __init__(self, conductor: Conductor, authority: Authority, credentials: tls.Credentials) -> None:
+    def __init__(self, conductor: Conductor, authority: Authority, credentials: tls.Credentials, host: str) -> None:
+        self._host = host
         self._roster = conductor.roster
         self._authority = authority
         self._credentials = credentials
@@ -41,12 +42,13 @@ class EnrolmentService:
         """The answer is yes only if the caller's own key answers there, so this reveals nothing of other hosts."""
         try:
             member = self._roster.applicant(request.proof.secret, key_id(requested_key(request.proof.signing_request)))
-            check_address(request.address)
+            address = _dialled_at(request.address, context, self._host)
             x509.load_pem_x509_certificate(request.trusted)
         except ValueError as error:
             await context.abort(grpc.StatusCode.PERMISSION_DENIED, str(error))
+        context.set_trailing_metadata([("address", address)])
         credentials = tls.Credentials(request.trusted, self._credentials.key, self._credentials.certificate)
-        async with tls.channel(request.address, node_host(member.key_id), credentials) as channel:
+        async with tls.channel(address, node_host(member.key_id), credentials) as channel:
             try:
                 await asyncio.wait_for(channel.channel_ready(), _PROBE_SECONDS)
             except TimeoutError:
@@ -55,8 +57,9 @@ class EnrolmentService:
 
 
 class ControlService:
-    def __init__(self, conductor: Conductor) -> None:
+    def __init__(self, conductor: Conductor, host: str) -> None:
         self._conductor = conductor
+        self._host = host
 
     async def Session(self, statuses: AsyncIterator[pb.Status], context: grpc.aio.ServicerContext) -> None:
         caller, roster = tls.caller(context), self._conductor.roster
@@ -79,9 +82,13 @@ class ControlService:
             nonlocal refusal
             try:
                 async for status in statuses:
-                    if closed or (refusal := _objection(status)):
+                    if closed:
                         break
+                    _require_protocol(status)
+                    status.address = _dialled_at(status.address, context, self._host)
                     self._conductor.hear(caller.site, status)
+            except InputError as error:
+                refusal = str(error)
             finally:
                 send(None)
 
@@ -100,11 +107,15 @@ class ControlService:
             await context.abort(grpc.StatusCode.FAILED_PRECONDITION, refusal)
 
 
-def _objection(status: pb.Status) -> str:
+def _require_protocol(status: pb.Status) -> None:
     if status.protocol != PROTOCOL:
-        return f"it speaks protocol {status.protocol} and the coordinator {PROTOCOL}. Run the same release on both."
-    try:
-        check_address(status.address)
-    except InputError as error:
-        return str(error)
-    return ""
+        raise InputError(
+            f"it speaks protocol {status.protocol} and the coordinator {PROTOCOL}. Run the same release on both."
+        )
+
+
+def _dialled_at(advertised: str, context: grpc.aio.ServicerContext, own_host: str) -> str:
+    """A node that names no host is where it calls from, which on loopback is wherever the coordinator is."""
+    source = tls.source_host(context)
+    host = own_host if addresses.is_loopback(source) else source
+    return addresses.check_address(addresses.completed(addresses.check_address(advertised), host))

@@ -16,6 +16,8 @@ from loadmesh_coordinator.store import Store
 TICK_SECONDS = 0.5
 # Longer than a node waits for a neighbour, so that a brief break is over before anyone acts on it.
 SILENT_TICKS = 13
+# The rest of the folder is worth keeping: it holds the site's log of disclosures, and the cohorts that it used.
+HOW_TO_RETURN = "To return, delete key.pem and membership.json from its state folder, and start it with a new token."
 
 
 class Conflict(InputError):
@@ -70,7 +72,7 @@ class Roster:
         for member in self._store.members():
             if member.key_id == key_id:
                 if member.removed_at:
-                    raise InputError(f"{member.name} was removed. It needs a new token and an empty state folder.")
+                    raise InputError(f"{member.name} was removed. {HOW_TO_RETURN}")
                 return member
         if invitation is None:
             raise InputError("This token is unknown here: it was withdrawn or replaced. Ask for a new one.")

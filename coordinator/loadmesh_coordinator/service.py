@@ -3,6 +3,7 @@
 import asyncio
 import contextlib
 import logging
+import socket
 import sqlite3
 from collections.abc import Callable
 from datetime import UTC, datetime, timedelta
@@ -49,23 +50,18 @@ async def serve(
         control, control_port = tls.server(settings.listen, own)
         # With optional client certificates gRPC shows the server no identity, so enrolment needs its own port.
         enrolment, enrol_port = tls.server(settings.enrol_listen, own, mutual=False)
-        add_ControlServicer_to_server(ControlService(conductor), control)
-        add_EnrolmentServicer_to_server(EnrolmentService(conductor, authority, own), enrolment)
+        template = _invitation_template(settings, control_port, enrol_port, authority)
+        host = addresses.split(template.control_address)[0]
+        add_ControlServicer_to_server(ControlService(conductor, host), control)
+        add_EnrolmentServicer_to_server(EnrolmentService(conductor, authority, own, host), enrolment)
         for server in (control, enrolment):
             await server.start()
             stack.push_async_callback(server.stop, None)
 
-        control_address = addresses.advertised(settings.listen, control_port, settings.advertise)
-        host = addresses.split(control_address)[0]
-        template = pb.Invitation(
-            control_address=control_address,
-            enrol_address=addresses.advertised(addresses.join(host, 0), enrol_port, settings.enrol_advertise),
-            authority=authority.certificate.public_bytes(DER),
-        )
         api = ApiServer(make_app(conductor, template), settings, host, authority)
         await stack.enter_async_context(api.running())
         credentials = provide_credentials(store, settings, api.url, api.authority)
-        log.info("Nodes dial %s and %s; the API is at %s", control_address, template.enrol_address, api.url)
+        log.info("Nodes dial %s and %s; the API is at %s", template.control_address, template.enrol_address, api.url)
         if ready:
             ready(credentials)
 
@@ -75,8 +71,22 @@ async def serve(
                 conductor.tick()
                 if renewal_time(own.certificate or b"") <= store.now():
                     own.certificate = authority.certify_server([COORDINATOR_HOST], key.public_key())
-                    api.renew()
+                api.keep_current()
             _save_contacts(conductor)
+
+
+def _invitation_template(
+    settings: CoordinatorSettings, control_port: int, enrol_port: int, authority: Authority
+) -> pb.Invitation:
+    control = addresses.advertised(settings.listen, control_port, settings.advertise)
+    control = addresses.completed(control, socket.gethostname())
+    enrol_listen = control if settings.advertise else settings.enrol_listen
+    enrol = addresses.advertised(enrol_listen, enrol_port, settings.enrol_advertise)
+    return pb.Invitation(
+        control_address=control,
+        enrol_address=addresses.completed(enrol, addresses.split(control)[0]),
+        authority=authority.certificate.public_bytes(DER),
+    )
 
 
 def _save_contacts(conductor: Conductor) -> None:

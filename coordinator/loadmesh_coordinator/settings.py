@@ -1,8 +1,9 @@
 """The coordinator's settings."""
 
 from pathlib import Path
+from typing import Self
 
-from pydantic import Field
+from pydantic import Field, model_validator
 
 from loadmesh.service_settings import ServiceSettings
 from loadmesh.wire.addresses import Address, HostOrAddress
@@ -24,3 +25,9 @@ class CoordinatorSettings(ServiceSettings):
     certificate_days: float = Field(90, gt=0, le=825)
     attempt_minutes: float = Field(120, gt=0, le=10_000)
     synthetic: bool = False
+
+    @model_validator(mode="after")
+    def _key_has_its_certificate(self) -> Self:
+        if self.api_key and not self.api_certificate:
+            raise ValueError("--api-key goes with --api-certificate")
+        return self

@@ -1,6 +1,7 @@
 """Getting and renewing the node's certificate."""
 
 import asyncio
+import contextlib
 import logging
 from datetime import UTC, datetime
 
@@ -9,7 +10,7 @@ from cryptography import x509
 
 from loadmesh.errors import InputError, LoadmeshError
 from loadmesh.wire import addresses, tls
-from loadmesh.wire.certificates import COORDINATOR_HOST, PEM, key_to_pem, renewal_time, signing_request
+from loadmesh.wire.certificates import COORDINATOR_HOST, PEM, identity, key_to_pem, renewal_time, signing_request
 from loadmesh.wire.tokens import decode_token
 from loadmesh.wire.v1 import control_pb2 as pb
 from loadmesh.wire.v1.control_pb2_grpc import EnrolmentStub
@@ -30,18 +31,11 @@ class Enrolment:
         self._state = state
         self._secret = b""
         if membership := state.membership():
+            _require_same_site(settings, membership)
             self.membership = membership
         else:
-            invitation = decode_token(_token(settings))
-            self._secret = invitation.secret
-            self.membership = Membership(
-                site=invitation.site,
-                control_address=invitation.control_address,
-                enrol_address=invitation.enrol_address,
-                authority=x509.load_der_x509_certificate(invitation.authority).public_bytes(PEM).decode(),
-                certificate="",
-            )
-        self.key = state.key()
+            self.membership, self._secret = _invited(settings)
+        self.key = state.key(self.membership)
         self.credentials = tls.Credentials(
             self.membership.authority.encode(), key_to_pem(self.key), self.membership.certificate.encode()
         )
@@ -109,10 +103,40 @@ class Enrolment:
                 reply = await EnrolmentStub(channel).Enrol(self.proof(), timeout=CALL_SECONDS)
             except grpc.aio.AioRpcError as error:
                 raise self.explain(error) from None
-        log.info("%s %s", "Renewed the certificate of" if self.enrolled else "Enrolled as", self.membership.site)
+        if (certified := identity(reply.pem).site) != self.membership.site:
+            raise InputError(
+                f"{self._settings.state} holds the key of {certified}, and the token is for {self.membership.site}. "
+                "Give each site a --state of its own."
+            )
+        log.info("%s %s", "Renewed the certificate of" if self.enrolled else "Enrolled as", certified)
         self.membership = self.membership.model_copy(update={"certificate": reply.pem.decode()})
         self.credentials.certificate, self._secret = reply.pem, b""
         self._state.save_membership(self.membership)
+
+
+def _invited(settings: NodeSettings) -> tuple[Membership, bytes]:
+    """The membership that the token offers, and its secret."""
+    invitation = decode_token(_token(settings))
+    return Membership(
+        site=invitation.site,
+        control_address=invitation.control_address,
+        enrol_address=invitation.enrol_address,
+        authority=x509.load_der_x509_certificate(invitation.authority).public_bytes(PEM).decode(),
+        certificate="",
+    ), invitation.secret
+
+
+def _require_same_site(settings: NodeSettings, membership: Membership) -> None:
+    """Otherwise one site's readings would go to a federation, or under a name, that they were not meant for."""
+    offered = membership
+    with contextlib.suppress(InputError):
+        offered, _ = _invited(settings)
+    if (offered.site, offered.authority) != (membership.site, membership.authority):
+        where = "" if offered.authority == membership.authority else " in another federation"
+        raise InputError(
+            f"{settings.state} is the state of {membership.site}, and the token is for {offered.site}{where}. "
+            "Give each site a --state of its own, or leave out the token."
+        )
 
 
 def _token(settings: NodeSettings) -> str:

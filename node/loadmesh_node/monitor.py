@@ -1,5 +1,6 @@
 """Health and Prometheus metrics, over plain HTTP. They say nothing about any customer."""
 
+import socket
 import threading
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
@@ -45,8 +46,12 @@ def monitoring(address: str, status: Callable[[], Status], connected: Callable[[
         return [f"{problem or 'ok'}\n".encode()]
 
     host, port = addresses.split(address)
+
+    class Server(ThreadingWSGIServer):
+        address_family = socket.AF_INET6 if ":" in host else socket.AF_INET
+
     try:
-        server = make_server(host, port or 0, application, ThreadingWSGIServer, _Quiet)
+        server = make_server(host, port or 0, application, Server, _Quiet)
     except OSError as error:
         raise InputError(f"Cannot serve metrics on {address}: {error.strerror}. Choose another --monitor.") from None
     threading.Thread(target=server.serve_forever, name="loadmesh-monitor", daemon=True).start()

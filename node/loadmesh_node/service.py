@@ -55,7 +55,7 @@ class Node:
             await server.start()
             stack.push_async_callback(server.stop, None)
             address = addresses.advertised(settings.listen, port, settings.advertise)
-            log.info("%s is reached by its neighbours at %s", site.name, address, extra={"site": site.name})
+            log.info("%s listens for its neighbours on port %s", site.name, port, extra={"site": site.name})
 
             agent = Agent(site.name, address, site, mesh.carry, secrets.token_bytes)
             stack.push_async_callback(agent.close)

@@ -1,5 +1,6 @@
 """The node's state folder: its identity, its last model, and its log of disclosures."""
 
+import contextlib
 import json
 from datetime import UTC, datetime
 from pathlib import Path
@@ -15,7 +16,7 @@ from loadmesh.labels import Labels
 from loadmesh.model import Model
 from loadmesh.run_summary import RunSummary
 from loadmesh.stored import Record, explain
-from loadmesh.wire.certificates import PrivateKey, key_from_pem, key_to_pem, new_key
+from loadmesh.wire.certificates import PrivateKey, identity, key_from_pem, key_id, key_to_pem, new_key
 
 R = TypeVar("R", bound=Record)
 
@@ -41,12 +42,18 @@ class NodeState:
     def __init__(self, folder: Path) -> None:
         self.folder = folder
 
-    def key(self) -> PrivateKey:
+    def key(self, membership: Membership) -> PrivateKey:
         """Made here on first use, and never sent anywhere."""
         path = self.folder / "key.pem"
-        if not path.exists():
+        if not path.exists() and not membership.certificate:
             write_text(path, key_to_pem(new_key()).decode(), private=True)
-        return key_from_pem(path.read_bytes())
+        with contextlib.suppress(FileNotFoundError, ValueError):
+            key = key_from_pem(path.read_bytes())
+            if not membership.certificate or identity(membership.certificate.encode()).key_id == key_id(
+                key.public_key()
+            ):
+                return key
+        raise InputError(f"{path} is missing, damaged or not the key of {membership.site}. Restore it from a backup.")
 
     def membership(self) -> Membership | None:
         return self._read("membership.json", Membership)
@@ -66,13 +73,17 @@ class NodeState:
         with replacing(self.folder / "labels" / f"{fit}.npz", private=True) as file:
             ids = np.frombuffer(json.dumps(labels.meter_ids).encode(), np.uint8)
             np.savez(file, format_version=1, meter_ids=ids, segments=labels.segments)
-        for older in self._baselines_before(fit)[:-1]:
-            older.unlink()
+        # Later ones are from before the coordinator went back to a backup.
+        kept = {*self._baselines_before(fit)[-1:], self.folder / "labels" / f"{fit}.npz"}
+        for other in set(self.folder.glob("labels/[0-9]*.npz")) - kept:
+            other.unlink()
 
     def previous_segments(self, labels: Labels) -> Ints | None:
         if not (earlier := self._baselines_before(labels.model.fit_version)):
             return None
         with np.load(earlier[-1]) as saved:
+            if saved["format_version"] != 1:
+                raise InputError(f"{earlier[-1]} is from a newer release of loadmesh. Upgrade this node.")
             before = dict(zip(json.loads(saved["meter_ids"].tobytes()), saved["segments"].tolist(), strict=True))
         return np.array([before.get(meter, -1) for meter in labels.meter_ids])
 

@@ -27,3 +27,7 @@ def start_logging(style: str) -> None:
     logging.basicConfig(level=logging.WARNING, handlers=[handler], force=True)
     for package in ("loadmesh", "loadmesh_node", "loadmesh_coordinator"):
         logging.getLogger(package).setLevel(logging.INFO)
+    logging.captureWarnings(True)
+    # Other commands print the compiler's notice bare.
+    notices = logging.getLogger("loadmesh.kernels")
+    notices.handlers, notices.propagate = [], True

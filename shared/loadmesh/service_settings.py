@@ -6,8 +6,13 @@ from pathlib import Path
 from typing import Any, Literal, Self
 
 from pydantic import BaseModel, ValidationError
-from pydantic_settings import BaseSettings, PydanticBaseSettingsSource, SettingsConfigDict, SettingsError
-from pydantic_settings import TomlConfigSettingsSource as TomlSource
+from pydantic_settings import (
+    BaseSettings,
+    InitSettingsSource,
+    PydanticBaseSettingsSource,
+    SettingsConfigDict,
+    SettingsError,
+)
 
 from loadmesh.errors import InputError
 from loadmesh.stored import explain
@@ -29,12 +34,13 @@ class ServiceSettings(BaseSettings):
         file_secret_settings: PydanticBaseSettingsSource,
     ) -> tuple[PydanticBaseSettingsSource, ...]:
         file = (env_settings() | init_settings()).get("config")
-        if file and not Path(file).is_file():
-            raise InputError(f"{file}: no such settings file.")
         try:
-            return init_settings, env_settings, TomlSource(settings_cls, file)
+            saved = tomllib.loads(Path(file).read_text("utf-8-sig")) if file else {}
+        except OSError as error:
+            raise InputError(f"{file}: cannot read this settings file ({error.strerror}).") from None
         except (tomllib.TOMLDecodeError, UnicodeDecodeError) as error:
             raise InputError(f"{file}: not valid TOML in UTF-8 ({error}).") from None
+        return init_settings, env_settings, InitSettingsSource(settings_cls, saved)
 
     @classmethod
     def gather(cls, **flags: Any) -> Self:

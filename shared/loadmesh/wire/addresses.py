@@ -2,7 +2,6 @@
 
 import ipaddress
 import re
-import socket
 from typing import Annotated
 
 from pydantic import AfterValidator
@@ -35,9 +34,15 @@ def check_host(address: str) -> str:
 
 
 def advertised(listen: str, bound_port: int, given: str | None) -> str:
-    """Where others dial. What is not given comes from the listening address, or is this machine's name."""
+    """Where others dial. What is not given comes from the listening address, and so may be a wildcard."""
     host, port = split(given) if given else (split(listen)[0], None)
-    return join(socket.gethostname() if host in ("0.0.0.0", "::") else host, port or bound_port)
+    return join(host, port or bound_port)
+
+
+def completed(address: str, host: str) -> str:
+    """`address`, with `host` in place of a wildcard."""
+    own, port = split(address)
+    return join(host, port or 0) if own in ("0.0.0.0", "::") else address
 
 
 def is_loopback(host: str) -> bool:

@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 from typing import Any
+from urllib.parse import unquote
 
 import grpc
 from grpc_health.v1 import health, health_pb2_grpc
@@ -76,6 +77,11 @@ def server(listen: str, credentials: Credentials, *, mutual: bool = True) -> tup
         raise InputError(
             f"Cannot listen on {listen}: the port is in use, or the address is not this machine's. Choose another."
         ) from None
+
+
+def source_host(context: grpc.aio.ServicerContext) -> str:
+    """Where a call came from. gRPC writes `ipv4:HOST:PORT` or `ipv6:[HOST]:PORT`, percent-encoded."""
+    return unquote(context.peer()).partition(":")[2].rpartition(":")[0].strip("[]")
 
 
 def caller(context: grpc.aio.ServicerContext) -> Identity:
