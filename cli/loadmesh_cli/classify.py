@@ -5,8 +5,8 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from loadmesh.errors import InputError
 from loadmesh_cli import run_options as flags
+from loadmesh_cli.output_file import check_output_file
 from loadmesh_cli.reading_options import with_reading_options
 from loadmesh_cli.terminal import say
 
@@ -24,13 +24,10 @@ def classify(
 ) -> None:
     """Label customers, meter-days or the rows of a table with a saved model."""
     from loadmesh.model import Model
-    from loadmesh.readings.sources import files, is_database
 
-    inputs = [model, *(file for source in data if not is_database(source) for file in files(source))]
-    if out.is_dir() or out.resolve() in map(Path.resolve, inputs):
-        raise InputError(f"--out {out} is a folder or one of the inputs. Name a new file.")
+    check_output_file(out, data, model)
+    check_output_file(reasons := out.with_name(f"{out.stem}.excluded.csv"), data, model)
     labels = Model.load(model).classify(data, options=reading)
-    reasons = out.with_name(f"{out.stem}.excluded.csv")
     labels.save(out)
     say(f"Labelled {len(labels.meter_ids):,} {'customers' if labels.days is None else 'days'} in {out}")
     if aside := labels.set_aside():

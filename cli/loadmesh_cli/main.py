@@ -9,13 +9,13 @@ from typing import Annotated
 import typer
 
 from loadmesh.errors import InputError, LoadmeshError
-from loadmesh_cli import classify, cluster, demo, inspect, operator, services, simulate
+from loadmesh_cli import classify, cluster, compare, demo, inspect, operator, services, simulate
 
 app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False)
 
 _COMMANDS: dict[str, list[Callable[..., None]]] = {
     "Try a federation on this machine": [demo.demo, simulate.simulate, demo.generate],
-    "One site's data": [inspect.inspect, cluster.cluster, classify.classify],
+    "One site's data": [inspect.inspect, cluster.cluster, compare.compare, classify.classify],
     "Services": [services.coordinator, services.node],
     "Operate a federation": operator.COMMANDS,
 }

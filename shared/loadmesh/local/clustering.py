@@ -49,7 +49,7 @@ def fit(features: Floats, solver: str, k: int | None, seed: int, wanted_size: in
 
 def cluster(points: SitePoints, settings: FitSettings, options: Mapping[str, Any] | None = None) -> Labels:
     options = solver_options(settings.solver, options or {})
-    _check_k(points, settings.k or 2)
+    check_k(points, settings.k or 2)
     solution = fit(points.features, settings.solver, settings.k, settings.seed, least_size(points), **options)
     if solution.k < (settings.k or 2) or solution.k > MAX_K:
         raise InputError(
@@ -97,7 +97,7 @@ def why_site_only(model: Model) -> str:
     return f"has a segment of fewer than {MIN_CUSTOMERS} customers"
 
 
-def _check_k(points: SitePoints, k: int) -> None:
+def check_k(points: SitePoints, k: int) -> None:
     if (distinct := count_distinct(points.features, k)) < k:
         counted = f"{len(points.vectors):,} {_NOUNS[points.kind]}"
         if distinct == 1:

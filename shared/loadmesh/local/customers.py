@@ -5,9 +5,9 @@ from functools import cache
 
 import numpy as np
 
-from loadmesh.arrays import Ints
+from loadmesh.arrays import Floats, Ints
 from loadmesh.features.extraction import load_vectors, own_basis
-from loadmesh.features.profiles import make_profiles
+from loadmesh.features.profiles import PeriodProfiles, Profiles, make_profiles
 from loadmesh.federation.cohorts import Cohorts
 from loadmesh.federation.segments import describe, segment_sums
 from loadmesh.federation.snapshot import Snapshot, require_enough
@@ -17,10 +17,12 @@ from loadmesh.readings.load import Load
 from loadmesh.settings import FeatureSettings, Weekday
 
 
-def customer_points(load: Load, settings: FeatureSettings, weekend: Sequence[Weekday]) -> SitePoints:
-    require_enough(len(load.meter_ids))
-    profiles = make_profiles(load.hourly, load.first_day, weekend)
-    vectors = load_vectors(load, profiles.whole, settings, weekend)
+def customer_points(loads: Sequence[Load], settings: FeatureSettings, weekend: Sequence[Weekday]) -> SitePoints:
+    """The customers of one site, or of several pooled in their order."""
+    require_enough(sum(len(load.meter_ids) for load in loads))
+    each = [make_profiles(load.hourly, load.first_day, weekend) for load in loads]
+    profiles = PeriodProfiles(*(Profiles(_stacked([p.values for p in part])) for part in zip(*each, strict=True)))
+    vectors = _stacked([load_vectors(load, p.whole, settings, weekend) for load, p in zip(loads, each, strict=True)])
     basis = own_basis(vectors, settings)
 
     @cache
@@ -35,12 +37,16 @@ def customer_points(load: Load, settings: FeatureSettings, weekend: Sequence[Wee
     is_raw = settings.profile == "raw"
     return SitePoints(
         kind="customers",
-        meter_ids=load.meter_ids,
+        meter_ids=[meter for load in loads for meter in load.meter_ids],
         vectors=vectors,
         basis=basis,
         describe=segments,
-        excluded=load.excluded,
-        remembered={"weekend": tuple(weekend), "raw_from": load.first_day if is_raw else None},
-        load=load,
+        excluded={meter: reason for load in loads for meter, reason in load.excluded.items()},
+        remembered={"weekend": tuple(weekend), "raw_from": loads[0].first_day if is_raw else None},
+        load=loads[0] if len(loads) == 1 else None,
         profiles=None if is_raw else profiles,
     )
+
+
+def _stacked(parts: list[Floats]) -> Floats:
+    return parts[0] if len(parts) == 1 else np.concatenate(parts)

@@ -27,6 +27,7 @@ class SitePoints:
     notes: list[str] = field(default_factory=list)  # what the user is told about the data
     load: Load | None = None
     profiles: PeriodProfiles | None = None  # where the halves of the period give vectors too
+    sites: dict[str, int] = field(default_factory=dict)  # of pooled sites: how many rows each has, in order
     days: list[str] | None = None
     excluded_days: Sequence[tuple[str, str, str]] = ()
 

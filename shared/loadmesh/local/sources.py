@@ -1,18 +1,20 @@
 """From DATA to points: readings by customer or by day, or else a table with one row for each customer."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from typing import Any, Literal
 
 from pydantic import field_validator
 
 from loadmesh.errors import InputError
+from loadmesh.federation.snapshot import require_enough
 from loadmesh.local.customers import customer_points
 from loadmesh.local.days import day_points
 from loadmesh.local.points import SitePoints
 from loadmesh.local.table import doubt, read_table, table_points
 from loadmesh.model import DayLevel
 from loadmesh.readings.layout import NoReadings, NoTimeColumn
+from loadmesh.readings.load import Load
 from loadmesh.readings.options import ReadOptions
 from loadmesh.readings.reader import read
 from loadmesh.settings import WEEKEND, FeatureSettings, Weekday
@@ -25,6 +27,7 @@ class PointSettings(Record):
     weekend: tuple[Weekday, ...] = WEEKEND
     level: DayLevel | None = None
     use: Sequence[str] = ()
+    without: Sequence[str] = ()  # columns of a table that are no features, such as known labels
 
     @field_validator("weekend", mode="before")
     @classmethod
@@ -35,7 +38,7 @@ class PointSettings(Record):
 def read_points(data: Any, reading: ReadOptions, settings: PointSettings) -> SitePoints:
     _check(settings, "row" if settings.use and settings.by == "customer" else settings.by)
     if settings.by == "row" or settings.use:
-        return table_points(read_table(data, reading), settings.use)
+        return table_points(read_table(data, reading), settings.use, settings.without)
     try:
         load = read(data, reading, keep_intervals=settings.features.profile == "raw")
     except (NoTimeColumn, NoReadings) as refusal:
@@ -45,12 +48,35 @@ def read_points(data: Any, reading: ReadOptions, settings: PointSettings) -> Sit
     if settings.by == "day":
         points = day_points(load, settings.features, settings.level or "relative")
     elif load.inspection.readings == load.inspection.meters > 1:
-        refusal = InputError("Each meter has a single reading, which makes no load curve.")
-        return _as_table(data, reading, settings, refusal)
+        return _as_table(data, reading, settings, InputError("Each meter has one reading, which makes no load curve."))
     else:
-        points = customer_points(load, settings.features, settings.weekend)
-    findings = load.inspection.findings
-    return replace(points, notes=[finding.message for finding in findings if finding.effect in ("assumed", "warning")])
+        points = customer_points([load], settings.features, settings.weekend)
+    return replace(points, notes=_notes(load))
+
+
+def read_sites(sources: Mapping[str, Any], reading: ReadOptions, settings: PointSettings) -> SitePoints:
+    """Several sites' customers on one pooled basis."""
+    _check(settings, settings.by)
+    if settings.by != "customer" or settings.features.profile == "raw":
+        raise InputError(
+            "Several sites are compared by customer, on the week or day profile. "
+            "To take the files as one site, give their folder."
+        )
+    loads = {name: read(data, reading) for name, data in sources.items()}
+    for name, load in loads.items():
+        try:
+            require_enough(len(load.meter_ids))
+        except InputError as error:
+            raise InputError(f"{name}: {error} To take the files as one site, give their folder.") from None
+    return replace(
+        customer_points(list(loads.values()), settings.features, settings.weekend),
+        sites={name: len(load.meter_ids) for name, load in loads.items()},
+        notes=list(dict.fromkeys(note for load in loads.values() for note in _notes(load))),
+    )
+
+
+def _notes(load: Load) -> list[str]:
+    return [finding.message for finding in load.inspection.findings if finding.effect in ("assumed", "warning")]
 
 
 def _as_table(data: Any, reading: ReadOptions, settings: PointSettings, refusal: InputError) -> SitePoints:
@@ -63,7 +89,7 @@ def _as_table(data: Any, reading: ReadOptions, settings: PointSettings, refusal:
             f"{refusal}\nIt does not look like a table of customers either, as {why}. If it is one, give --by row."
         )
     _check(settings, "row")
-    return table_points(table)
+    return table_points(table, (), settings.without)
 
 
 def _check(settings: PointSettings, by: str) -> None:

@@ -59,7 +59,7 @@ def complete_rows(table: CustomerTable, names: Sequence[str]) -> Rows:
     blank = np.isnan(values)
     incomplete = blank.any(axis=1)
     excluded = {
-        table.ids[row]: "no number in " + ", ".join(names[i] for i in np.flatnonzero(blank[row]))
+        table.ids[row]: "no number in " + ", ".join(names[i] for i in np.flatnonzero(blank[row]).tolist())
         for row in np.flatnonzero(incomplete)
     }
     ids = [table.ids[row] for row in np.flatnonzero(~incomplete)]
@@ -80,13 +80,14 @@ def _place(table: CustomerTable, name: str) -> int:
     return places[0]
 
 
-def table_points(table: CustomerTable, use: Sequence[str] = ()) -> SitePoints:
+def table_points(table: CustomerTable, use: Sequence[str] = (), without: Sequence[str] = ()) -> SitePoints:
     """Takes the columns in `use`, or else every column of numbers that is filled in for most customers."""
     unused = dict.fromkeys(table.text, "not a quantity")
     names = list(dict.fromkeys(table.names[_place(table, name)] for name in use)) or table.names
     if not use:
         blanks = zip(names, np.isnan(table.values).mean(axis=0), strict=True)
         unused |= {name: "mostly blank" for name, share in blanks if share > 0.5}
+        unused |= {name: "the known labels" for name in without if name in names}
         names = [name for name in names if name not in unused]
     if len(names) > MAX_COLUMNS:
         raise InputError(f"The table has {len(names):,} columns of numbers, and the limit is {MAX_COLUMNS}.")
