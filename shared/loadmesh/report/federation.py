@@ -1,11 +1,25 @@
-"""The federation's report."""
-
-from html import escape
+"""The federation's report. It is made from the model and the run alone, so it holds nothing about any one customer."""
 
 from loadmesh.model import Model
+from loadmesh.report.blocks import Figure
+from loadmesh.report.network import federation_section, missing_notes
+from loadmesh.report.page import render
+from loadmesh.report.segments import segments_section, summary_section
+from loadmesh.report.trust import trust_section
+from loadmesh.report.wording import counted, members
 from loadmesh.run_summary import RunSummary
 
 
 def federation_report(model: Model, summary: RunSummary) -> str:
-    items = "".join(f"<li>{escape(segment.name)}: {segment.customers}</li>" for segment in model.segments)
-    return f"<!doctype html><title>Segments</title><ol start=0>{items}</ol>"
+    figures = [Figure(f"{model.customers:,}", members(model)), Figure(str(len(summary.sites)), "sites")]
+    sections = [
+        summary_section(model, figures, missing_notes(model, summary)),
+        segments_section(model),
+        trust_section(model),
+        federation_section(model, summary),
+    ]
+    facts = [f"Shared by {counted(len(summary.sites), 'sites')}", f"Model {model.version}"]
+    if model.settings.start or model.settings.end:
+        facts.append(f"Readings from {model.settings.start or 'the first day'} to {model.settings.end or 'the last'}")
+    audience = "This report holds totals only, and nothing about any one customer."
+    return render("Customer segments", facts, audience, model, sections, summary.synthetic)

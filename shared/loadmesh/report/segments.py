@@ -1,0 +1,145 @@
+"""Who the customers are: the summary, and a card for each segment."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from loadmesh.features.names import Shape
+from loadmesh.model import Model, Segment
+from loadmesh.report import curves
+from loadmesh.report.advice import interpret
+from loadmesh.report.blocks import Block, Card, Chart, Column, Figure, Figures, Note, Section, Table
+from loadmesh.report.trust import repeat_share, verdict
+from loadmesh.report.wording import clock, listed, members, number, percent
+
+_MOST_TABLE_COLUMNS = 10
+
+
+def shares(model: Model) -> list[float]:
+    return [segment.customers / max(model.customers, 1) for segment in model.segments]
+
+
+def segment_column(model: Model) -> Column:
+    return Column("Segment", "segment", range(model.k))
+
+
+def summary_section(model: Model, figures: Sequence[Figure], notes: Sequence[Note], whose: str = "") -> Section:
+    """`figures` lead the page, and `notes` are what its reader must not miss."""
+    figures = [*figures, Figure(str(model.k), "segment" if model.k == 1 else "segments")]
+    if model.k > 1 and (repeated := repeat_share(model)) is not None:
+        figures.append(Figure(percent(repeated), "keep their segment between halves of the period"))
+    blocks: list[Block] = [Figures(figures), *notes]
+    if model.points != "table":
+        shown = curves.largest(model.segments)
+        some = f" These are the {len(shown)} largest of {model.k} segments." if len(shown) < model.k else ""
+        series = [curves.line(model.segments[i].name, model.segments[i].curve, i) for i in shown]
+        caption = f"Segments follow the shape of the day, not the amount used: 100% is the average hour.{some}"
+        blocks.append(Chart("When each segment uses power", caption, curves.days(series), "full"))
+    blocks.append(_at_a_glance(model, whose))
+    if judged := verdict(model):
+        blocks.append(judged)
+    return Section("summary", "Summary", "", "", blocks)
+
+
+def _at_a_glance(model: Model, whose: str) -> Table:
+    segments = model.segments
+    columns = [
+        segment_column(model),
+        Column(f"Share of {members(model)}", "bar", shares(model)),
+        Column(members(model).capitalize(), "count", [segment.customers for segment in segments]),
+    ]
+    if model.points != "table":
+        columns += [
+            Column("Typical kWh a day (geometric mean)", "number", [segment.daily_kwh for segment in segments]),
+            Column("Peak time", "text", [clock(Shape.of(segment.curve).peak_hour) for segment in segments]),
+        ]
+    return Table(f"The segments{whose or ' at a glance'}", "", columns)
+
+
+def segments_section(model: Model) -> Section:
+    if model.points == "table":
+        lead = "Each bar shows how far a segment's centre lies from the average row, on the scale used for clustering."
+        cards = [_table_card(model, i) for i in range(model.k)]
+        means = [Column(name, "number", _index(model, name)) for name in model.segments[0].indices]
+        closing = Table("Column means", "In the table's own units.", [segment_column(model), *means])
+    else:
+        lead = (
+            "The line is the segment's mean and the band one standard deviation each way. Names and suggestions "
+            "are read from the curve alone: they are leads to check, not facts about anyone's appliances."
+        )
+        cards, closing = [_load_card(model, i) for i in range(model.k)], _indices(model)
+    return Section("segments", "Segments", "The segments, one by one", lead, [*cards, closing])
+
+
+def _index(model: Model, name: str) -> list[float | None]:
+    return [segment.indices.get(name) for segment in model.segments]
+
+
+def _size(model: Model, i: int) -> Figure:
+    return Figure(percent(shares(model)[i]), f"of {members(model)} ({model.segments[i].customers:,})")
+
+
+def _load_card(model: Model, i: int) -> Card:
+    segment = model.segments[i]
+    meaning, advice = interpret(segment)
+    spec = curves.days([curves.banded(segment, i)], kw=segment.daily_kwh and segment.daily_kwh / 24)
+    chart = Chart(f"{segment.name}: load by hour", "", spec)
+    return Card(i, meaning, advice, [_size(model, i), *_load_figures(segment)], chart)
+
+
+def _load_figures(segment: Segment) -> list[Figure]:
+    shape, is_week = Shape.of(segment.curve), len(segment.curve) == 48
+    figures = [
+        Figure(clock(shape.peak_hour), "working-day peak" if is_week else "peak"),
+        Figure(f"{segment.curve[shape.peak_hour]:.1f}×", "average load, at that peak"),
+    ]
+    if segment.daily_kwh is not None:
+        figures.insert(0, Figure(f"{number(segment.daily_kwh)} kWh", "a day (geometric mean)"))
+    if "load_factor" in segment.indices:
+        figures.append(Figure(percent(segment.indices["load_factor"]), "load factor"))
+    if is_week and shape.weekend < 100:
+        figures.append(Figure(f"{round(100 * (shape.weekend - 1)):+d}%".replace("+0", "0"), "use on a weekend day"))
+    return figures
+
+
+def _indices(model: Model) -> Table:
+    features = model.settings.features
+    windows = {"daytime": features.daytime, "evening": features.evening, "night": features.night}
+    columns = [
+        Column("Load factor", "share", _index(model, "load_factor")),
+        Column("Peak to valley", "share", _index(model, "peak_valley")),
+        *(
+            Column(f"{name.capitalize()}, {start}–{until} h", "share", _index(model, name))
+            for name, (start, until) in windows.items()
+        ),
+        Column("Skewness", "number", _index(model, "skewness")),
+        Column("Dispersion", "number", _index(model, "dispersion")),
+    ]
+    caption = (
+        "Means over the segment. Load factor is average over peak load, and peak to valley the day's range over its "
+        "peak. The three windows are relative to average load. Skewness (as asinh) rises with rare bursts, and "
+        "dispersion (as log(1 + CV)) with any variation."
+    )
+    return Table("Load indices", caption, [segment_column(model), *columns])
+
+
+def _table_card(model: Model, i: int) -> Card:
+    means = model.segments[i].indices
+    names, centre = list(means), model.centres[i]
+    if len(names) != len(centre):
+        figures = [Figure(number(means[name]), f"mean {name}") for name in names[:5]]
+        return Card(i, "", (), [_size(model, i), *figures], None)
+    offsets = centre - np.array(shares(model)) @ model.centres
+    telling = np.argsort(-np.abs(offsets), kind="stable")
+    traits = [f"{'higher' if offsets[c] > 0 else 'lower'} {names[c]}" for c in telling[:3] if abs(offsets[c]) > 0.05]
+    description = f"Against the average row: {listed(traits)}." if traits else "Close to the average row."
+    shown = sorted(telling[:_MOST_TABLE_COLUMNS])
+    spec = {
+        "type": "bars",
+        "horizontal": True,
+        "labels": [names[c] for c in shown],
+        "series": [{"segment": i, "values": offsets[shown].round(3).tolist()}],
+    }
+    figures = [Figure(number(means[names[c]]), f"mean {names[c]}") for c in telling[:5]]
+    chart = Chart(f"{model.segments[i].name}: against the average row", "", spec)
+    return Card(i, description, (), [_size(model, i), *figures], chart)
