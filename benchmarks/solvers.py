@@ -76,6 +76,7 @@ def jobs(work):
     elif work == "deg":
         yield from (generated(work, 10_000, 12, 8, separated) for separated in both)
         yield generated(work, 10_000, 6, 3, True, "float32")
+        yield generated(work, 10_000, 6, 64, True)
         yield generated(work, 10_000, 96, 32, True)
     else:
         yield generated(work, 10_000, 12, 8 if work == "peaks" else 4, work == "peaks")
