@@ -26,14 +26,20 @@ LONDON = Path(__file__).resolve().parents[2] / "shared" / "data" / "london"
 # ru_maxrss would include the parent's memory at the fork.
 MEASURE = """
 import json, sys, time
+from concurrent.futures import ThreadPoolExecutor
 from loadmesh.features.profiles import make_profiles
 from loadmesh.readings.reader import read
 start = time.perf_counter()
-load = read(sys.argv[1])
+reading, pause = ThreadPoolExecutor().submit(read, sys.argv[1]), 0
+while not reading.done():
+    before = time.perf_counter()
+    time.sleep(0.02)
+    pause = max(pause, time.perf_counter() - before)
+load = reading.result()
 profiles = make_profiles(load.hourly, load.first_day).whole
 seconds = time.perf_counter() - start
 peak = next(int(line.split()[1]) for line in open("/proc/self/status") if line.startswith("VmHWM"))
-print(json.dumps([seconds, peak * 1024, int(profiles.usable.sum()), load.inspection.readings]))
+print(json.dumps([seconds, pause, peak * 1024, int(profiles.usable.sum()), load.inspection.readings]))
 """
 
 
@@ -76,9 +82,8 @@ def compare_layouts(paths, repeats):
     print(f"London: {load.inspection.readings:,} readings of {load.inspection.meters:,} meters")
     for name, path in paths.items():
         np.testing.assert_array_equal(ours(path)[2], profiles)
-        print(
-            f"  {name:20}{seconds[name]:7.3f} s {seconds[name] / seconds['one reading a row']:6.2f}x as long (at most 2)"
-        )
+        ratio = seconds[name] / seconds["one reading a row"]
+        print(f"  {name:20}{seconds[name]:7.3f} s {ratio:6.2f}x as long (at most 2)")
     return seconds["one reading a row"], load.meter_ids, profiles
 
 
@@ -122,12 +127,13 @@ def measure_scale(sizes, layout, folder):
     for meters in sizes:
         generate(path := folder / "generated.csv", meters, layout)
         answer = subprocess.run([sys.executable, "-c", MEASURE, path], check=True, stdout=subprocess.PIPE)
-        seconds, peak, usable, readings = json.loads(answer.stdout)
+        seconds, pause, peak, usable, readings = json.loads(answer.stdout)
         if (usable, readings) != (meters, meters * 1440):
             sys.exit(f"{meters:,} meters gave {usable:,} profiles from {readings:,} readings")
         print(
             f"{meters:>9,} meters, {path.stat().st_size / 1e9:5.1f} GB of CSV: {seconds:6.1f} s, "
-            f"{1e9 * seconds / readings:5.1f} ns a reading, peak {peak / 1e9:.2f} GB"
+            f"{1e9 * seconds / readings:5.1f} ns a reading, peak {peak / 1e9:.2f} GB, "
+            f"other threads paused for at most {pause:.2f} s"
         )
         path.unlink()
 

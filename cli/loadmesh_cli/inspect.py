@@ -30,7 +30,9 @@ def inspect(
 def _as_json(load: "Load") -> str:
     import json
 
-    return json.dumps({**load.inspection.model_dump(mode="json", exclude={"source_bytes"}), "excluded": load.excluded}, indent=2)
+    return json.dumps(
+        {**load.inspection.model_dump(mode="json", exclude={"source_bytes"}), "excluded": load.excluded}, indent=2
+    )
 
 
 def _as_text(load: "Load") -> str:

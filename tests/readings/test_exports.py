@@ -1,5 +1,8 @@
 """Whole exports: the real ones, and the shapes that others have, filled with known readings."""
 
+# The rows of the tables below are lines of files, and read best unbroken.
+# ruff: noqa: E501
+
 import json
 import re
 from datetime import timedelta
@@ -35,7 +38,7 @@ ONE_READING_A_ROW = [
     ("MPRN,Meter Serial Number,Read Value,Read Type,Read Date and End Time",
      "1001,00032,{kw},Active Import Interval (kW),{e:%d-%m-%Y %H:%M}\n1001,00032,{xkw},Active Export Interval (kW),{e:%d-%m-%Y %H:%M}"),
     ("Name,A PERSON\nAddress,\"1 ROAD, TOWN\"\nAccount Number,123\nService,Service 1\n\nTYPE,DATE,START TIME,END TIME,USAGE,UNITS,COST,NOTES",
-     "Electric usage,{s:%F},{s:%H:%M},{last:%H:%M},{v},kWh,${x},"),
+     "Electric usage,{s:%F},{s:%H:%M},{last:%H:%M},{v},kWh,${other},"),
     ("TYPE,DATE,START TIME,END TIME,IMPORT (kWh),EXPORT (kWh),NOTES", "Electric usage,{s:%F},{s:%H:%M},{last:%H:%M},{v},{x},"),
     ("ESIID,USAGE_DATE,REVISION_DATE,USAGE_START_TIME,USAGE_END_TIME,USAGE_KWH,ESTIMATED_ACTUAL,CONSUMPTION_SURPLUSGENERATION",
      "'1044,{s:%m/%d/%Y},{s:%m/%d/%Y} 07:12:44,{s:%H:%M},{e:%H:%M},{v},A,Consumption\n'1044,{s:%m/%d/%Y},{s:%m/%d/%Y} 07:12:44,{s:%H:%M},{e:%H:%M},{x},A,Surplus Generation"),
@@ -45,7 +48,7 @@ ONE_READING_A_ROW = [
     ("Datum;Zeit von;Zeit bis;AT0010000000001 - Verbrauch [kWh];;", "{s:%d.%m.%Y};{s:%T};{e:%T};{v};;"),
     ("Messzeitpunkt;Gemessener Verbrauch (kWh);Ersatzwert;", "{e:%d.%m.%Y %H:%M};{v};;"),
     ("Zählpunkt;Zeitstempel;OBIS;Wert;Einheit", "DE01;{s:%d.%m.%y %H:%M};1-1:1.29.0;{v};kWh\nDE01;{s:%d.%m.%y %H:%M};1-1:2.29.0;{x};kWh\nDE01;{s:%d.%m.%y %H:%M};1-1:5.29.0;{kw};kvarh"),
-    ("Datum;Uhrzeit;Wirkleistung Bezug (kW);Blindleistung (kvar)", "{s:%d.%m.%Y};{s:%H:%M} - {e:%H:%M};{kw};{x}"),
+    ("Datum;Uhrzeit;Wirkleistung Bezug (kW);Blindleistung (kvar)", "{s:%d.%m.%Y};{s:%H:%M} - {e:%H:%M};{kw};{other}"),
     ("Fra;Til;KWH 60 Forbruk;Kvalitet", "{s:%d.%m.%Y %H:%M};{e:%d.%m.%Y %H:%M};{v};Målt"),
     ("MålepunktsID;Fra_dato;Til_dato;Mængde;Måleenhed;Kvalitet;Type", "5713;{s:%d-%m-%Y %T};{e:%d-%m-%Y %T};{v};KWH;Målt;Forbrug"),
     ("Mittauspisteen tunnus;Tuotteen tyyppi;Resoluutio;Yksikkötyyppi;Lukeman tyyppi;Alkuaika;Määrä;Laatu", "6430;8716867000030;PT30M;kWh;BN01;{s:%FT%T}Z;{v};OK"),
@@ -63,8 +66,8 @@ ONE_READING_A_ROW = [
      '{s:%d-%m-%Y;%T};{e:%d-%m-%Y;%T};="5414";1SAG1;Digitale meter;Afname Dag;{v};kWh;Gevalideerd\n{s:%d-%m-%Y;%T};{e:%d-%m-%Y;%T};="5414";1SAG1;Digitale meter;Injectie Dag;{x};kWh;Gevalideerd'),
     ("EAN_ID;Datum;Datum_Startuur;Volume_Afname_kWh;Volume_Injectie_kWh;Warmtepomp_Indicator;PV-Installatie_Indicator;Contract_Categorie", "1;{s:%F};{s:%FT%T}.000Z;{v};{x};0;1;Residentieel"),
     ("Account Holder,Account Number,Interval Start Date/Time,Net Consumption (kWh),Demand (kW),Power Factor (%)", "A PERSON,'0001,{s:%F %H:%M},{v},N/A,N/A"),
-    ("Date;Time;Global_active_power;Global_reactive_power;Voltage;Global_intensity;Sub_metering_1;Sub_metering_2", "{s:%d/%m/%Y;%T};{kw};{x};234.8;18.4;{wh};1.0"),
-    ("date,Usage_kWh,Lagging_Current_Reactive.Power_kVarh,CO2(tCO2),NSM,WeekStatus,Load_Type", "{s:%d/%m/%Y} {e:%H:%M},{v},{x},0,{w},Weekday,Light_Load"),
+    ("Date;Time;Global_active_power;Global_reactive_power;Voltage;Global_intensity;Sub_metering_1;Sub_metering_2", "{s:%d/%m/%Y;%T};{kw};{other};234.8;18.4;{wh};1.0"),
+    ("date,Usage_kWh,Lagging_Current_Reactive.Power_kVarh,CO2(tCO2),NSM,WeekStatus,Load_Type", "{s:%d/%m/%Y} {e:%H:%M},{v},{other},0,{w},Weekday,Light_Load"),
     ("datetime,id,value", "{epoch},17,{v}"),
     ("id,meter_id,read_at,kwh,created_at", "{i},17,{s},{v},2024-02-01 03:{i60:02}:00"),
     (",timestamp,kWh,imputed", "{i},{s},{v},0"),
@@ -94,24 +97,15 @@ def test_an_export_with_one_reading_a_row_is_read_with_no_options(tmp_path, head
         v, x, e = imports[i % len(imports)], exports[i % len(imports)], s + timedelta(minutes=30)
         row = form.format(
             s=s, e=e, last=e - timedelta(minutes=1), utc=s - timedelta(hours=1), e24=f"{e:%H:%M}".replace("00:00", "24:00"),
-            epoch=1705276800 + 1800 * i, i=i, i60=i % 60, n=i % 48 + 1, v=v, x=x, less=round(v - 0.02, 3), net=round(v - x, 3),
+            epoch=1705276800 + 1800 * i, i=i, i60=i % 60, n=i % 48 + 1, v=v, x=x, other=x, less=round(v - 0.02, 3), net=round(v - x, 3),
             kw=2 * v, xkw=2 * x, w=round(2000 * v), wh=round(1000 * v), r=round(123456 + imports[:i].sum(), 3),
             rx=round(exports[:i].sum(), 3),
         )  # fmt: skip
         rows.append(re.sub(r"(?<=;)(\d+)\.(\d+)(?=;|$)", r"\1,\2", row))
     load = read(save(tmp_path / "export.csv", [header, *rows]))
-    has_export = (
-        re.search(
-            "export|surplus|vertida|AS_|generation|2\\.29|oddanie|反向|returned|injectie|immessa|2\\.8|received|B1|A-",
-            header + form,
-            re.I,
-        )
-        and "ACORN" not in form
-        and "Unit:" not in header
-    )
     assert load.inspection.meters == 1
     assert load.inspection.total_kwh == pytest.approx(imports.sum())
-    assert_holds(load, (imports - exports * bool(has_export))[None])
+    assert_holds(load, (imports - exports * ("{x}" in form or "{xkw}" in form or "{rx}" in form))[None])
 
 
 def clock(minute, form="{}:{:02}"):

@@ -67,11 +67,20 @@ def test_every_option_has_a_flag_and_only_given_flags_are_set():
 @pytest.mark.parametrize(
     "flags",
     [
-        ("--unit", "joule"), ("--timezone", "Mars/Base"), ("--timezone", "../x"), ("--from", "1/2/24"), ("--column", "x"),
-        ("--column", "colour=x"), ("--season", "13"), ("--encoding", "hex"), ("--min-days", "0"), ("--channel", "1=up"),
-        ("--from", "2024-02-01", "--to", "2024-01-01"), ("--table", "a", "--query", "b"),
+        ("--unit", "joule"),
+        ("--timezone", "Mars/Base"),
+        ("--timezone", "../x"),
+        ("--from", "1/2/24"),
+        ("--column", "x"),
+        ("--column", "colour=x"),
+        ("--season", "13"),
+        ("--encoding", "hex"),
+        ("--min-days", "0"),
+        ("--channel", "1=up"),
+        ("--from", "2024-02-01", "--to", "2024-01-01"),
+        ("--table", "a", "--query", "b"),
     ],
-)  # fmt: skip
+)
 def test_a_bad_value_is_named_by_its_flag(flags):
     with pytest.raises(InputError, match=flags[0]):
         options_from(*flags)

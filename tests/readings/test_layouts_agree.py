@@ -96,8 +96,9 @@ class Site:
     def green_button(self):
         for meter, values in self.wide.items():
             readings = "".join(
-                f"<IntervalReading><timePeriod><duration>{60 * self.step}</duration><start>{stamp.timestamp() + 18000:.0f}"
-                f"</start></timePeriod><value>{value * 1e4:.0f}</value></IntervalReading>"
+                f"<IntervalReading><timePeriod><duration>{60 * self.step}</duration>"
+                f"<start>{stamp.timestamp() + 18000:.0f}</start></timePeriod>"
+                f"<value>{value * 1e4:.0f}</value></IntervalReading>"
                 for stamp, value in values.dropna().items()
             )
             parts = [

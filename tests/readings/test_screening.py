@@ -27,8 +27,12 @@ def test_each_meter_is_used_or_excluded_with_a_reason(tmp_path):
     load = read(path)
     assert load.meter_ids == ["M0", "M5", "M6", "M7", "M8", "M9"]
     assert {meter: reason.partition(":")[0] for meter, reason in load.excluded.items()} == {
-        "M1": "dead", "M2": "nearly vacant", "M3": "too little coverage", "M4": "too little coverage", "blank": "no readings",
-    }  # fmt: skip
+        "M1": "dead",
+        "M2": "nearly vacant",
+        "M3": "too little coverage",
+        "M4": "too little coverage",
+        "blank": "no readings",
+    }
     counts = {name: finding.count for name, finding in findings(load).items()}
     assert (
         counts.items()

@@ -158,7 +158,7 @@ def test_a_few_bad_rows_are_counted_and_located(tmp_path, monkeypatch, block_byt
         ([LINES[0], *long_rows(KWH, form="{id},{s},")], "no numbers"),
         (["meter,time,value,other", *long_rows(KWH, form="{id},{s},€{v},0")], "'value' has no numbers"),
         ([LINES[0], *long_rows(KWH, form="{id},week 3 {s:%a %H},{v}")], "'timestamp' has times such as"),
-        ([*LINES, *["M1,never,1"] * 30], "30 rows cannot be read.*line 434"),
+        ([*LINES, *["M1,never,1"] * 30], r"too many rows cannot be read \(30\).*line 434"),
         ([LINES[0], *(line.replace(".", ",") for line in LINES[1:])], "more cells than the header"),
         (["timestamp,kwh", *long_rows(KWH, form="{s},{v}")], "--column meter=NAME"),
         (["meter,time,kitchen kWh,garage kWh", *long_rows(KWH, form="{id},{s},{v},1")], "--column value=NAME"),
@@ -187,7 +187,7 @@ def test_a_table_with_no_times_can_be_told_from_other_faults(tmp_path):
 def test_columns_can_be_named(tmp_path):
     path = save(tmp_path / "a.csv", ["p,q,who,r,s", *long_rows(KWH, form="{v},{v},{id},{e},0.01")])
     assert_holds(read(path, columns={"meter": "WHO", "end": "r", "value": "p+q", "export": "5"}), 2 * KWH - 0.01)
-    with pytest.raises(InputError, match="no column 'z'.*'p', 'q'"):
+    with pytest.raises(InputError, match=r"no column 'z'.*'p', 'q'"):
         read(path, columns={"value": "z"})
 
 
@@ -217,3 +217,21 @@ def test_a_broken_file_of_readings_in_a_folder_is_not_skipped(tmp_path):
     save(tmp_path / "b.csv", ["meter_id,kwh", *long_rows(KWH, form="{id},{v}")])
     with pytest.raises(InputError, match=r"b\.csv has no column with the date"):
         read(tmp_path)
+
+
+@pytest.mark.parametrize(
+    ("names", "cells"),
+    [
+        ("type,block", "solar,B1"),
+        ("tariff", "Solar saver"),
+        ("interval,year", "30,2024"),
+        ("Státusz,unit", "W,3B"),
+        ("has_solar,pv_kwp,solar", "1,5.5,1"),
+        ("annual_kwh,cost", "3500,0.2"),
+        ("note", "a; b | c"),
+        ("register_id", "R{id}"),
+    ],
+)
+def test_columns_about_the_customer_are_not_taken_for_load(tmp_path, names, cells):
+    rows = long_rows(KWH, form="{id},{s},{v}," + cells)
+    assert_holds(read(save(tmp_path / "a.csv", [f"meter,time,value,{names}", *rows])), KWH)

@@ -63,7 +63,7 @@ def test_other_files_or_the_user_settle_a_date_that_one_file_cannot(tmp_path):
         rows = long_rows(energy(1, 1), start=datetime(2024, 2, day), form="{id},{s:%m/%d/%Y %H:%M},{v}")
         return save(tmp_path / f"{day}.csv", [HEADER, *rows])
 
-    with pytest.raises(InputError, match="2024-05-02 or 2024-02-05.*--date-order"):
+    with pytest.raises(InputError, match=r"2024-05-02 or 2024-02-05.*--date-order"):
         read(day_file(5))
     assert read(day_file(5), date_order="mdy").first_day == date(2024, 2, 5)
     with pytest.raises(InputError, match="do not exist day first"):
@@ -181,3 +181,11 @@ def test_a_period_or_a_season_can_be_chosen(tmp_path):
     for choice in ({"season": "summer"}, {"start": "2025-01-01"}):
         with pytest.raises(InputError, match="from 2024-01-15 to 2024-03-14, but none in the chosen period"):
             read(path, **choice)
+
+
+def test_files_of_two_kinds_may_differ_in_which_end_they_stamp(tmp_path):
+    save_long(tmp_path / "a.csv", KWH[:1])
+    save(tmp_path / "b.csv", ["Zähler;Zeit;kWh", *long_rows(KWH[1:], form="N;{e};{v}")])
+    assert_holds(read(tmp_path), KWH)
+    save(tmp_path / "b.csv", ["meter_id,timestamp,kwh", *long_rows(KWH[1:], form="N,{e},{v}")])
+    assert "mixed_stamps" in findings(read(tmp_path))

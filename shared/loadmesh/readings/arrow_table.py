@@ -129,8 +129,8 @@ def _cells(array: pa.Array) -> Cells:
         types.is_temporal(kind) or types.is_integer(kind) or types.is_floating(kind) or types.is_fixed_size_binary(kind)
     ):
         places = np.arange(size + 1, dtype=np.int32)
-        data = padded(_values(array, f"V{kind.byte_width}"))
-        cells = Cells(data, places * kind.byte_width, 0, places[:-1], _decoder(kind))
+        packed = padded(_values(array, f"V{kind.byte_width}"))
+        cells = Cells(packed, places * kind.byte_width, 0, places[:-1], _decoder(kind))
     else:
         return _cells(array.cast(pa.string()))
     return cells._replace(picks=np.where(_nulls(array), -1, cells.picks)) if array.null_count else cells

@@ -18,7 +18,7 @@ def report_bad_rows(notes: Notes, name: str, rows: int, lost_share: float, place
     """`lost_share` is the part of the file's values that was in those rows."""
     if lost_share >= 0.5 or (rows > _FEW and lost_share > _FEW_SHARE):
         raise InputError(
-            f"{name}: {rows:,} rows cannot be read, which is too many to leave out. {'; '.join(places[:3])}. "
+            f"{name}: too many rows cannot be read ({rows:,}). {'; '.join(places[:3])}. "
             "Correct them, or name the right columns with --column ROLE=NAME."
         )
     notes.add("bad_rows", rows, (f"{name}, {place}" for place in places))

@@ -2,6 +2,7 @@
 
 import unicodedata
 from collections.abc import Callable, Iterator, Sequence
+from itertools import chain
 from typing import TYPE_CHECKING, NamedTuple, Protocol
 
 import numpy as np
@@ -120,6 +121,8 @@ class Keys:
         cells = [block.cells(column) for column in self._columns]
         coded = [book.number(column) for book, column in zip(self._books, cells, strict=False)]
         size = len(block.lines)
+        codes: Ints
+        fresh: Ints
         if not coded:
             codes, fresh = np.zeros(size, np.int32), np.zeros(1 - self.count, np.int32)
         elif len(coded) == 1:
@@ -133,6 +136,7 @@ class Keys:
             if self.count > len(self.table):
                 self.table = np.resize(self.table[:known], (self.count + self.count // 2, self.table.shape[1]))
             texts = [column.texts(fresh) for column in cells]
-            self.table[known : self.count] = list(map(self._resolve, *texts)) if texts else self._resolve()
+            rows = chain.from_iterable(map(self._resolve, *texts)) if texts else self._resolve()
+            self.table[known : self.count] = np.fromiter(rows, np.int32).reshape(len(fresh), -1)
             self.lowest = min(self.lowest, int(self.table[known : self.count].min()))
         return codes

@@ -10,7 +10,7 @@ from loadmesh.readings.vocabulary import plain
 
 Flow = Literal["", "import", "export", "generation", "net"]
 # Australian suffixes: E is import and B export, Q and K are reactive. GC, CL and GG come from gross metering.
-_CODES = {"gc": "import", "cl": "import controlled", "gg": "generation"}
+_CODES = {"gc": "import", "cl": "import controlled", "gg": "generation", "grid": "net"}
 _SUFFIXES = {"e": "import tariff", "b": "export tariff", "q": "reactive", "k": "reactive"}
 _KNOWN = (words.IMPORT, words.EXPORT, words.GENERATION, words.NET, words.TOTAL, words.VALUE, words.REGISTER)
 
@@ -41,6 +41,8 @@ class Channel(NamedTuple):
     stamps: Literal["", "start", "end", "numbered"] = ""
     register: Literal["", "likely", "no"] = ""
     is_tariff: bool = False
+    # Where `stamps` is not stated, the time columns' names: files that share them are judged together.
+    form: str = ""
 
     @property
     def sign(self) -> int:
@@ -71,7 +73,7 @@ def meaning(label: str) -> Meaning:
     return Meaning(
         flow,
         unit,
-        is_other=words.OTHER_QUANTITY(text),
+        is_other=words.OTHER_QUANTITY(text) or (not unit and words.MAYBE_OTHER(text)),
         is_value=bool(flow or unit) or words.VALUE(text) or words.REGISTER(text),
         is_tariff=words.TARIFF(text),
         is_total=words.TOTAL(text),

@@ -37,7 +37,8 @@ def reduce_on_cluster(
             f"--dask {address}: cannot reach the scheduler ({error}). Check the address and Dask's TLS settings."
         ) from error
     with client:
-        waiting, running = iter(files.items()), []
+        waiting = iter(files.items())
+        running: list[tuple[Path, Any]] = []
         while True:
             # Finished results wait in the workers' memory, so only a few files run ahead of the merge.
             for path, meter in islice(waiting, max(0, 2 * sum(client.nthreads().values()) + 2 - len(running))):

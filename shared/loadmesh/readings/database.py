@@ -55,6 +55,8 @@ def _postgresql(url: str, options: ReadOptions) -> Table:
     import adbc_driver_postgresql
 
     name = redacted(url)
+    # libpq would take what follows the password's own @ for a host, and look it up.
+    url = re.sub(r"(?<=://)[^/?]*(?=@)", lambda user: user[0].replace("@", "%40"), url, count=1)
     if "connect_timeout" not in url:
         url += f"{'&' if '?' in url.rpartition('@')[2] else '?'}connect_timeout={_CONNECT_SECONDS}"
 

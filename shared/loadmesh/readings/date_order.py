@@ -23,9 +23,10 @@ def settle(reduced: Reduced, given: str | None, name: str, *, is_last_chance: bo
     if order is None:
         if is_last_chance:
             days = next(days for days in readings if days[0] != days[1])
+            either = " or ".join(str(date_of(day)) for day in days[:2] if day >= 0)
             raise InputError(
-                f"{name}: the dates could be day first or month first, and none settles it: one is either "
-                f"{' or '.join(str(date_of(day)) for day in days[:2] if day >= 0)}. Give --date-order dmy or --date-order mdy."
+                f"{name}: the dates could be day first or month first, and none settles it: one is either {either}. "
+                "Give --date-order dmy or --date-order mdy."
             )
         return
     place = ORDERS.index(order)
@@ -38,7 +39,8 @@ def settle(reduced: Reduced, given: str | None, name: str, *, is_last_chance: bo
                 else "Write all dates one way, best as 2024-03-31; --date-order cannot mix them."
             )
             raise InputError(
-                f"{name}: {sum(lost.values()):,} readings have dates that do not exist {_NAMES[order]}, such as {example}. {fix}"
+                f"{name}: {sum(lost.values()):,} readings have dates that do not exist {_NAMES[order]}, "
+                f"such as {example}. {fix}"
             )
         reduced.notes.add("impossible_stamps", sum(lost.values()), [f"{name}: {example}"])
     for column, stamp in grid.stamps.items():

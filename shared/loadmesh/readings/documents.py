@@ -45,8 +45,8 @@ def as_input_errors(name: str) -> Iterator[None]:
         yield
     except UnicodeError as error:
         raise InputError(
-            f"{name} is not text in {getattr(error, 'encoding', 'this encoding')}. Name its encoding: --encoding cp1252 for "
-            "western Europe, --encoding gbk for Chinese, and so on. Or save it as UTF-8."
+            f"{name} is not text in {getattr(error, 'encoding', 'this encoding')}. Name its encoding: "
+            "--encoding cp1252 for western Europe, --encoding gbk for Chinese, and so on. Or save it as UTF-8."
         ) from error
     except PermissionError as error:
         raise InputError(f"{name} cannot be read: permission denied. Give this user read access.") from error
@@ -57,7 +57,7 @@ def as_input_errors(name: str) -> Iterator[None]:
 def documents(path: Path, meter: str) -> Iterator[Document]:
     if not path.is_file():
         raise InputError(f"{path} is not a regular file. Save the data to a file first.")
-    return _unpacked(str(path), meter, partial(path.open, "rb"), path, 0)
+    return _unpacked(str(path), meter, lambda: path.open("rb"), path, 0)
 
 
 def _unpacked(

@@ -8,44 +8,71 @@ from loadmesh.readings.load import Finding
 _EXAMPLES = 5
 Effect = Literal["assumed", "repaired", "excluded", "warning"]
 # {n} is the count and {examples} a few of the cases.
-_FINDINGS: dict[str, tuple[Effect, str]] = {
-    "columns": ("assumed", "Columns were read as {examples}. --column ROLE=NAME changes that."),
-    "channels": ("assumed", "Channels: {examples}. Load is import minus export. --channel LABEL=FLOW changes that."),
-    "unit_assumed": ("assumed", "No unit is stated, so values are taken as {examples}. If that is wrong, give --unit kwh|wh|kw|w."),
-    "stamps_assumed": ("assumed", "Stamps are taken as interval {examples}. If that is wrong, give --stamps start|end."),
-    "date_order": ("assumed", "Dates are read {examples}. If that is wrong, give --date-order dmy|mdy|ymd."),
-    "cumulative": ("assumed", "Channels that only count up, read as cumulative registers: {n}. If that is wrong, give --no-cumulative."),
-    "repeated_hour": ("assumed", "Clocks went back on {examples}. Both passes of the repeated hour count as energy."),
-    "period": ("assumed", "Only {examples} is used."),
-    "unit_overridden": ("warning", "--unit overrides the unit that the data states: {examples}."),
-    "utc": ("warning", "Stamps are in UTC and are used as the local clock. If the customers' clock differs, give --timezone."),
-    "mixed_offsets": ("warning", "Stamps have the offsets {examples} and are each read on their own clock. --timezone puts them on one."),
-    "maybe_cumulative": ("warning", "Channels read as interval values that may be registers, such as ones that restart daily: {n}. If they are, give --cumulative."),
-    "only_negative": ("warning", "Meters whose readings are all negative, and are taken as export: {n} ({examples}). Check their sign."),
-    "skipped_tables": ("warning", "Files or sheets with no readings, which were skipped: {n} ({examples})."),
-    "bad_rows": ("warning", "Rows that could not be read, in whole or in part: {n} ({examples})."),
-    "conflicts": ("warning", "Conflicting duplicates, with another value for the same meter and time: {n} ({examples}). The larger value is kept."),
-    "stray_stamps": ("warning", "Readings dated far from all the others, which were left out: {n} ({examples})."),
-    "impossible_stamps": ("warning", "Readings at dates or hours that do not exist, which were left out: {n} ({examples})."),
-    "other_channels": ("assumed", "Channels that are not part of net active load were left out: {examples}."),
-    "mixed_intervals": ("assumed", "Intervals differ between meters ({examples}). Each is read at its own."),
-    "interval_changes": ("assumed", "Meters whose interval changes: {n} ({examples})."),
-    "uneven_days": ("assumed", "Meters have different numbers of days, {examples}. Each is averaged over its own."),
-    "duplicates": ("repaired", "Exact duplicates, counted once: {n}."),
-    "gaps": ("repaired", "Hours missing between a meter's first and last reading: {n}, in {examples}. They are gaps, not zeros."),
-    "placeholders": ("repaired", "Values such as -9999 or 99999, taken as missing: {n}."),
-    "register_resets": ("repaired", "Register resets, rollovers and meter exchanges: {n} ({examples})."),
-    "register_blips": ("repaired", "Register blips, which jump away and back, left out: {n} ({examples})."),
-    "spikes": ("repaired", "Spikes far above the meter's own high load, made gaps: {n} ({examples})."),
-    "peaks_trimmed": ("repaired", "Readings above the meter's 99.5th percentile, replaced by their neighbours' mean: {n}."),
-    "no_import_channel": ("excluded", "Meters with an export channel only: {n} ({examples})."),
-    "no_readings": ("excluded", "Meters with no readings: {n} ({examples})."),
-    "coarse_interval": ("excluded", "Meters read less often than hourly, which gives no daily shape: {n} ({examples})."),
-    "dead_meters": ("excluded", "Dead meters, which read zero throughout: {n} ({examples})."),
-    "low_coverage": ("excluded", "Meters with too little coverage: {n} ({examples}). --min-days sets the need."),
-    "nearly_vacant": ("excluded", "Nearly vacant meters, zero in over 90% of their hours: {n} ({examples})."),
-    "zero_runs": ("excluded", "Meters that read zero for 3 hours in a row: {n} ({examples})."),
-}  # fmt: skip
+_FINDINGS: dict[Effect, dict[str, str]] = {
+    "assumed": {
+        "columns": "Columns were read as {examples}. --column ROLE=NAME changes that.",
+        "channels": "Channels: {examples}. Load is import minus export. --channel LABEL=FLOW changes that.",
+        "unit_assumed": (
+            "No unit is stated, so values are taken as {examples}. If that is wrong, give --unit kwh|wh|kw|w."
+        ),
+        "stamps_assumed": "Stamps are taken as interval {examples}. If that is wrong, give --stamps start|end.",
+        "date_order": "Dates are read {examples}. If that is wrong, give --date-order dmy|mdy|ymd.",
+        "cumulative": (
+            "Channels that only count up, read as cumulative registers: {n}. If that is wrong, give --no-cumulative."
+        ),
+        "repeated_hour": "Clocks went back on {examples}. Both passes of the repeated hour count as energy.",
+        "period": "Only {examples} is used.",
+        "other_channels": "Channels that are not part of net active load were left out: {examples}.",
+        "mixed_intervals": "Intervals differ between meters ({examples}). Each is read at its own.",
+        "interval_changes": "Meters whose interval changes: {n} ({examples}).",
+        "uneven_days": "Meters have different numbers of days, {examples}. Each is averaged over its own.",
+    },
+    "repaired": {
+        "duplicates": "Exact duplicates, counted once: {n}.",
+        "gaps": "Hours missing between a meter's first and last reading: {n}, in {examples}. They are gaps, not zeros.",
+        "placeholders": "Values such as -9999 or 99999, taken as missing: {n}.",
+        "register_resets": "Register resets, rollovers and meter exchanges: {n} ({examples}).",
+        "register_blips": "Register blips, which jump away and back, left out: {n} ({examples}).",
+        "spikes": "Spikes far above the meter's own high load, made gaps: {n} ({examples}).",
+        "peaks_trimmed": "Readings above the meter's 99.5th percentile, replaced by their neighbours' mean: {n}.",
+    },
+    "excluded": {
+        "no_import_channel": "Meters with an export channel only: {n} ({examples}).",
+        "no_readings": "Meters with no readings: {n} ({examples}).",
+        "coarse_interval": "Meters read less often than hourly, which gives no daily shape: {n} ({examples}).",
+        "dead_meters": "Dead meters, which read zero throughout: {n} ({examples}).",
+        "low_coverage": "Meters with too little coverage: {n} ({examples}). --min-days sets the need.",
+        "nearly_vacant": "Nearly vacant meters, zero in over 90% of their hours: {n} ({examples}).",
+        "zero_runs": "Meters that read zero for 3 hours in a row: {n} ({examples}).",
+    },
+    "warning": {
+        "unit_overridden": "--unit overrides the unit that the data states: {examples}.",
+        "utc": "Stamps are in UTC and are used as the local clock. If the customers' clock differs, give --timezone.",
+        "mixed_offsets": (
+            "Stamps have the offsets {examples} and are each read on their own clock. --timezone puts them on one."
+        ),
+        "maybe_cumulative": (
+            "Channels read as interval values that may be registers, such as ones that restart daily: {n}. If they "
+            "are, give --cumulative."
+        ),
+        "only_negative": (
+            "Meters whose readings are all negative, and are taken as export: {n} ({examples}). Check their sign."
+        ),
+        "skipped_tables": "Files or sheets with no readings, which were skipped: {n} ({examples}).",
+        "skipped_files": "Files whose endings are not those of meter data, which were skipped: {n} ({examples}).",
+        "bad_rows": "Rows that could not be read, in whole or in part: {n} ({examples}).",
+        "conflicts": (
+            "Conflicting duplicates, with another value for the same meter and time: {n} ({examples}). The larger "
+            "value is kept."
+        ),
+        "stray_stamps": "Readings dated far from all the others, which were left out: {n} ({examples}).",
+        "impossible_stamps": "Readings at dates or hours that do not exist, which were left out: {n} ({examples}).",
+        "mixed_stamps": (
+            "Some meters look stamped at the start of each interval and others at its end, but all are read one way. "
+            "If their files differ so, head each time column start or end."
+        ),
+    },
+}
 
 
 class Notes:
@@ -66,11 +93,11 @@ class Notes:
 
     def findings(self) -> list[Finding]:
         found = []
-        for name, (effect, message) in _FINDINGS.items():
-            if name in self.entries:
+        for effect, messages in _FINDINGS.items():
+            for name in filter(self.entries.__contains__, messages):
                 count, examples = self.entries[name]
                 mark = " | " if name == "columns" else "; " if any("," in text for text in examples) else ", "
                 listed = mark.join(examples[:_EXAMPLES] + ["..."] * (len(examples) > _EXAMPLES))
-                text = message.format(n=f"{count:,}", examples=listed).replace(" ()", "")
+                text = messages[name].format(n=f"{count:,}", examples=listed).replace(" ()", "")
                 found.append(Finding(name=name, effect=effect, count=count, message=text))
         return found

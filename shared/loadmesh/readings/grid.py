@@ -163,16 +163,21 @@ class Grid:
         names = list(other.meters)
         pairs = zip(other.meter_of, other.channel_of, strict=True)
         series = np.array([self.series(names[meter], other.channels[kind]) for meter, kind in pairs], np.int32)
+        is_used = (other.counts > 0).tolist()
+        passes = []
         # A twin's values go in last, and through its first column, so that two files may hold the pair in any order.
         for is_twin in (False, True):
-            used = [c for c, stamp in other.stamps.items() if stamp.is_twin == is_twin and other.counts[c]]
-            stamps = (other.stamps[c]._replace(is_twin=False) if is_twin else other.stamps[c] for c in used)
-            targets = np.array([list(map(self.column, stamps))], np.int32)
-            step = max(1, (1 << 18) // max(1, len(used)))
-            for start in range(0, len(series) if used else 0, step):
-                rows = np.arange(start, min(start + step, len(series)), dtype=np.int32)
-                values = other.take(rows, np.array(used))
-                self.add(values, rows, series[:, None], np.zeros_like(rows), targets, repeats=is_twin)
+            used = {c: stamp for c, stamp in other.stamps.items() if is_used[c] and stamp.is_twin == is_twin}
+            stamps = (stamp._replace(is_twin=False) for stamp in used.values()) if is_twin else used.values()
+            if used:
+                passes.append((is_twin, np.array(list(used)), np.array([list(map(self.column, stamps))], np.int32)))
+        step = min(ROWS, 1 << ((1 << 18) // max(1, len(other.stamps))).bit_length())
+        for start in range(0, len(series), step):
+            rows = np.arange(start, min(start + step, len(series)), dtype=np.int32)
+            for is_twin, sources, targets in passes:
+                self.add(other.take(rows, sources), rows, series[:, None], rows * 0, targets, repeats=is_twin)
+            if (start + step) % ROWS == 0:
+                other.release(start // ROWS)
         for minute in other.extent:
             self.extend(minute)
 

@@ -12,7 +12,7 @@ from loadmesh.readings.arrow_table import in_memory
 from loadmesh.readings.cells import Table
 from loadmesh.readings.documents import meter_names
 from loadmesh.readings.options import ReadOptions
-from loadmesh.readings.sources import files, is_database, redacted, site_name
+from loadmesh.readings.sources import files, is_database, passed_over, redacted, site_name
 
 
 @dataclass
@@ -22,13 +22,15 @@ class Inputs:
     name: str
     files: dict[Path, str]
     tables: list[tuple[Table, str]]
+    passed_over: list[str]
 
 
 def open_inputs(data: Any, options: ReadOptions) -> Inputs:
     items = list(data) if isinstance(data, list | tuple) else [data]
     if not items:
         raise InputError("No data was given. Give a file, a folder, a glob, a database URL or a table.")
-    names, paths, tables = [], {}, []
+    names, paths, others = [], {}, []
+    tables: list[tuple[Table, str]] = []
     for number, item in enumerate(items, 1):
         if not isinstance(item, str | os.PathLike):
             names.append("the table" if len(items) == 1 else f"table {number}")
@@ -41,9 +43,10 @@ def open_inputs(data: Any, options: ReadOptions) -> Inputs:
         else:
             names.append(text)
             paths.update({path.resolve(): path for path in files(text)})
+            others += [path.name for path in passed_over(text)]
     meters = meter_names([path.absolute().as_posix() for path in paths.values()])
     name = names[0] if len(names) == 1 else f"{names[0]} and {len(names) - 1} more"
-    return Inputs(name, dict(zip(paths.values(), meters, strict=True)), tables)
+    return Inputs(name, dict(zip(paths.values(), meters, strict=True)), tables, others)
 
 
 def _as_arrow(frame: Any) -> pa.Table:

@@ -3,7 +3,6 @@
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass, field
-from typing import NamedTuple
 
 from loadmesh.errors import InputError
 from loadmesh.readings import vocabulary as words
@@ -13,9 +12,9 @@ from loadmesh.readings.header import Column, Header, NotReadings
 from loadmesh.readings.meter_column import is_calendar, meter_column, named_meter
 from loadmesh.readings.numbers import parse_number
 from loadmesh.readings.options import ReadOptions
+from loadmesh.readings.row_values import Value, channel_values, meter_values
 from loadmesh.readings.stamps import CLOCK, DAY, ELAPSED, Stamp, parse_date
 from loadmesh.readings.time_columns import When, find_when
-from loadmesh.readings.row_values import Value, channel_values, meter_values
 from loadmesh.readings.value_columns import are_meters, could_be_load, label_columns
 from loadmesh.readings.vocabulary import plain
 
@@ -43,12 +42,16 @@ class Layout:
     def has_times_of_day(self) -> bool:
         if self.values[0].stamp or not self.when or "time" in self.when.columns:
             return True
-        stamps = (self.when.stamp([cell]) for column in self.when.columns.values() for cell in column.distinct[:9])
+        stamps = (self.when.stamp((cell,)) for column in self.when.columns.values() for cell in column.distinct[:9])
         return "date" in self.when.columns and any(stamp and stamp.minute for stamp in stamps)
 
     def describe(self, header: Header) -> str:
-        read = {value.place for value in self.values}
-        names = [repr(column.name) for column in header.columns if column.place in read and column.name]
+        flows = {value.place: meaning(value.label).flow for value in self.values}
+        names = [
+            repr(column.name) + " (subtracted)" * (flows[column.place] in ("export", "generation"))
+            for column in header.columns
+            if column.place in flows and column.name
+        ]
         listed = ", ".join(names) if len(names) <= 4 else f"{len(names)} columns from {names[0]} to {names[-1]}"
         meter = repr(self.meter.name) if self.meter else "one a column" if self.values[0].meter else "one a file"
         times = (
@@ -59,6 +62,7 @@ class Layout:
         times += ["the headers"] * (self.values[0].stamp is not None)
         parts = [f"meter: {meter}", f"time: {' and '.join(times)}", f"values: {listed}"]
         parts += [f"channel: {', '.join(repr(column.name) for column in self.labels)}"] * bool(self.labels)
+        parts += [f"unit, from the title or the cells: {self.unit}"] * bool(self.unit)
         parts += [f"not read: {', '.join(map(repr, self.unread[:6]))}"] * bool(self.unread)
         return "; ".join(parts)
 
@@ -77,7 +81,7 @@ def find_layout(header: Header, options: ReadOptions, name: str) -> Layout:
         when = find_when(rest, single, name, by_day=bool(values))
         if when is None:
             raise _no_time(header, name, has_day_headers=bool(values))
-        if values and _varies_within_day(when):
+        if values and _varies_within_day(when, rest):
             values, marks, rest = [], "", free
             when = find_when(rest, single, name, by_day=False) or when
     elif clock := single.get("time") or next((column for column in rest if column.kind == "time"), None):
@@ -88,17 +92,18 @@ def find_layout(header: Header, options: ReadOptions, name: str) -> Layout:
     rest = [column for column in rest if column not in labels]
     meter = single.get("meter") or (None if options.meter_per_column else meter_column(rest, when, bool(values)))
     numeric = [column for column in could_be_load(rest) if column is not meter and not is_calendar(column)]
-    layout = Layout(values, when, meter, labels, marks or (when.marks if when else ""))  # type: ignore[arg-type]
+    layout = Layout(values, when, meter, labels, marks or (when.marks if when else ""))
     if not values:
         if options.meter_per_column or (not meter and not has_values and are_meters(numeric)):
             layout.values = meter_values(given.get("value") or rest)
         else:
             layout.values = channel_values(numeric, given.get("value", []), given.get("export", []), name)
         is_guess = not has_values and not any(column.meaning.is_value for column in numeric)
+        rest = [column for column in rest if column is not meter]
         if not layout.values or (is_guess and not layout.values[0].meter and _spoilt(rest)):
             raise _no_values(header, rest, name)
         read = {value.place for value in layout.values}
-        layout.unread = [c.name for c in rest if c.kind == "number" and c.place not in read and c is not meter]
+        layout.unread = [c.name for c in rest if c.kind == "number" and c.place not in read]
     layout.unit = _stated_unit(header, layout)
     return layout
 
@@ -148,8 +153,10 @@ def _timed_headers(columns: list[Column], stamps: str, width: int) -> tuple[list
     return values, slots.marks
 
 
-def _varies_within_day(when: When) -> bool:
+def _varies_within_day(when: When, others: list[Column]) -> bool:
     """Numbered columns beside a full stamp are meters, not intervals."""
+    if any(column.kind == "time" and len(column.distinct) > 12 for column in others):
+        return True
     cells = when.columns["date"].distinct[:50] if "date" in when.columns else []
     return len({found[1].minute for cell in cells if (found := parse_date(cell)) and found[1]}) > 2
 

@@ -5,7 +5,6 @@ from collections.abc import Sequence
 
 from loadmesh.readings import vocabulary as words
 from loadmesh.readings.header import Column
-from loadmesh.readings.stamps import parse_time
 from loadmesh.readings.time_columns import When
 
 
@@ -29,9 +28,8 @@ def _is_measured(column: Column) -> bool:
     if column.kind != "number":
         return False
     has_decimals = any(re.search(r"[.,]\d*[1-9]\d*$", cell) for cell in column.distinct[:40])
-    return has_decimals or bool(column.meaning.unit or column.meaning.is_register) or (
-        column.meaning.is_value and not words.METER[3](column.words) and bool(column.meaning.flow) and not words.METER[2](column.words)
-    )  # fmt: skip
+    is_an_id = words.METER[3](column.words) or "consumer" in column.words
+    return has_decimals or bool(column.meaning.unit) or (column.meaning.is_value and not is_an_id)
 
 
 def meter_column(columns: list[Column], when: When | None, by_day: bool) -> Column | None:

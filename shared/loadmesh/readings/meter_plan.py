@@ -54,7 +54,7 @@ def plan_meters(grid: Grid, options: ReadOptions, notes: Notes) -> MeterPlan:
     )
     imports = np.array([channel.sign > 0 for channel in channels], np.bool_)
     has_import = np.bincount(meter_of[imports[channel_of]], minlength=len(grid.meters)) > 0
-    series = np.flatnonzero(grid.filled[: len(meter_of)])
+    series: Ints = np.flatnonzero(grid.filled[: len(meter_of)])
     series = series[np.argsort(meter_of[series], kind="stable")]
     if len(channels) > 1:
         series = _counted_series(series, meter_of, channel_of, channels, notes)
@@ -109,26 +109,37 @@ def apply_survey(plan: MeterPlan, grid: Grid, series: Ints, accounts: Floats, no
                 plan.traits[kind, kernels.COUNTING] = kernels.UNLESS_CLEARLY_NOT
             elif channel.register == "likely":
                 notes.add("maybe_cumulative", int(others))
-    unstated = np.array([not channel.stamps for channel in grid.channels], np.bool_)
-    unstated &= plan.traits[:, kernels.COUNTING] < kernels.UNLESS_CLEARLY_NOT
-    voters = accounts[unstated[kinds] & (accounts[:, kernels.REGISTERS] == 0) & (accounts[:, kernels.READINGS] > 0)]
-    if len(voters):
-        if _look_like_ends(voters, grid):
-            plan.traits[unstated, kernels.STAMPS] = kernels.ENDS
-            notes.add("stamps_assumed", 1, ["ends, as they run from one interval after midnight to midnight"])
-        else:
-            notes.add("stamps_assumed", 1, ["starts"])
+    _settle_stamps(plan, grid, kinds, accounts, notes)
     return min(steps, key=lambda step: (-steps[step], step), default=60)
 
 
-def _look_like_ends(accounts: Floats, grid: Grid) -> bool:
+def _settle_stamps(plan: MeterPlan, grid: Grid, kinds: Ints, accounts: Floats, notes: Notes) -> None:
     """Exports cover whole days, so a first stamp at 00:15 with a last one at 00:00 marks ends."""
-    first, last, step = accounts[:, [kernels.FIRST, kernels.LAST, kernels.STEP]].astype(np.int64).T
+    unstated = np.array([not channel.stamps for channel in grid.channels], np.bool_)
+    unstated &= plan.traits[:, kernels.COUNTING] < kernels.UNLESS_CLEARLY_NOT
+    has_vote = (accounts[:, kernels.REGISTERS] == 0) & (accounts[:, kernels.READINGS] > 0)
+    forms = sorted({channel.form for channel, is_open in zip(grid.channels, unstated, strict=True) if is_open})
     # A series that reaches into the first or last day was exported from its start or to its end.
     low, high = grid.extent
     cut_low, cut_high = (day * DAY for day in grid.window) if grid.window else (low, high)
-    first = np.where(first < max(low, cut_low) + DAY, low, first)
-    last = np.where(last > min(high, cut_high + DAY) - DAY, high, last)
-    ends = ((first % DAY == step) & (last % DAY == 0)).sum()
-    starts = ((first % DAY == 0) & (last % DAY == DAY - step)).sum()
-    return bool(ends > starts and 4 * ends >= len(first))
+    for form in forms:
+        alike = unstated & np.array([channel.form == form for channel in grid.channels], np.bool_)
+        voters = accounts[alike[kinds] & has_vote]
+        first, last, step = voters[:, [kernels.FIRST, kernels.LAST, kernels.STEP]].astype(np.int64).T
+        ends, starts = _votes(first, last, step)
+        if not grid.window and 5 * min(ends, starts) >= len(voters) > 0:
+            notes.add("mixed_stamps")
+        if grid.window or len(forms) == 1 or not ends + starts:
+            first = np.where(first < max(low, cut_low) + DAY, low, first)
+            ends, starts = _votes(first, np.where(last > min(high, cut_high + DAY) - DAY, high, last), step)
+        if ends > starts and 4 * ends >= len(voters):
+            plan.traits[alike, kernels.STAMPS] = kernels.ENDS
+            notes.add("stamps_assumed", 1, ["ends, as they run from one interval after midnight to midnight"])
+        elif len(voters):
+            notes.add("stamps_assumed", 1, ["starts"])
+
+
+def _votes(first: Ints, last: Ints, step: Ints) -> tuple[int, int]:
+    """How many series look stamped at their intervals' ends, and how many at their starts."""
+    ends, starts = (first % DAY == step) & (last % DAY == 0), (first % DAY == 0) & (last % DAY == DAY - step)
+    return int(ends.sum()), int(starts.sum())

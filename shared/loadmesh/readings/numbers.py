@@ -9,8 +9,8 @@ import numpy as np
 
 from loadmesh.arrays import Floats, Ints
 from loadmesh.errors import InputError
-from loadmesh.kernels import text_cells as kernels
-from loadmesh.kernels.text_cells import COMMA_SURE, COMMA_UNSURE, POINT_SURE, POINT_UNSURE, TENS_OR_HUNDREDS
+from loadmesh.kernels import text_numbers as kernels
+from loadmesh.kernels.text_numbers import COMMA_SURE, COMMA_UNSURE, POINT_SURE, POINT_UNSURE, TENS_OR_HUNDREDS
 from loadmesh.readings.cells import Cells, Codebook
 from loadmesh.readings.vocabulary import BLANK
 

@@ -49,6 +49,7 @@ def read(
         options = ReadOptions.checked({**(options.model_dump(exclude_unset=True) if options else {}), **option_fields})
     inputs, window = open_inputs(data, options), _window(options)
     reduced = combined(_outcomes(inputs, options, window, cache), window)
+    reduced.notes.add("skipped_files", len(inputs.passed_over), inputs.passed_over[:6])
     return _load(reduced, options, keep_intervals, inputs.name)
 
 

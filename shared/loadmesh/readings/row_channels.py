@@ -4,14 +4,15 @@ from collections.abc import Sequence
 
 from loadmesh.errors import InputError
 from loadmesh.readings import vocabulary as words
-from loadmesh.readings.channels import Channel, Flow, meaning
+from loadmesh.readings.channels import Channel, Flow, Meaning, meaning
 from loadmesh.readings.findings import Notes
+from loadmesh.readings.header import Column
 from loadmesh.readings.layout import Layout
 from loadmesh.readings.options import ReadOptions
 from loadmesh.readings.vocabulary import BLANK, plain
 
 _TARIFF_COLUMN = words.Words("*tarif* rate* band tou 费率")
-_MOST_CHANNELS = 1000
+_FLOWS: tuple[Flow, ...] = ("export", "generation", "net", "import")
 
 
 class RowChannels:
@@ -19,7 +20,7 @@ class RowChannels:
         """`context` is the name of a sheet, which may be all that tells import from export."""
         self._layout, self._options = layout, options
         self._context = meaning(context).flow
-        self._given = {plain(label): flow for label, flow in options.channels.items()}
+        self._given = {plain(label): flow for label, flow in options.channels.items() if label != "*"}
         self._known: dict[tuple[str, tuple[str, ...]], Channel | None] = {}
         self._flows: dict[str, str] = {}
         self._unknown: set[str] = set()
@@ -31,60 +32,61 @@ class RowChannels:
             self._known[header, labels] = self._work_out(header, labels)
         return self._known[header, labels]
 
-    def _work_out(self, header: str, labels: Sequence[str]) -> Channel | None:
-        said, flows, parts = [meaning(header)], [meaning(header).flow], [meaning(header).rest]
-        is_tariff, is_unknown = said[0].is_tariff, False
-        shown = " ".join(label for label in labels if label.lower() not in BLANK)
-        for column, label in zip(self._layout.labels, labels, strict=True):
-            if label.lower() in BLANK:
-                continue
-            if label == column.name:
-                return None
-            cell, given = meaning(label), self._given.get(plain(label))
-            names_tariffs = _TARIFF_COLUMN(column.words)
-            is_other = (cell.is_other and not names_tariffs) or (words.UNIT(column.words) and not cell.unit)
-            if given == "ignore" or (
-                is_other and not given and not (words.UNIT(column.words) and self._options.unit and not cell.is_other)
-            ):
-                self._flows[shown] = ""
-                return None
-            said.append(cell)
-            flows.append(given or cell.flow)  # type: ignore[arg-type]
-            is_code = words.CHANNEL(column.words) and not (
-                cell.is_value or cell.is_total or (words.FILLER(plain(label)) and len(label) > 2 and not cell.rest)
-            )
-            parts.append(plain(label) if is_code else cell.rest)
-            is_tariff |= cell.is_tariff or names_tariffs
-            is_unknown |= is_code and not (given or cell.is_tariff or names_tariffs)
-        flow: Flow = next(
-            (flow for flow in ("export", "generation", "net", "import") if flow in flows),
-            self._context or "import",
-        )  # type: ignore[misc]
-        if is_unknown and not any(flows[1:]):
+    def _work_out(self, header: str, texts: Sequence[str]) -> Channel | None:
+        cells = [(c, text) for c, text in zip(self._layout.labels, texts, strict=True) if text.lower() not in BLANK]
+        if any(text == column.name for column, text in cells):
+            return None
+        labels, shown = [self._label(*cell) for cell in cells], " ".join(text for _, text in cells)
+        if any(label.is_other for label in labels):
+            self._flows[shown] = ""
+            return None
+        said = [*reversed(labels), meaning(header)]
+        flow = next((flow for flow in _FLOWS if any(cell.flow == flow for cell in said)), self._context or "import")
+        if not any(label.flow for label in labels) and any(not label.is_value for label in labels):
             self._unknown.add(shown)
-        if shown and len(self._flows) < _MOST_CHANNELS:
+        if shown:
             self._flows[shown] = flow
-        stated = next((cell.unit for cell in reversed(said) if cell.unit), self._layout.unit)
+        stated = next((cell.unit for cell in said if cell.unit), self._layout.unit)
         self._stated_units.add(stated)
-        is_total = any(cell.is_total and not cell.rest for cell in said[1:])
+        is_total = any(label.is_total and not label.rest for label in labels)
+        # Headers that are times of day have had the user's word applied already.
+        stamps = self._layout.marks if self._layout.values[0].stamp else ""
+        stamps = stamps or self._options.stamps or self._layout.marks
+        times = self._layout.when.columns.values() if self._layout.when and not stamps else ()
         return Channel(
             flow,
-            "total" if is_total else " ".join(filter(None, parts)),
-            self._options.unit or stated or ("power" if any(cell.is_power for cell in said) else ""),
-            self._layout.marks
-            if self._layout.marks == "numbered" or (self._layout.values[0].stamp and self._layout.marks)
-            else self._options.stamps or self._layout.marks,
+            "total" if is_total else " ".join(cell.rest for cell in said if cell.rest),
+            self._options.unit or stated or "power" * any(cell.is_power for cell in said),
+            stamps,
             "likely" if any(cell.is_register for cell in said) else "",
-            is_tariff,
+            any(cell.is_tariff for cell in said),
+            " ".join(column.words for column in times),
         )
 
-    def close(self, notes: Notes, name: str) -> None:
-        used = sorted(label for label, flow in self._flows.items() if flow)
+    def _label(self, column: Column, text: str) -> Meaning:
+        """`is_value` is false in the result only for a channel's name that tells nothing."""
+        said, name = meaning(text), plain(text)
+        if _TARIFF_COLUMN(column.words):
+            # A tariff may be called Solar, or Low price.
+            said = said._replace(
+                flow="export" if said.flow == "export" else "", is_other=False, is_tariff=True, unit=""
+            )
+        is_unknown = words.CHANNEL(column.words) and not (said.is_value or said.is_total or said.is_tariff)
+        said = said._replace(is_value=not is_unknown, rest=name if is_unknown else said.rest)
+        if words.UNIT(column.words) and not (said.unit or self._options.unit):
+            said = said._replace(is_other=True)
+        if given := self._given.get(name) or (is_unknown and self._options.channels.get("*")):
+            return said._replace(is_other=True) if given == "ignore" else said._replace(flow=given, is_other=False)
+        return said
+
+    def close(self, notes: Notes, name: str, has_several: bool) -> None:
+        """`has_several` says whether any meter has more than one channel."""
+        used = sorted(label for label, flow in self._flows.items() if flow and has_several)
         if self._unknown and len(used) > 1:
             raise InputError(
                 f"{name} has the channels {', '.join(map(repr, used[:8]))}, and does not say whether "
                 f"{min(self._unknown)!r} is import or export. Give --channel LABEL=import, LABEL=export or "
-                "LABEL=ignore for each."
+                "LABEL=ignore for each; the label * stands for all the unknown ones."
             )
         if len(used) > 1:
             notes.add("channels", len(used), (f"{label!r} is {self._flows[label]}" for label in used))

@@ -2,7 +2,6 @@
 
 import threading
 from collections.abc import Sequence
-from functools import lru_cache
 
 import numpy as np
 
@@ -51,7 +50,7 @@ def scan(
             break
     reduced = scanner.reduced
     scanner.bad.close(reduced.notes)
-    scanner.channels.close(reduced.notes, table.name)
+    scanner.channels.close(reduced.notes, table.name, len(reduced.grid.meter_of) > len(reduced.grid.meters))
     reduced.notes.add("columns", 1, [layout.describe(header)])
     reduced.close(table.name)
     _settle_times(reduced.grid, options.stamps or layout.marks, table.name)
@@ -79,7 +78,6 @@ class _Scanner:
         self._blocks = enumerate(table.blocks(header.first_row, width, needed))
         self._turn = threading.Lock()
         self._stopped = False
-        self._known_columns = lru_cache(1 << 16)(self._columns)
 
     def run(self, decimal: str) -> Ints:
         try:
@@ -99,7 +97,7 @@ class _Scanner:
                     break
                 # Stamps to the millisecond never repeat, and must not be remembered for ever.
                 if when is None or when.count > _MOST_SPELLINGS:
-                    when = Keys(self._when, self._known_columns, len(self._header_stamps) or 1)
+                    when = Keys(self._when, self._columns, len(self._header_stamps) or 1)
                 self._add(number, make(), who, when, reader)
         except BaseException:
             self._stopped = True
@@ -125,8 +123,9 @@ class _Scanner:
             if time := parse_time(texts[0]):
                 return [column(Stamp(stamp.days, time.minute, time.offset)) for stamp in self._header_stamps]
         elif stamp := when.stamp(texts):
-            days = stamp.days
-            return [column(Stamp(days, slot.minute, kind=slot.kind)) for slot in self._header_stamps] or [column(stamp)]
+            if not self._header_stamps:
+                return (column(stamp),)
+            return [column(Stamp(stamp.days, slot.minute, kind=slot.kind)) for slot in self._header_stamps]
         is_header = texts[0] == next(iter(when.columns.values())).name
         code = _MISSING if not any(texts) else _REPEATED_HEADER if is_header else _UNREADABLE
         return [code] * (len(self._header_stamps) or 1)
@@ -189,5 +188,5 @@ def _settle_times(grid: Grid, said: str, name: str) -> None:
         clock = {stamp.minute for stamp in grid.stamps.values() if stamp.kind == CLOCK}
         marks = "end" if DAY in clock and 0 not in clock else ""
     if marks:
-        grid.channels = [channel._replace(stamps=marks) for channel in grid.channels]  # type: ignore[arg-type]
+        grid.channels = [channel._replace(stamps=marks, form="") for channel in grid.channels]  # type: ignore[arg-type]
         grid.reindex()

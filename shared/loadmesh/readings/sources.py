@@ -56,9 +56,11 @@ def stem(name: str) -> str:
 
 def holds_data(relative: Path) -> bool:
     """Whether a file found in a folder or an archive is to be read. Lock files and job markers are not."""
-    if any(part.startswith((".", "_", "~$")) for part in relative.parts) or _NOTES.match(relative.name):
-        return False
-    return relative.suffix.lower() in (*SUFFIXES, *PACKED)
+    return relative.suffix.lower() in SUFFIXES + PACKED and not _is_aside(relative)
+
+
+def _is_aside(relative: Path) -> bool:
+    return any(part.startswith((".", "_", "~$")) for part in relative.parts) or bool(_NOTES.match(relative.name))
 
 
 def files(data: str) -> list[Path]:
@@ -77,6 +79,17 @@ def files(data: str) -> list[Path]:
     if found := _below(path):
         return found
     raise InputError(f"{data}: the folder has no data files. Their names must end in {', '.join(SUFFIXES + PACKED)}.")
+
+
+def passed_over(data: str) -> list[Path]:
+    """A folder's visible files that `files` leaves out for their ending."""
+    folder = Path(data).expanduser()
+    found = folder.rglob("*") if folder.is_dir() else ()
+    return sorted(
+        file
+        for file in found
+        if file.suffix.lower() not in SUFFIXES + PACKED and not _is_aside(file.relative_to(folder)) and file.is_file()
+    )
 
 
 def fingerprint(data: str) -> str | None:

@@ -50,6 +50,6 @@ def _lines(columns: list[list[Any]]) -> bytes:
     text = io.StringIO()
     # Before Python 3.13 the writer quotes a carriage return only if it is part of the line ending.
     has_return = any(isinstance(column[0], str) and "\r" in "".join(map(str, column)) for column in columns)
-    quoting = csv.QUOTE_NONNUMERIC if has_return else csv.QUOTE_MINIMAL
+    quoting: Any = csv.QUOTE_NONNUMERIC if has_return else csv.QUOTE_MINIMAL
     csv.writer(text, lineterminator="\n", quoting=quoting).writerows(zip(*columns, strict=True))
     return text.getvalue().encode(errors="replace")

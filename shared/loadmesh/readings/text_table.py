@@ -55,7 +55,7 @@ class TextTable:
 
     @contextmanager
     def text(self) -> Iterator[IO[str]]:
-        with io.TextIOWrapper(self._open(), self._encoding, newline="") as text:  # type: ignore[type-var]
+        with io.TextIOWrapper(self._open(), self._encoding, newline="") as text:
             yield text
 
     def rows(self, lines: Iterator[str]) -> "csv.Reader":  # type: ignore[name-defined]
@@ -166,7 +166,13 @@ def _delimiter(lines: list[str]) -> str:
     # Ids are sometimes padded with a tab to keep a spreadsheet from reading them as numbers.
     if counts["\t"] and not any(re.search(r"(^|[^,;\t])\t[^,;]", line.strip("\t")) for line in filled):
         counts["\t"] = 0
-    return next((delimiter for delimiter in _DELIMITERS if counts[delimiter] >= max(1, 0.75 * most)), ",")
+    for delimiter in _DELIMITERS[:-1]:
+        if counts[delimiter] >= max(1, 0.75 * most):
+            # If the header has only commas, and as many as the rows, the other mark is part of some text.
+            first = next((n for n, line in enumerate(lines) if delimiter in line), 0)
+            if not (first and 2 <= lines[first - 1].count(",") == lines[first].count(",") == filled[-1].count(",")):
+                return delimiter
+    return ","
 
 
 def _no_line_break(name: str) -> InputError:

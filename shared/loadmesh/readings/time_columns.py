@@ -1,4 +1,4 @@
-"""Which columns say when a reading was taken, and how their cells combine into a stamp."""
+"""Which columns say when a reading was taken."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
@@ -9,19 +9,8 @@ from loadmesh.errors import InputError
 from loadmesh.readings import vocabulary as words
 from loadmesh.readings.day_slots import Marks
 from loadmesh.readings.header import Column
-from loadmesh.readings.numbers import parse_number, parse_whole
-from loadmesh.readings.stamps import (
-    DAY,
-    NO_OFFSET,
-    NUMBER,
-    Stamp,
-    Time,
-    certain,
-    day_number,
-    parse_date,
-    parse_serial,
-    parse_time,
-)
+from loadmesh.readings.stamp_cells import Fractions, StampRule, combine, whole
+from loadmesh.readings.stamps import DAY, NUMBER, Stamp, parse_date, parse_serial, parse_time
 
 _PARTS = {"year": words.YEAR, "month": words.MONTH, "day": words.DAY}
 
@@ -33,68 +22,30 @@ class When:
     columns: Mapping[str, Column]
     marks: Marks = ""
     is_utc: bool = False
-    # Each date runs from 00:15 to 00:00, which stands for 24:00.
     midnight_ends_day: bool = False
 
-    @property
+    @cached_property
     def is_time_only(self) -> bool:
         """The dates are the headers."""
         return list(self.columns) == ["time"]
 
-    def stamp(self, texts: Sequence[str]) -> Stamp | None:
-        cells = dict(zip(self.columns, texts, strict=True))
-        if "date" in cells:
-            found = parse_date(cells["date"])
-            if not found and self.columns["date"].kind == "number":
-                found = parse_serial(cells["date"])
-        else:
-            day = day_number(*(_whole(cells[part]) for part in _PARTS))
-            found = (certain(day), None) if day >= 0 else None
-        if not found:
-            return None
-        days, time = found
-        if "time" in cells and not (time and time.minute):
-            text, offset = cells["time"], time.offset if time else NO_OFFSET
-            if "minute" in cells:
-                text = f"{_whole(text)}:{_whole(cells['minute']):02}"
-            elif _whole(text) >= 0 and not self.has_decimal_clock:
-                return Stamp(days, _whole(text), kind=NUMBER)
-            if not (time := self._time(text)):
-                return None
-            time = time if time.offset != NO_OFFSET or offset == 0 else time._replace(offset=offset)
-        time = time or Time(0)
-        offset = 0 if self.is_utc and time.offset == NO_OFFSET else time.offset
-        return Stamp(days, time.minute or DAY * self.midnight_ends_day, offset)
-
     @cached_property
-    def has_decimal_clock(self) -> bool:
-        column = self.columns["time"]
-        return column.kind == "number" and 3 * sum(_whole(cell) < 0 for cell in column.distinct) > len(column.distinct)
+    def _rule(self) -> StampRule:
+        is_serial = "date" in self.columns and self.columns["date"].kind == "number"
+        fractions = _fractions(self.columns["time"]) if "time" in self.columns else ""
+        return StampRule(tuple(self.columns), is_serial, fractions, self.is_utc, self.midnight_ends_day)
 
-    @cached_property
-    def _minutes_in_one(self) -> int:
-        """What 1 stands for in a column of fractions: a day in a spreadsheet, an hour in 13.75, nothing in 13.45."""
-        cells = self.columns["time"].distinct if self.has_decimal_clock else []
-        if (
-            cells
-            and all(cell[:2] in ("0", "1", "0.", "0,") for cell in cells[:8])
-            and any(len(cell) > 5 for cell in cells)
-        ):
-            return DAY
-        return 60 * any(cell.endswith((".5", ",5", ".75", ",75")) for cell in cells)
-
-    def _time(self, text: str) -> Time | None:
-        if not self._minutes_in_one:
-            return parse_time(text) if len(text.partition(".")[2]) != 1 else None
-        number = parse_number(text)
-        minute = number.value * self._minutes_in_one if number else -1
-        return Time(round(minute)) if 0 <= minute <= DAY else None
+    def stamp(self, texts: tuple[str, ...]) -> Stamp | None:
+        return combine(self._rule, texts)
 
 
-def _whole(text: str) -> int:
-    """The number of an hour, a period or a part of a date; -1 for anything else."""
-    number = parse_whole(text)
-    return number if number is not None and 0 <= number < 10_000 else -1
+def _fractions(column: Column) -> Fractions:
+    cells = column.distinct
+    if column.kind != "number" or 3 * sum(not cell.isdecimal() and whole(cell) < 0 for cell in cells) <= len(cells):
+        return ""
+    if all(cell[:2] in ("0", "1", "0.", "0,") for cell in cells[:8]) and any(len(cell) > 5 for cell in cells):
+        return "of a day"
+    return "of an hour" if any(cell.endswith((".5", ",5", ".75", ",75")) for cell in cells) else "minutes"
 
 
 def find_when(columns: Sequence[Column], given: Mapping[str, Column], name: str, *, by_day: bool) -> When | None:
@@ -117,7 +68,7 @@ def find_when(columns: Sequence[Column], given: Mapping[str, Column], name: str,
         stamp = stamp or _best([column for column in rest if column.kind == "time"], name, "time")
         counters = [c for c in rest if c.kind == "number" and words.PERIOD(c.words) and not _is_quantity(c)]
         # A column that only gives the interval's length counts nothing.
-        counters = [column for column in counters if len(column.distinct) > 1 or _whole(column.distinct[0]) < 2]
+        counters = [column for column in counters if len(column.distinct) > 1 or whole(column.distinct[0]) < 2]
         if not stamp and not (len(counters) > 1 and any(times)):
             stamp = _best(counters, name, "time")
         if stamp:

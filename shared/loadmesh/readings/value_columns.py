@@ -10,6 +10,8 @@ from loadmesh.readings.channels import meaning
 from loadmesh.readings.header import Column
 from loadmesh.readings.numbers import parse_number
 
+_SHORT_LABELS = ("kw", "wh", "gc", "cl", "a+", "a-", "+a", "-a", "用电", "正向", "反向")
+
 
 def could_be_load(columns: Sequence[Column]) -> list[Column]:
     return [
@@ -43,6 +45,8 @@ def are_meters(columns: Sequence[Column]) -> bool:
     if len(columns) < 2:
         return False
     named = [column for column in columns if column.meaning.is_value and not _names_a_meter(column)]
+    if any(not column.meaning.rest and not column.meaning.is_total for column in named):
+        return False
     if len(named) <= len(columns) // 4 and len(columns) - len(named) >= 2:
         return len(columns) > 6 or not all(column.meaning.is_tariff or column.meaning.is_total for column in columns)
     parts = {column.meaning.rest for column in named if not column.meaning.is_tariff}
@@ -53,12 +57,17 @@ def are_meters(columns: Sequence[Column]) -> bool:
 def channel_columns(columns: Sequence[Column], name: str) -> list[Column]:
     """The columns that make up one meter's load. Nothing is counted twice."""
     named = [column for column in columns if column.meaning.is_value or column.meaning.is_tariff]
+    named = [column for column in named if not _is_flag(column)] or named
     named = named or [column for column in columns if column.kind == "number"]
     chosen = []
     for flow in ("import", "export", "generation", "net"):
         same = [column for column in named if (column.meaning.flow or "import") == flow]
         chosen += _one_flow(same, name, "export" if flow in ("export", "generation") else "value")
     return chosen
+
+
+def _is_flag(column: Column) -> bool:
+    return not column.meaning.unit and "1" in column.distinct and set(column.distinct) <= {"0", "1"}
 
 
 def _one_flow(columns: list[Column], name: str, role: str) -> list[Column]:
@@ -83,7 +92,8 @@ def _one_flow(columns: list[Column], name: str, role: str) -> list[Column]:
         listed = ", ".join(repr(column.name) for column in columns[:6])
         raise InputError(
             f"{name}: several columns could hold the readings: {listed}. Choose with --column {role}=NAME, add "
-            f"them with --column {role}=NAME+NAME, or give --meter-per-column if each is a meter."
+            f"them with --column {role}=NAME+NAME, subtract one with --column export=NAME, or give "
+            "--meter-per-column if each is a meter."
         )
     if wholes and parts and (wholes[0].meaning.is_total or _adds_up(wholes[0], parts)):
         return wholes
@@ -115,13 +125,16 @@ def label_columns(columns: Sequence[Column]) -> list[Column]:
             return words.CHANNEL(said) and not _is_quantity(column) and len(column.distinct) <= 8
         if column.kind == "blank":
             return False
-        if words.CHANNEL(said) or words.UNIT(said):
+        if words.CHANNEL(said):
             return True
-        labels = [meaning(cell) for cell in column.distinct[:12]]
-        known = [label for label in labels if label.flow or label.unit]
+        if words.UNIT(said):
+            return any(meaning(cell).unit or meaning(cell).is_other for cell in column.distinct[:12])
+        # A column of customer types may say Solar, Night or B1, so only import, export or a unit will do.
+        labels = [meaning(cell) for cell in column.distinct[:12] if len(cell) > 2 or cell.lower() in _SHORT_LABELS]
+        known = sum(label.flow in ("import", "export") or label.unit != "" for label in labels)
         if words.CATEGORY(said):
-            return bool(known) or any(label.is_other or label.is_tariff for label in labels)
-        return len(column.distinct) <= 12 and 2 * len(known) >= len(labels) and not any(s(said) for s in words.METER)
+            return known > 0 and not (words.METER[2](said) and not words.IMPORT(said))
+        return 2 * known >= len(column.distinct) and not any(spelled(said) for spelled in words.METER)
 
     return [column for column in columns if is_label(column)]
 

@@ -8,7 +8,9 @@ import unicodedata
 from functools import cached_property, lru_cache
 
 _SPLIT = re.compile(r"(?<=[a-z])(?=[A-Z])|(?<=[A-Z]{2})(?=[A-Z][a-z]{3})|(?<=[^\W\d])(?=\d)|(?<=\d)(?=[^\W\d])")
-_LETTERS = str.maketrans({"ø": "o", "æ": "ae", "ł": "l", "ı": "i", "€": " eur ", "£": " gbp ", "$": " usd ", "%": " pct ", "°": " deg ", "¥": " cny "})  # fmt: skip
+_LETTERS = str.maketrans(
+    {"ø": "o", "æ": "ae", "ł": "l", "ı": "i", "%": " pct ", "°": " deg "} | dict.fromkeys("€£$¥", " price ")
+)
 _REWRITES = [
     (r"\b[apwe] ?\+(?!\w)|(?<!\w)\+ ?[apw]\b", " import "),
     (r"\b[apwe] ?-(?![\w ])|\ba-(?= )|(?<![\w-])- ?a\b", " export "),
@@ -32,7 +34,7 @@ def plain(text: str) -> str:
     """`Zählerstand_kWh` gives `zahlerstand kwh`."""
     text = _SPLIT.sub(" ", unicodedata.normalize("NFKC", text))
     text = "".join(c for c in unicodedata.normalize("NFD", text.casefold()) if not unicodedata.combining(c))
-    text = text.translate(_LETTERS)
+    text = unicodedata.normalize("NFC", text).translate(_LETTERS)
     for pattern, replacement in _REWRITES:
         text = re.sub(pattern, replacement, text)
     return text.strip()
@@ -79,7 +81,7 @@ METER = [
     Words(
         "customer* consumer* client* cliente* account* household* house home building* site* premise* user* "
         "kunde* klant* haushalt* foyer hogar utente contract* contrat* vertrag* installation* device* sensor* "
-        "entity* dwelling* facility cons_no cust* data_id абонент* 户号 用户 客户"
+        "entity* dwelling* facility cons_no cust* data_id абонент* 户号 用户 客户 고객 계기"
     ),
     Words("id identifi* name nummer number no nr code codigo codice key 编号 名称"),
 ]
@@ -92,28 +94,29 @@ ROW_NUMBER = Words("index unnamed row rowid rownum 序号")
 # When
 TIME = Words(
     "time* *time date* *date *datum day stamp ts dt tstp epoch unix* utc period* interval* hour* zeit* *zeit tag "
-    "horodat* heure* jour fecha* hora* dia data giorno ora tijd* *tijd dag dato tid tidspunkt tidpunkt aika* "
-    "czas godzina cas дата время 时间 日期 时刻"
+    "horodat* heure* jour fecha* hora* dia data giorno ora tijd* *tijd dag dato tid tidspunkt tidpunkt aika* czas "
+    "godzina cas дата время 时间 日期 时刻"
 )
 PERIOD = Words(
-    "hour hours hr he hh h period* interval* slot sp half_hour* stunde* uhrzeit viertelstunde heure hora ora "
-    "periodo quarto uur time timme tunti godzina hodina час 小时 时 时段 时刻 时间"
+    "hour hours hr he hh h period* interval* slot sp half_hour* stunde* uhrzeit viertelstunde heure hora ora periodo "
+    "quarto quarter qh kwartier ptu position zeit tijd tid uur time timme tunti godzina hodina час 小时 时 时段 时刻 "
+    "时间 時刻 時間 시간"
 )
 YEAR = Words("year yr jahr annee ano anno jaar ar rok vuosi год 年 年份")
 MONTH = Words("month monat mois mes mese maand maned manad miesiac месяц 月 月份")
 DAY = Words("day tag jour dia giorno dag dzien день 日")
 MINUTE = Words("minute minutes min minuto minuut minut 分 分钟")
 START = Words(
-    "start* *start begin* from von ab debut inicio inicial desde inizio dalle van vanaf fra fran od alku* "
-    "начало 开始 起始"
+    "start* *start begin* from von ab debut inicio inicial desde inizio dalle van vanaf fra fran od alku* начало 开始 "
+    "起始"
 )
 END = Words(
-    "end ends ending ended end_time end_date *ende until to till he bis fin final fim fine hasta ate alle tot "
-    "eind* til slut* loppu* koniec конец окончан* 结束 截止"
+    "end ends ending ended end_time end_date *ende until to till he bis fin final fim fine hasta ate alle tot eind* "
+    "til slut* loppu* koniec конец окончан* 结束 截止"
 )
 BOOKKEEPING = Words(
-    "creat* revis* updat* modifi* insert* loaded load_date ingest* receiv* processed exported imported publi* install* "
-    "billing bill erstellt geandert 更新 创建 入库"
+    "creat* revis* updat* modifi* insert* loaded load_date ingest* receiv* processed exported imported publi* "
+    "install* billing bill erstellt geandert 更新 创建 入库"
 )
 LOCAL = Words("local* lokal* ortszeit cet cest 本地")
 UTC = Words("utc gmt zulu")
@@ -131,19 +134,19 @@ UNIT = Words("unit units uom einheit *einheit unite unidad* unita eenheid enhet 
 VALUE = Words(
     "value* val reading* read quantity qty volume* volum energy* energi* electricity elec load usage used power "
     "demand measurement *wert *werte menge lastgang leistung *leistung valeur puissance valor* potencia lectura "
-    "leitura valore potenza lettura waarde vermogen verdi varde maengde mangde maara wartosc hodnota effekt "
-    "значение мощность 电量 负荷 功率 数值 读数 电能"
+    "leitura valore potenza lettura waarde vermogen verdi varde maengde mangde maara wartosc hodnota effekt значение "
+    "мощность 电量 负荷 功率 数值 读数 电能"
 )
 POWER = Words("power demand leistung *leistung puissance potencia potenza vermogen effekt мощность 功率 负荷")
 IMPORT = Words(
     "import* consum* consom* conso cons usage used use offtake delivered forward withdraw* purchase* from_grid "
     "*verbrauch* *bezug* bezogen soutir* prelev* preliev* afname *verbruik* levering geleverd forbru* *forbruk* "
-    "*forbrug* uttag kulutus pobor* pobran* zuzycie odber* spotreba entrante ae general_supply "
-    "потреблен* расход 用电 正向"
+    "*forbrug* uttag kulutus pobor* pobran* zuzycie odber* spotreba entrante ae general_supply потреблен* расход 用电 "
+    "正向"
 )
 EXPORT = Words(
     "export* inject* feed_in fed_in received returned return reverse surplus sold to_grid *einspeis* eingespeist "
-    "*rucklieferung lieferung uberschuss* vertid* excedent* inyec* injec* saliente as_kwh as_kw immess* immission* teruglever* "
+    "*rucklieferung uberschuss* vertid* excedent* inyec* injec* saliente as_kwh as_kw immess* immission* teruglever* "
     "teruggelever* eksport* inmat* oddan* dodavka myynti отдача 反向 上网"
 )
 GENERATION = Words(
@@ -153,13 +156,13 @@ GENERATION = Words(
 NET = Words("net netto neto nette saldo 净")
 TOTAL = Words("total* sum summe gesamt* somme suma soma totaal totalt razem итого всего 合计 总")
 TARIFF = Words(
-    "tarif* rate peak off_peak on_peak mid_peak shoulder day night low high normal controlled ht nt hp hc "
-    "hochtarif niedertarif tag nacht dag dal piek jour nuit pleine* creuse* punta llano valle ponta cheia* vazio "
-    "fascia phase fase t_1 t_2 t_3 t_4 f_1 f_2 f_3 p_1 p_2 p_3 p_4 p_5 p_6 l_1 l_2 l_3 峰 谷 平 尖"
+    "tarif* rate peak off_peak on_peak mid_peak shoulder day night low high normal controlled ht nt hp hc hochtarif "
+    "niedertarif tag nacht dag dal piek jour nuit pleine* creuse* punta llano valle ponta cheia* vazio fascia phase "
+    "fase t_1 t_2 t_3 t_4 f_1 f_2 f_3 p_1 p_2 p_3 p_4 p_5 p_6 l_1 l_2 l_3 峰 谷 平 尖"
 )
 REGISTER = Words(
-    "cumul* kumul* accumul* acumul* zahlerstand* zaehlerstand* meterstand* stand index register_read* "
-    "odometer totalizer malerstand matarstallning показани* 示数 示值 累计 表码 止度"
+    "cumul* kumul* accumul* acumul* zahlerstand* zaehlerstand* meterstand* stand index register_read* odometer "
+    "totalizer malerstand matarstallning показани* 示数 示值 累计 表码 止度"
 )
 CHANNEL = Words(
     "channel* register* direction* flow obis* suffix tarif* rate_type kanal richtung *richtung sens canal verso "
@@ -169,43 +172,54 @@ CATEGORY = Words("type typ tipo category categorie* description grandeur magnitu
 # Measured, but not active electrical energy.
 OTHER_QUANTITY = Words(
     "reactiv* reaktiv* reattiv* reativ* *blind* bierna induct* induk* indut* capacit* kapazit* apparent* schein* "
-    "kvarh varh mvarh kvar var kvah vah kva va volt* v spannung tension* current amp amps ampere* intensi* "
-    "frequen* hz factor pf cos gas gaz erdgas water wasser eau agua acqua m_3 therm therms ccf "
-    "temp temperat* deg humid* wind* irradi* pressure cost* price* charge charges fee kosten preis* betrag prix cout "
-    "montant precio* coste importe prezzo preco custo prijs bedrag pris* hinta cena eur euro gbp usd aud chf sek nok "
-    "dkk cny pence cent cents pct percent* co_2 carbon emission* auto_cons* self_consum* "
-    "eigenverbrauch* eigendeckung battery batterie soc 无功 电压 电流 因数 温度 湿度 电费 电价 金额"
+    "kvarh varh mvarh kvar var kvah vah kva volt* spannung frequen* hz pf cos gas gaz erdgas m_3 therm therms ccf mj "
+    "gj kj btu temperat* deg humid* irradi* pressure cost* price* fee kosten preis* betrag prix cout montant precio* "
+    "coste importe prezzo preco custo prijs bedrag pris* hinta cena eur euro gbp usd aud chf sek nok dkk cny pence "
+    "cent cents pct percent* co_2 carbon emission* auto_cons* self_consum* eigenverbrauch* eigendeckung battery "
+    "batterie soc 无功 电压 电流 因数 温度 湿度 电费 电价 金额"
+)
+# The same, unless a unit of energy or power stands beside it.
+MAYBE_OTHER = Words(
+    "v va tension* current amp amps ampere* intensi* factor water wasser eau agua acqua temp wind* charge charges"
 )
 # About a reading, not a reading.
 REMARK = Words(
-    "status statut estado stato state_class qualit* calidad flag* valid* method* metodo indice code count number "
-    "duration length dauer pas multiplier version max maxim* min minim* std median forecast* prognos* predict* "
-    "weekday week year month holiday latitude longitude lat lon postcode zip contracted souscrite "
-    "状态 质量 倍率 最大 最小 容量"
+    "status statut estado stato state_class qualit* calidad flag* valid validity validation validatie* method* metodo "
+    "indice code count number duration length dauer pas multiplier version max maxim* min minim* std median forecast* "
+    "prognos* predict* weekday week year month holiday latitude longitude lat lon postcode zip contracted souscrite "
+    "is has indicator kwp id annual yearly installed 状态 质量 倍率 最大 最小 容量"
 )
 FILLER = Words(
-    "active activa attiva ativa actief wirk* interval* actual estimat* real* measured metered read valid* "
-    "substitut* final provisional geschatzt gemessen brut mesur* electric* of de del la the per hh half hour "
-    "hourly quarter min general supply gross data grid netz a e s r i pa 有功 实际"
+    "active activa attiva ativa actief wirk* interval* actual estimat* real* measured metered read valid* substitut* "
+    "final provisional geschatzt gemessen brut mesur* electric* of de del la the per hh half hour hourly quarter min "
+    "general supply gross data grid netz a e s r i pa 有功 实际"
 )
 BLANK = frozenset(
-    ["", "null", "na", "n/a", "#n/a", "n.a.", "n.a", "nan", "-nan", "none", "nil", "nat", "<na>", "missing"]
-    + [
-        "-",
-        "--",
-        "---",
-        "–",
-        "—",
-        "?",
-        ".",
-        "\\n",
-        "n/d",
-        "n.d.",
-        "nd",
-        "k.a.",
-        "n.v.",
+    {
+        "",
         "no data",
-        "空",
-        "无",
-    ]
+        *[
+            "null",
+            "na",
+            "n/a",
+            "#n/a",
+            "n.a.",
+            "n.a",
+            "nan",
+            "-nan",
+            "none",
+            "nil",
+            "nat",
+            "<na>",
+            "missing",
+            "n/d",
+            "n.d.",
+            "nd",
+            "k.a.",
+            "n.v.",
+            "空",
+            "无",
+        ],
+    }
+    | {"-", "--", "---", "–", "—", "?", ".", "\\n"}
 )
