@@ -37,6 +37,7 @@ class Conductor:
         self.queue = store.unfinished_runs()
         self.on_change: Callable[[], None] = lambda: None
         self._patience = patience
+        self._awake_since = store.now()
         self._draft = store.draft(self.queue[0].id) if self.queue else Draft()
         self._set_current(store.model())
         self._offered: dict[str, object] = {}
@@ -140,7 +141,9 @@ class Conductor:
         if not self.queue:
             return None
         roster, run = self.roster, self.queue[0]
-        stages = Stages(roster.members, roster.contacts, self.topology, self.store.now(), self._patience)
+        stages = Stages(
+            roster.members, roster.contacts, self.topology, self.store.now(), self._awake_since, self._patience
+        )
         if run.state != "queued":
             return stages.advance(Step(run, self._draft))
         model, reference = self._current

@@ -2,7 +2,6 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
-from datetime import datetime, timedelta
 
 from loadmesh import codes
 from loadmesh.wire.v1.control_pb2 import Progress
@@ -31,7 +30,7 @@ def progress_of(contact: Contact | None, attempt: Attempt) -> Progress:
     return Progress()
 
 
-def diagnose(attempt: Attempt, contacts: Mapping[str, Contact], now: datetime, patience: timedelta) -> Faults:
+def diagnose(attempt: Attempt, contacts: Mapping[str, Contact], overdue: bool) -> Faults:
     faults = Faults()
     progress = {site: progress_of(contacts.get(site), attempt) for site in attempt.sites}
     for site, said in progress.items():
@@ -44,7 +43,7 @@ def diagnose(attempt: Attempt, contacts: Mapping[str, Contact], now: datetime, p
             faults.notes.append(f"{site} restarted")
         elif said.phase == Progress.FAILED:
             _read_failure(site, said, progress, contacts, faults)
-        elif said.phase != Progress.DONE and now - attempt.opened_at > patience:
+        elif said.phase != Progress.DONE and overdue:
             slowest = min((p.phase, p.steps) for p in progress.values())
             if (said.phase, said.steps) == slowest:
                 faults.dropped[site] = "stalled"

@@ -47,6 +47,7 @@ class Stages:
     contacts: Mapping[str, Contact]
     topology: Topology
     now: datetime
+    awake_since: datetime
     patience: timedelta
 
     def begin(self, run: Run, current: Draft) -> Step:
@@ -66,7 +67,7 @@ class Stages:
         run, attempt = step.run, step.run.attempt
         assert attempt
         progress = {site: progress_of(self.contacts.get(site), attempt) for site in attempt.sites}
-        faults = diagnose(attempt, self.contacts, self.now, self.patience)
+        faults = diagnose(attempt, self.contacts, self.now - max(attempt.opened_at, self.awake_since) > self.patience)
         if run.stage == "assess":
             waiting = any(p.phase != Progress.DONE and site not in faults.dropped for site, p in progress.items())
             return None if waiting else self._assessed(step, progress, faults)

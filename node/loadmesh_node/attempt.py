@@ -126,7 +126,8 @@ class Attempt:
         run = Run(prepared.contribution, task.settings, totals, task.model, prepared.adapter, self._keep)
         if task.stage == pb.Attempt.FIT:
             assert prepared.local
-            return await (run.resume(self._kept) if plan.resume else run.fit(prepared.local, prepared.confirmed))
+            resumed = await run.resume(self._kept) if plan.resume else None
+            return resumed or await run.fit(prepared.local, prepared.confirmed)
         assert task.model
         if task.stage == pb.Attempt.REFERENCE:
             return await publish_reference(prepared.contribution, task.model, totals)

@@ -1,5 +1,6 @@
 """Writes that leave either the old file or the whole new one."""
 
+import glob
 import os
 import secrets
 from collections.abc import Iterator
@@ -20,6 +21,9 @@ def replacing(path: Path, *, private: bool = False) -> Iterator[BinaryIO]:
             file.flush()
             os.fsync(file.fileno())
         partial.replace(path)
+        # What a killed writer left would otherwise fill the disk in time.
+        for leftover in path.parent.glob(f".{glob.escape(path.name)}.????????.partial"):
+            leftover.unlink(missing_ok=True)
     finally:
         partial.unlink(missing_ok=True)
 

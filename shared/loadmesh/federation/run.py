@@ -69,12 +69,10 @@ class Run:
                 return self._numbered(model)
         raise self._too_many_segments(wish.k)
 
-    async def resume(self, checkpoint: Callable[[], Checkpoint]) -> Model:
-        """Go on with a fit from the leading site's checkpoint."""
-        shared = await self.totals.share("checkpoint", Checkpoint, checkpoint)
-        if model := await self._converge(shared, MIN_CUSTOMERS):
-            return self._numbered(model)
-        raise self._too_many_segments(shared.starts.centres.shape[1])
+    async def resume(self, checkpoint: Callable[[], Checkpoint]) -> Model | None:
+        """Go on with a fit from the leading site's checkpoint. None if a loss has left a segment too small."""
+        model = await self._converge(await self.totals.share("checkpoint", Checkpoint, checkpoint), MIN_CUSTOMERS)
+        return model and self._numbered(model)
 
     async def join(self, model: Model) -> Model:
         """Let the centres settle with the newcomers in. The basis, the numbers and the names stay."""

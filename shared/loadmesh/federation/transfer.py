@@ -1,6 +1,7 @@
 """Carrying a new city into the founders' range. All of it runs at the newcomer, which reports two numbers."""
 
 from collections.abc import Collection
+from functools import cache
 from typing import NamedTuple
 
 import numpy as np
@@ -49,7 +50,12 @@ class Newcomer:
         check_unit(float(energy), self._reference.log_energy, confirmed)
         # φ has about unit length, so this is two standard errors of its mean at most.
         noise = 2 / np.sqrt(len(self._features))
-        check_clock(lambda hours: self._mmd(self._rotated(hours)), noise, confirmed)
+        rotated = cache(self._rotated)
+        check_clock(lambda hours: self._mmd(rotated(hours)), noise, confirmed)
+        # Another mix of segments keeps the MMD up on any clock. These two distances ignore the mix: the first
+        # suits segments with soft borders, and the second tight ones.
+        check_clock(lambda hours: float(np.linalg.norm(self._difference(rotated(hours)))), 2 * noise, confirmed)
+        check_clock(lambda hours: self._misfit(rotated(hours)), self._reference.radius, confirmed)
         if "distance" not in confirmed and self.mmd() >= MMD_GATE:
             raise stop(
                 "distance",
@@ -99,6 +105,9 @@ class Newcomer:
         mapped = self._reference.kernel(self._snapshot.means(features))
         difference = np.average(mapped, axis=0, weights=self._snapshot.sizes) - self._members.mean
         return float(np.linalg.norm(difference[features.shape[1] :]))
+
+    def _misfit(self, features: Floats) -> float:
+        return float(np.linalg.norm(self._match(features).residuals, axis=1).mean())
 
     def _match(self, features: Floats) -> Matching:
         labels = nearest(features, self._reference.centres)

@@ -1,0 +1,202 @@
+import json
+import os
+import signal
+import subprocess
+
+import numpy as np
+import psutil
+import pyarrow.parquet as pq
+import pytest
+from sklearn.cluster import KMeans
+from sklearn.metrics import adjusted_rand_score
+
+from tests.data import real
+from tests.services import LOADMESH, environment, loadmesh, rows, until
+from tests.synthetic import write_site
+
+
+def read_json(path):
+    return json.loads(path.read_text())
+
+
+def segments(out, pattern="*"):
+    labels = [row for path in out.glob(f"sites/{pattern}/labels.csv") for row in rows(path)]
+    return {row["meter_id"]: int(row["segment"]) for row in labels}
+
+
+def everyones_centres(out):
+    return [read_json(path)["centres"] for path in out.glob("sites/*/model.json")]
+
+
+@pytest.fixture(scope="module")
+def london(tmp_path_factory):
+    loadmesh("simulate", *real("london/*.parquet"), "--out", out := tmp_path_factory.mktemp("london"))
+    return out
+
+
+@pytest.fixture(scope="module")
+def joined(tmp_path_factory):
+    joins = [f"--join={path}" for path in real("swiss/*.parquet")]
+    loadmesh("simulate", *real("london/*.parquet"), *joins, "--out", out := tmp_path_factory.mktemp("joined"))
+    return out
+
+
+@pytest.fixture(scope="module")
+def sites(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("sites")
+    return [write_site(folder, name, seed=seed) for seed, name in enumerate(["Zürich Nord", "b", "c", "d"])]
+
+
+def test_london_agrees_on_segments_close_to_pooled_k_means(london):
+    centres = read_json(london / "model.json")["centres"]
+    assert everyones_centres(london) == [centres] * 6
+    tables = [pq.read_table(path).to_pandas() for path in london.glob("sites/*/features.parquet")]
+    features, labelled = np.concatenate([table.iloc[:, 1:] for table in tables]), segments(london)
+    labels = [labelled[meter] for table in tables for meter in table["meter_id"]]
+    error = np.square(features - np.array(centres)[labels]).sum()
+    assert len(centres) == 4 and error <= 1.0025 * KMeans(4, n_init=100, random_state=0).fit(features).inertia_
+
+
+def test_london_stays_within_its_traffic(london):
+    run = read_json(london / "run.json")
+    assert 0 < run["bytes_sent"] <= 2_000_000 and 0 < run["global_sums"] <= 40
+
+
+def test_every_meter_is_labelled_or_excluded_with_a_reason(joined):
+    for path in real("*/*.parquet"):
+        labels, excluded = (rows(joined / "sites" / path.stem / name) for name in ("labels.csv", "excluded.csv"))
+        meters = pq.read_table(path, columns=["meter_id"])["meter_id"].unique().to_pylist()
+        assert sorted(row["meter_id"] for row in labels + excluded) == sorted(meters)
+        assert all(row["reason"] for row in excluded)
+
+
+def test_the_swiss_cities_join_london(london, joined):
+    joins = read_json(joined / "run.json")["joins"]
+    assert [(join["site"], join["joined"]) for join in joins] == [(f"swiss-{n}", True) for n in range(1, 5)]
+    assert all(join["mmd_after"] <= join["mmd_before"] * 2 / 3 for join in joins)
+    assert max(join["global_sums"] for join in joins) < read_json(london / "run.json")["global_sums"]
+    assert everyones_centres(joined) == [read_json(joined / "model.json")["centres"]] * 10
+    assert read_json(joined / "model.json")["adapter"] is None
+    after = segments(joined)
+    assert np.mean([after[meter] == segment for meter, segment in segments(london).items()]) >= 0.95
+
+
+def test_classify_applies_a_joined_sites_adapter(joined, tmp_path):
+    site = joined / "sites" / "swiss-2"
+    loadmesh("classify", site / "model.json", *real("swiss/swiss-2.parquet"), "--out", tmp_path / "again.csv")
+    labels = rows(site / "labels.csv")
+    assert rows(tmp_path / "again.csv") == labels
+    assert any(row["segment"] != row["unadapted_segment"] for row in labels)
+
+
+def test_every_topology_gives_the_same_model(sites, tmp_path):
+    (tmp_path / "links.csv").write_text("# allowed\nZürich Nord,c\nc d\r\nb;d\n", encoding="utf-8-sig")
+    models, steps = set(), []
+    for topology in ("complete", "ring", "line", "star", tmp_path / "links.csv"):
+        loadmesh("simulate", *sites, "--topology", topology, "--out", tmp_path / "out")
+        models.add((tmp_path / "out" / "model.json").read_bytes())
+        steps.append(read_json(tmp_path / "out" / "run.json")["steps_per_sum"])
+    assert len(models) == 1 and steps == [1, 2, 3, 2, 3]
+
+
+def test_the_demo_finds_its_planted_types(tmp_path):
+    assert "synthetic" in loadmesh("demo", "--out", tmp_path).stdout
+    run, found = read_json(tmp_path / "run.json"), segments(tmp_path)
+    planted = {row["meter_id"]: row["planted_type"] for row in rows(tmp_path / "planted-types.csv")}
+    assert (run["k"], run["k_source"], len(run["sites"])) == (len(set(planted.values())), "density_peaks", 10)
+    assert adjusted_rand_score(list(planted.values()), [found[meter] for meter in planted]) >= 0.95
+
+
+def test_a_stopped_city_leaves_the_model_untouched_and_can_confirm(sites, tmp_path):
+    wrong = write_site(tmp_path, "late", seed=9, change=lambda load: np.roll(load, 8, axis=2))
+    loadmesh("simulate", *sites, "--out", tmp_path / "alone")
+    stopped = loadmesh("simulate", *sites, "--join", wrong, "--out", out := tmp_path / "out", status=2)
+    assert "8 hours earlier" in stopped.stderr and "--confirm late=clock" in stopped.stderr
+    assert (out / "model.json").read_bytes() == (tmp_path / "alone" / "model.json").read_bytes()
+    assert [(join["joined"], join["stopped_by"]) for join in read_json(out / "run.json")["joins"]] == [(False, "clock")]
+    assert not (out / "sites" / "late").exists()
+    loadmesh("simulate", *sites, "--join", wrong, "--confirm", "late=clock", "--out", out)
+    assert len(rows(out / "sites" / "late" / "labels.csv")) == 100
+
+
+def test_a_founders_wrong_unit_is_named_and_its_own_setting_fixes_it(sites, tmp_path):
+    wrong = write_site(tmp_path, "watts", change=lambda load: 1000 * load)
+    wrong_table = pq.read_table(wrong).rename_columns(["meter_id", "timestamp", "value"])
+    pq.write_table(wrong_table, wrong)
+    failed = loadmesh("simulate", *sites, wrong, "--site", "watts:unit=kwh", "--out", tmp_path / "out", status=2)
+    assert "Site watts" in failed.stderr and "--unit wh" in failed.stderr
+    loadmesh("simulate", *sites, wrong, "--site", "watts:unit=wh", "--site", "b:solver=pso", "--out", tmp_path / "out")
+
+
+def test_a_rerun_removes_its_own_stale_files_and_no_others(sites, tmp_path):
+    loadmesh("simulate", *sites, "--out", tmp_path)
+    (tmp_path / "sites" / "d" / "notes.txt").write_text("mine")
+    loadmesh("simulate", *sites[:2], "--out", tmp_path)
+    assert [path.name for path in (tmp_path / "sites" / "d").iterdir()] == ["notes.txt"]
+    assert not (tmp_path / "sites" / "c").exists()
+
+
+STAMPS = [f"2024-01-01 {hour:02}:00" for hour in range(24)]
+
+
+@pytest.mark.parametrize(
+    ("text", "flags", "cause"),
+    [
+        (None, [], "no such file"),
+        ("", [], "empty"),
+        ("meter_id,timestamp\n" + "".join(f"m,{stamp}\n" for stamp in STAMPS), [], "--column"),
+        ("meter_id,timestamp,kwh\n" + "".join(f"m,{stamp},high\n" for stamp in STAMPS), [], "number"),
+        (
+            "meter_id,timestamp,kwh\n"
+            + "".join(f"m,{s},{i + 1}.5\n" for i, s in zip([3, 1] * 12, STAMPS, strict=True)),
+            [],
+            "at least 15",
+        ),
+        ("good", ["--k", "40"], "do not form 40 distinct segments"),
+        ("good", ["--k", "65"], "less than or equal to 64"),
+        ("good", ["--profile", "raw"], "`loadmesh cluster` only"),
+        ("good", ["--min-cohort", "0"], "min_cohort"),
+        ("good", ["--topology", "links.txt"], "{b, c} and {extra}"),
+    ],
+    ids=lambda value: str(value)[:20],
+)
+def test_bad_input_exits_2_with_the_cause_and_writes_nothing(sites, tmp_path, text, flags, cause):
+    (tmp_path / "links.txt").write_text("b c\n")
+    extra = write_site(tmp_path, "extra") if text == "good" else tmp_path / "extra.csv"
+    if text not in (None, "good"):
+        extra.write_text(text)
+    assert cause in loadmesh("simulate", *sites[1:3], extra, *flags, "--out", "out", status=2, cwd=tmp_path).stderr
+    assert not (tmp_path / "out").exists()
+
+
+@pytest.mark.parametrize(
+    ("victim", "how", "status", "cause"),
+    [
+        ("group", signal.SIGINT, 130, "Interrupted"),
+        ("parent", signal.SIGTERM, 143, ""),
+        ("parent", signal.SIGKILL, -9, ""),
+        ("node", signal.SIGKILL, 1, "was killed by SIGKILL"),
+        ("coordinator", signal.SIGKILL, 1, "The coordinator was killed by SIGKILL"),
+    ],
+)
+def test_no_process_is_left_behind(sites, tmp_path, victim, how, status, cause):
+    command = [*LOADMESH, "simulate", *sites[:3], "--join", sites[3], "--out", tmp_path / "out"]
+    env = environment(TMPDIR=str(tmp_path))
+    with subprocess.Popen(command, stderr=subprocess.PIPE, text=True, start_new_session=True, env=env) as parent:
+        try:
+            assert any("fitting" in line for line in parent.stderr)
+            parent.send_signal(signal.SIGSTOP)
+            children = sorted(psutil.Process(parent.pid).children(), key=lambda child: child.pid)
+            os.kill(
+                {"group": -parent.pid, "parent": parent.pid, "coordinator": children[0].pid}.get(
+                    victim, children[-1].pid
+                ),
+                how,
+            )
+            parent.send_signal(signal.SIGCONT)
+            message = parent.communicate(timeout=60)[1]
+        finally:
+            parent.kill()
+    assert parent.returncode == status and cause in message and "Traceback" not in message
+    until(lambda: not any(child.is_running() and child.status() != psutil.STATUS_ZOMBIE for child in children))
+    assert len(children) == 5 and not (tmp_path / "out").exists()
