@@ -8,13 +8,14 @@ from typing import Any
 
 import numpy as np
 
-from loadmesh.arrays import Floats, Ints
+from loadmesh.arrays import Ints
 from loadmesh.errors import InputError
 from loadmesh.federation.census import MARGIN_BINS, Census
 from loadmesh.federation.contribution import to_features
 from loadmesh.federation.segments import numbering
 from loadmesh.labels import Labels, label_vectors
 from loadmesh.limits import MAX_K, MIN_CUSTOMERS
+from loadmesh.local.fitting import WANTED_SIZE, fit
 from loadmesh.local.points import SitePoints
 from loadmesh.model import Choice, Evidence, Model, Segment, SweepPoint
 from loadmesh.settings import FitSettings
@@ -29,28 +30,16 @@ _NOUNS = {"customers": "customers", "days": "days", "table": "customers"}
 
 def solver_options(solver: str, given: Mapping[str, Any]) -> dict[str, Any]:
     """The options that were given, checked and with their types."""
-    return import_module(SOLVERS[solver]).Options.of(**given).model_dump(exclude_unset=True)
-
-
-def least_size(points: SitePoints) -> int:
-    """The smallest segment that is wanted when K is chosen. A few days of standstill are worth a segment."""
-    return 2 if points.kind == "days" else MIN_CUSTOMERS
-
-
-def fit(features: Floats, solver: str, k: int | None, seed: int, wanted_size: int, **options: Any) -> Solution:
-    """With no `k`, segments reach `wanted_size` if two such can be had."""
-    if k is None and "min_size" not in options:
-        for size in (size for size in (wanted_size, 5, 2) if size <= min(wanted_size, len(features) // 2)):
-            solution = solve(solver, features, None, np.random.default_rng(seed), min_size=size, **options)
-            if solution.k > 1:
-                return solution
-    return solve(solver, features, k, np.random.default_rng(seed), **options)
+    options = import_module(SOLVERS[solver]).Options
+    if unknown := sorted(given.keys() - options.model_fields.keys()):
+        raise InputError(f"{solver} has no option {unknown[0]!r}. The options are {', '.join(options.model_fields)}.")
+    return options.of(**given).model_dump(exclude_unset=True)
 
 
 def cluster(points: SitePoints, settings: FitSettings, options: Mapping[str, Any] | None = None) -> Labels:
     options = solver_options(settings.solver, options or {})
     check_k(points, settings.k or 2)
-    solution = fit(points.features, settings.solver, settings.k, settings.seed, least_size(points), **options)
+    solution = fit(points.features, points.kind, settings.solver, settings.k, settings.seed, **options)
     if solution.k < (settings.k or 2) or solution.k > MAX_K:
         raise InputError(
             f"{settings.solver} makes {solution.k} segment(s) of these {len(points.vectors):,} {_NOUNS[points.kind]}, "
@@ -60,7 +49,7 @@ def cluster(points: SitePoints, settings: FitSettings, options: Mapping[str, Any
     order = numbering(segments)
     rule = solution.rule.renumbered(order)
     smallest = min(segment.customers for segment in segments)
-    candidates = _sweep(points, settings, solution.k, options.get("min_size", min(smallest, least_size(points))))
+    candidates = _sweep(points, settings, solution.k, options.get("min_size", min(smallest, WANTED_SIZE[points.kind])))
     model = Model(
         points=points.kind,
         k=solution.k,

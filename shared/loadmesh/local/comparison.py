@@ -9,7 +9,8 @@ import numpy as np
 from loadmesh.arrays import Ints
 from loadmesh.errors import LoadmeshError
 from loadmesh.federation.contribution import to_features
-from loadmesh.local.clustering import check_k, fit, least_size
+from loadmesh.local.clustering import check_k
+from loadmesh.local.fitting import fit
 from loadmesh.local.methods import Method, Methods, View
 from loadmesh.local.points import SitePoints
 from loadmesh.settings import FitSettings
@@ -50,10 +51,10 @@ class Comparison:
         self, points: SitePoints, settings: FitSettings, min_cohort: int, known: Ints | None, *, own_k: bool
     ) -> None:
         check_k(points, settings.k or 2)
-        choice = fit(points.features, settings.solver, settings.k, settings.seed, least_size(points))
+        choice = fit(points.features, points.kind, settings.solver, settings.k, settings.seed)
         self.note = "Each method that can chose its own K." if own_k else choice.k_note
         settings = settings.model_copy(update={"k": None if own_k else settings.k or choice.k})
-        self._methods = Methods(settings, settings.k or choice.k, least_size(points), list(points.sites), min_cohort)
+        self._methods = Methods(settings, settings.k or choice.k, points.kind, list(points.sites), min_cohort)
         self._known, self._seed = known, settings.seed
         sizes = list(points.sites.values()) or [len(points.vectors)]
         site, profiles = np.repeat(np.arange(len(sizes)), sizes), points.profiles

@@ -10,7 +10,7 @@ from loadmesh.features.extraction import load_vectors, own_basis
 from loadmesh.features.profiles import PeriodProfiles, Profiles, make_profiles
 from loadmesh.federation.cohorts import Cohorts
 from loadmesh.federation.segments import describe, segment_sums
-from loadmesh.federation.snapshot import Snapshot, require_enough
+from loadmesh.federation.snapshot import Snapshot
 from loadmesh.local.points import SitePoints
 from loadmesh.model import Segment
 from loadmesh.readings.load import Load
@@ -19,7 +19,6 @@ from loadmesh.settings import FeatureSettings, Weekday
 
 def customer_points(loads: Sequence[Load], settings: FeatureSettings, weekend: Sequence[Weekday]) -> SitePoints:
     """The customers of one site, or of several pooled in their order."""
-    require_enough(sum(len(load.meter_ids) for load in loads))
     each = [make_profiles(load.hourly, load.first_day, weekend) for load in loads]
     profiles = PeriodProfiles(*(Profiles(_stacked([p.values for p in part])) for part in zip(*each, strict=True)))
     vectors = _stacked([load_vectors(load, p.whole, settings, weekend) for load, p in zip(loads, each, strict=True)])

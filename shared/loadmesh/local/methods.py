@@ -12,8 +12,9 @@ from loadmesh.arrays import Floats, Ints
 from loadmesh.features.profiles import PeriodProfiles, Profiles
 from loadmesh.federation.contribution import to_features
 from loadmesh.federation.snapshot import take_snapshot
-from loadmesh.local.clustering import fit
 from loadmesh.local.federation import InProcessFederation
+from loadmesh.local.fitting import fit
+from loadmesh.local.points import Kind
 from loadmesh.settings import FitSettings
 from loadmesh.solvers import baselines
 from loadmesh.solvers.kmeans import converge, nearest, partition, random_seeds
@@ -52,7 +53,7 @@ class Methods:
 
     settings: FitSettings
     usual_k: int
-    wanted_size: int
+    kind: Kind
     sites: list[str]
     min_cohort: int
 
@@ -75,7 +76,7 @@ class Methods:
         return np.random.default_rng(self.settings.seed)
 
     def _solver(self, solver: str, options: dict[str, Any], view: View) -> Outcome:
-        solution = fit(view.features, solver, self.settings.k, self.settings.seed, self.wanted_size, **options)
+        solution = fit(view.features, self.kind, solver, self.settings.k, self.settings.seed, **options)
         return Outcome(solution.labels, solution.rule if isinstance(solution.rule, Mixture) else None)
 
     def _one_start(self, view: View) -> Outcome:
@@ -85,7 +86,7 @@ class Methods:
     def _alone(self, site: int, view: View) -> Outcome:
         """One site's own segments, applied to everyone."""
         own = view.features[view.site == site]
-        solution = fit(own, self.settings.solver, self.settings.k, self.settings.seed, self.wanted_size)
+        solution = fit(own, self.kind, self.settings.solver, self.settings.k, self.settings.seed)
         return Outcome(solution.rule.label(view.features))
 
     def _federated(self, view: View) -> Outcome:

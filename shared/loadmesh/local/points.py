@@ -12,12 +12,14 @@ from loadmesh.features.profiles import PeriodProfiles
 from loadmesh.model import Segment
 from loadmesh.readings.load import Load
 
+Kind = Literal["customers", "days", "table"]
+
 
 @dataclass(frozen=True)
 class SitePoints:
     """One row of `vectors` for each of `meter_ids`, and the basis that was fitted to them."""
 
-    kind: Literal["customers", "days", "table"]
+    kind: Kind
     meter_ids: list[str]
     vectors: Floats
     basis: Basis

@@ -11,14 +11,19 @@ from loadmesh.federation.snapshot import require_enough
 from loadmesh.local.customers import customer_points
 from loadmesh.local.days import day_points
 from loadmesh.local.points import SitePoints
-from loadmesh.local.table import doubt, read_table, table_points
+from loadmesh.local.table import read_table, table_points
+from loadmesh.local.table_checks import dates_are_attributes, doubt
 from loadmesh.model import DayLevel
-from loadmesh.readings.layout import NoReadings, NoTimeColumn
+from loadmesh.readings.layout import NoTimeColumn
 from loadmesh.readings.load import Load
 from loadmesh.readings.options import ReadOptions
 from loadmesh.readings.reader import read
+from loadmesh.readings.sources import files, is_database
 from loadmesh.settings import WEEKEND, FeatureSettings, Weekday
 from loadmesh.stored import Record
+
+# A file that has times, and still fails as readings, is tried as a table only if that is quick.
+_SECOND_LOOK_BYTES = 20 * 2**20
 
 
 class PointSettings(Record):
@@ -35,26 +40,28 @@ class PointSettings(Record):
         return days.lower().replace(",", " ").split() if isinstance(days, str) else days
 
 
-def read_points(data: Any, reading: ReadOptions, settings: PointSettings) -> SitePoints:
+def read_points(data: Sequence[str], reading: ReadOptions, settings: PointSettings) -> SitePoints:
     _check(settings, "row" if settings.use and settings.by == "customer" else settings.by)
     if settings.by == "row" or settings.use:
         return table_points(read_table(data, reading), settings.use, settings.without)
     try:
         load = read(data, reading, keep_intervals=settings.features.profile == "raw")
-    except (NoTimeColumn, NoReadings) as refusal:
-        if settings.by == "day":
+    except InputError as refusal:
+        if settings.by == "day" or not (isinstance(refusal, NoTimeColumn) or _is_one_small_file(data)):
             raise
         return _as_table(data, reading, settings, refusal)
     if settings.by == "day":
         points = day_points(load, settings.features, settings.level or "relative")
     elif load.inspection.readings == load.inspection.meters > 1:
         return _as_table(data, reading, settings, InputError("Each meter has one reading, which makes no load curve."))
+    elif why := _too_few(load):
+        raise InputError(f"{why} To cluster the days of a few meters, give --by day.")
     else:
         points = customer_points([load], settings.features, settings.weekend)
     return replace(points, notes=_notes(load))
 
 
-def read_sites(sources: Mapping[str, Any], reading: ReadOptions, settings: PointSettings) -> SitePoints:
+def read_sites(sources: Mapping[str, str], reading: ReadOptions, settings: PointSettings) -> SitePoints:
     """Several sites' customers on one pooled basis."""
     _check(settings, settings.by)
     if settings.by != "customer" or settings.features.profile == "raw":
@@ -64,27 +71,55 @@ def read_sites(sources: Mapping[str, Any], reading: ReadOptions, settings: Point
         )
     loads = {name: read(data, reading) for name, data in sources.items()}
     for name, load in loads.items():
-        try:
-            require_enough(len(load.meter_ids))
-        except InputError as error:
-            raise InputError(f"{name}: {error} To take the files as one site, give their folder.") from None
+        if why := _too_few(load):
+            raise InputError(f"{name}: {why} To take the files as one site, give their folder.")
     return replace(
         customer_points(list(loads.values()), settings.features, settings.weekend),
         sites={name: len(load.meter_ids) for name, load in loads.items()},
-        notes=list(dict.fromkeys(note for load in loads.values() for note in _notes(load))),
+        notes=_notes_by_site(loads),
     )
+
+
+def _too_few(load: Load) -> InputError | None:
+    try:
+        require_enough(len(load.meter_ids))
+    except InputError as error:
+        return error
+    return None
 
 
 def _notes(load: Load) -> list[str]:
     return [finding.message for finding in load.inspection.findings if finding.effect in ("assumed", "warning")]
 
 
-def _as_table(data: Any, reading: ReadOptions, settings: PointSettings, refusal: InputError) -> SitePoints:
+def _notes_by_site(loads: Mapping[str, Load]) -> list[str]:
+    sites: dict[str, list[str]] = {}
+    for name, load in loads.items():
+        for note in _notes(load):
+            sites.setdefault(note, []).append(name)
+    return [note if len(names) == len(loads) else f"{', '.join(names)}: {note}" for note, names in sites.items()]
+
+
+def _is_one_small_file(data: Sequence[str]) -> bool:
+    if len(data) > 1 or is_database(data[0]):
+        return False
+    found = files(data[0])
+    return len(found) == 1 and found[0].stat().st_size <= _SECOND_LOOK_BYTES
+
+
+def _as_table(data: Sequence[str], reading: ReadOptions, settings: PointSettings, refusal: InputError) -> SitePoints:
+    """The points of a table, or else `refusal`, which says why the data is not readings."""
+    has_times = not isinstance(refusal, NoTimeColumn)
     try:
         table = read_table(data, reading)
     except InputError as error:
-        raise InputError(f"{refusal}\nAs a table of customers it fails too. {error}") from None
-    if why := doubt(table):
+        raise (refusal if has_times else InputError(f"{refusal}\nNor is it a table of customers: {error}")) from None
+    why = doubt(table)
+    if has_times and why:
+        raise refusal
+    if has_times and not dates_are_attributes(table):
+        raise InputError(f"{refusal}\nIf each row is a customer instead, give --by row.")
+    if why:
         raise InputError(
             f"{refusal}\nIt does not look like a table of customers either, as {why}. If it is one, give --by row."
         )

@@ -1,8 +1,6 @@
 """The rows of a plain table as points: one for each customer, its numeric columns z-scored."""
 
 from collections.abc import Sequence
-from itertools import combinations
-from math import prod
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -33,24 +31,6 @@ def read_table(data: Any, options: ReadOptions | None = None, **option_fields: A
     if options.start or options.end or options.season:
         raise InputError("A table of customers has no times, so --from, --to and --season cannot apply. Drop them.")
     return read_customers(data, options)
-
-
-def doubt(table: CustomerTable) -> str | None:
-    """Why the table may be readings whose time column was not recognised."""
-    if len(table.names) < 2:
-        return f"it has {'only one column' if table.names else 'no column'} of numbers"
-    columns: dict[str, Any] = table.text | dict(zip(table.names, table.values.T, strict=True))
-    rows = min(len(table.ids), 200_000)
-    coded = {name: np.unique(values[:rows], return_inverse=True) for name, values in columns.items()}
-    repeating = [name for name, (values, _) in coded.items() if 2 <= len(values) <= rows / 2][:8]
-    # Meters and times make a grid, in which each cell comes once. Customers' attributes collide by chance.
-    for names in (*combinations(repeating, 2), *combinations(repeating, 3)):
-        counts = [len(coded[name][0]) for name in names]
-        if rows >= 48 and prod(counts) <= 2 * rows:
-            cells = np.ravel_multi_index([coded[name][1] for name in names], counts)
-            if len(np.unique(cells)) >= 0.98 * rows:
-                return f"it has one row for each {' and '.join(map(repr, names))}"
-    return None
 
 
 def complete_rows(table: CustomerTable, names: Sequence[str]) -> Rows:
@@ -126,15 +106,17 @@ def table_points(table: CustomerTable, use: Sequence[str] = (), without: Sequenc
 def _segments(values: Floats, names: list[str], basis: Basis, labels: Ints, k: int) -> list[Segment]:
     means = np.array([values[labels == number].mean(axis=0) for number in range(k)])
     scores = basis.project(means)
+    # A header may hold line breaks or control codes, and a segment's name is printed.
+    words = ["".join(letter if letter.isprintable() else " " for letter in name) for name in names]
 
     def title(score: Floats, most: int) -> str:
         leading = [i for i in np.argsort(-np.abs(score), kind="stable")[:most] if abs(score[i]) >= _STANDS_OUT]
-        text = ", ".join(f"{'high' if score[i] > 0 else 'low'} {names[i]}" for i in leading) or "near the average"
+        text = ", ".join(f"{'high' if score[i] > 0 else 'low'} {words[i]}" for i in leading) or "near the average"
         return text[0].upper() + text[1:]
 
     def with_mean(number: int) -> str:
         column = np.abs(scores[number]).argmax()
-        return f"{title(scores[number], 2)} ({names[column]} about {float(f'{means[number, column]:.3g}'):,g})"
+        return f"{title(scores[number], 2)} ({words[column]} about {float(f'{means[number, column]:.3g}'):,g})"
 
     titles = distinct_names(
         *([title(score, most) for score in scores] for most in (2, 3)), [with_mean(number) for number in range(k)]
