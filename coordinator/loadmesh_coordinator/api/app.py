@@ -14,6 +14,7 @@ from loadmesh.wire.v1.control_pb2 import Invitation
 from loadmesh_coordinator.api import nodes, oversight, runs
 from loadmesh_coordinator.api.access import problems, signed_in
 from loadmesh_coordinator.conductor import Conductor
+from loadmesh_coordinator.console.mount import mount_console
 from loadmesh_coordinator.roster import Conflict
 
 
@@ -34,6 +35,8 @@ def make_app(conductor: Conductor, invitation_template: Invitation) -> FastAPI:
         app.include_router(
             router, prefix="/api/v1", dependencies=[Depends(signed_in)], responses=problems(400, 401, 422)
         )
+
+    mount_console(app)
 
     @app.get("/healthz", tags=["oversight"])
     async def health() -> dict[str, str]:

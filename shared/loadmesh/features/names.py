@@ -81,7 +81,7 @@ def _by_peak(shape: Shape) -> Pattern:
     morning, evening = shape.hours(5, 10).max(), shape.hours(17, 23).max()
     if hour < 5 or (hour >= 22 and shape.mean(0, 4) > 1.3):
         # Storage heaters run for hours on a timer, well above the evening's load. Cooling carries on from it.
-        timed = shape.mean(18, 21) < 0.5 * top and (shape.hours(22, 7) > 0.55 * top).sum() >= 4
+        timed = (shape.hours(22, 7) > max(1.2, 2 * shape.mean(18, 21))).sum() >= 4
         return Pattern.NIGHT_HEATING if timed else Pattern.NIGHT_PEAK
     if min(morning, evening) > max(0.7 * top, 1.3 * shape.mean(11, 16)):
         return Pattern.TWO_PEAKS

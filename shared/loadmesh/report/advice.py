@@ -43,7 +43,7 @@ _READINGS = {
     ),
     Pattern.HIGH_BASE: Reading(
         "Much of the load runs day and night, with only a mild peak on top.",
-        (_AUDIT, "If the base is heating or cooling, short demand-response events may go unnoticed."),
+        (_AUDIT, "Where the base is heating or cooling, it can pause for short demand-response events."),
     ),
     Pattern.DUSK_TO_DAWN: Reading(
         "Load is level through the dark hours and low by day, as with outdoor lighting or overnight cooling.",
@@ -80,7 +80,7 @@ _READINGS = {
     ),
     Pattern.DAY_AND_EVENING: Reading(
         "Load rises in the morning and stays up into the evening, typical of homes that are occupied by day.",
-        ("Someone is in to move chores, so a time-of-use tariff with cheap daytime hours can work.",),
+        ("Offer a time-of-use tariff with cheap daytime hours: someone is in to move chores.", _EVENING_RESPONSE),
     ),
     Pattern.EVENING: Reading(
         "Load is modest by day and climbs steeply in the evening, typical of households that are out by day.",
@@ -96,7 +96,8 @@ _STANDBY_KWH = 2.0
 
 
 def interpret(segment: Segment) -> Reading:
-    pattern = pattern_of(segment.curve)
+    # A join keeps the names while the curves move, and the words must still go with the name.
+    pattern = next((named for named in Pattern if segment.name.startswith(named)), pattern_of(segment.curve))
     reading = _READINGS[pattern]
     idle = segment.daily_kwh is not None and segment.daily_kwh < _STANDBY_KWH
     if idle and pattern in (Pattern.STEADY, Pattern.HIGH_BASE):

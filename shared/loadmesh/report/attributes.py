@@ -1,5 +1,6 @@
 """Segments against what a site knows about its customers, such as their tariff."""
 
+import calendar
 from collections import Counter
 from collections.abc import Sequence
 from itertools import pairwise
@@ -12,7 +13,7 @@ from loadmesh.errors import InputError
 from loadmesh.labels import Labels
 from loadmesh.readings.customers import read_customers
 from loadmesh.report.blocks import Block, Column, Note, Section, Table
-from loadmesh.report.wording import listed, number
+from loadmesh.report.wording import listed, members, number
 
 _MOST_ATTRIBUTES = 12
 _MOST_VALUES = 20
@@ -28,6 +29,21 @@ def attributes_section(labels: Labels, path: Path | None) -> Section | None:
         lead = "The segments and labels do not depend on this file."
         blocks = [Note("The attributes could not be used", str(error), "caution")]
     return Section("attributes", "Attributes", "Segments against your own attributes", lead, blocks)
+
+
+def calendar_section(labels: Labels) -> Section | None:
+    """Of meter-days, whose dates are attributes that need no file."""
+    if labels.days is None:
+        return None
+    days = np.array(labels.days, "datetime64[D]")
+    months, month = np.unique(days.astype("datetime64[M]"), return_inverse=True)
+    weekday = (days - np.datetime64("2001-01-01")).astype(np.int64) % 7  # that was a Monday
+    blocks = [
+        _cross_tab("Weekday", list(calendar.day_name), weekday, labels.segments, labels),
+        _cross_tab("Month", months.astype(str).tolist(), month, labels.segments, labels),
+    ]
+    lead = "Each row shows how its days divide among the segments."
+    return Section("calendar", "Calendar", "When each kind of day occurs", lead, blocks)
 
 
 def _cross_tabs(labels: Labels, path: Path) -> tuple[str, list[Block]]:
@@ -57,8 +73,8 @@ def _cross_tabs(labels: Labels, path: Path) -> tuple[str, list[Block]]:
     if not blocks:
         raise InputError(f"{path.name} has ids only. Add a column for each attribute, such as tariff.")
     lead = (
-        f"{path.name} covers {len(rows):,} of {len(labels.meter_ids):,} clustered customers. "
-        "Each row shows how the customers with that value divide among the segments."
+        f"{path.name} covers {len(rows):,} of {len(labels.meter_ids):,} {members(labels.model)}. "
+        "Each row shows how those with that value divide among the segments."
     )
     return lead, blocks
 
@@ -94,7 +110,7 @@ def _cross_tab(name: str, values: list[str], places: Ints, segments: Ints, label
     totals = counts.sum(axis=1)
     columns = [
         Column(name, "text", [*(values[i] for i in used), "All"]),
-        Column("Customers", "count", totals.tolist()),
+        Column(members(labels.model).capitalize(), "count", totals.tolist()),
         *(Column(s.name, "heat", (counts[:, i] / totals).tolist()) for i, s in enumerate(labels.model.segments)),
     ]
     return Table(f"Segments by {name}", "", columns)

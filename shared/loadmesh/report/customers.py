@@ -21,7 +21,8 @@ def ranked(title: str, caption: str, labels: Labels, order: Ints, values: Mappin
     """The customers in `order`, each with its segment and its entry of `values`."""
     rows = order[:SAVED_ROWS]
     columns = [
-        Column("Meter" if labels.model.points == "customers" else "Id", "text", [labels.meter_ids[i] for i in rows]),
+        Column("Id" if labels.model.points == "table" else "Meter", "text", [labels.meter_ids[i] for i in rows]),
+        *([Column("Day", "text", [labels.days[i] for i in rows])] if labels.days else []),
         Column("Segment", "segment", labels.segments[rows].tolist()),
         *(
             Column(name, "number", [None if np.isnan(value) else value for value in column[rows].tolist()])

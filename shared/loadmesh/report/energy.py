@@ -34,7 +34,7 @@ def site_section(labels: Labels, measured: SiteLoad | None, federated: bool) -> 
         blocks.append(Table("This site's mix against the federation's", "", columns))
     if measured:
         blocks += _energy(labels, measured, mix)
-    lead = "From this site's own readings. Totals cover the clustered customers, and a gap in a reading adds nothing."
+    lead = "From this site's own readings. Totals cover the clustered customers; gaps add nothing."
     return Section("site", "This site", "This site's load", lead, blocks) if blocks else None
 
 
@@ -64,7 +64,11 @@ def _energy(labels: Labels, measured: SiteLoad, mix: Floats) -> list[Block]:
     order = np.argsort(-np.nan_to_num(measured.at_peak, nan=-np.inf), kind="stable")
     order = order[: np.isfinite(measured.at_peak).sum()]
     blocks: list[Block] = [
-        Table("Energy and peak by segment", f"Exact sums. The peak is the hour from {_when(measured)}.", columns),
+        Table(
+            "Energy and peak by segment",
+            f"Exact sums of the cleaned readings. The peak is the hour from {_when(measured)}.",
+            columns,
+        ),
         Chart(
             "The day of the peak",
             f"Hourly load on {date(measured.peak_time)}.",

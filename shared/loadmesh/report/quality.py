@@ -1,6 +1,6 @@
 """What was read, and what was assumed, repaired or set aside on the way."""
 
-from itertools import islice
+from itertools import chain, islice
 
 from loadmesh.labels import Labels
 from loadmesh.readings.load import Load
@@ -26,11 +26,11 @@ def quality_section(labels: Labels, load: Load | None) -> Section | None:
             Column("Finding", "text", [finding.message for finding in findings]),
         ]
         blocks += [Figures(figures), Table("Findings", "", columns)]
-    if labels.excluded:
-        meters, reasons = zip(*islice(labels.excluded.items(), SAVED_ROWS), strict=True)
+    days = ((f"{meter}, {day}", reason) for meter, day, reason in labels.excluded_days)
+    if aside := list(islice(chain(labels.excluded.items(), days), SAVED_ROWS)):
+        meters, reasons = zip(*aside, strict=True)
         columns = [Column("Id", "text", meters), Column("Reason", "text", reasons)]
-        blocks.append(
-            Table("Set aside", "excluded.csv lists every one.", columns, "full", SHOWN_ROWS, len(labels.excluded))
-        )
+        total = len(labels.excluded) + len(labels.excluded_days)
+        blocks.append(Table("Set aside", "excluded.csv lists every one.", columns, "full", SHOWN_ROWS, total))
     lead = "Everything that was assumed, repaired or set aside before clustering."
     return Section("quality", "Data quality", "Data quality", lead, blocks) if blocks else None

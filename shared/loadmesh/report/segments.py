@@ -13,6 +13,11 @@ from loadmesh.report.trust import repeat_share, verdict
 from loadmesh.report.wording import clock, listed, members, number, percent
 
 _MOST_TABLE_COLUMNS = 10
+_SCALES = {
+    "customers": "Segments follow the shape of the day, not the amount used: 100% is a customer's average hour.",
+    "days": "100% is the meter's average hour over all of its days.",
+}
+_BAND = "The line is the segment's mean, and the band one standard deviation each way."
 
 
 def shares(model: Model) -> list[float]:
@@ -33,7 +38,7 @@ def summary_section(model: Model, figures: Sequence[Figure], notes: Sequence[Not
         shown = curves.largest(model.segments)
         some = f" These are the {len(shown)} largest of {model.k} segments." if len(shown) < model.k else ""
         series = [curves.line(model.segments[i].name, model.segments[i].curve, i) for i in shown]
-        caption = f"Segments follow the shape of the day, not the amount used: 100% is the average hour.{some}"
+        caption = _SCALES[model.points] + some
         blocks.append(Chart("When each segment uses power", caption, curves.days(series), "full"))
     blocks.append(_at_a_glance(model, whose))
     if judged := verdict(model):
@@ -49,26 +54,27 @@ def _at_a_glance(model: Model, whose: str) -> Table:
         Column(members(model).capitalize(), "count", [segment.customers for segment in segments]),
     ]
     if model.points != "table":
+        energy = "Mean kWh a day" if model.points == "days" else "Typical kWh a day (geometric mean)"
         columns += [
-            Column("Typical kWh a day (geometric mean)", "number", [segment.daily_kwh for segment in segments]),
-            Column("Peak time", "text", [clock(Shape.of(segment.curve).peak_hour) for segment in segments]),
+            Column("Peak time", "text", [_peak_time(segment) for segment in segments]),
+            Column(energy, "number", [segment.daily_kwh for segment in segments]),
         ]
     return Table(f"The segments{whose or ' at a glance'}", "", columns)
 
 
 def segments_section(model: Model) -> Section:
+    blocks: list[Block]
     if model.points == "table":
         lead = "Each bar shows how far a segment's centre lies from the average row, on the scale used for clustering."
-        cards = [_table_card(model, i) for i in range(model.k)]
         means = [Column(name, "number", _index(model, name)) for name in model.segments[0].indices]
-        closing = Table("Column means", "In the table's own units.", [segment_column(model), *means])
+        blocks = [_table_card(model, i) for i in range(model.k)]
+        blocks.append(Table("Column means", "In the table's own units.", [segment_column(model), *means]))
+    elif model.points == "days":
+        lead, blocks = _BAND, [_day_card(model, i) for i in range(model.k)]
     else:
-        lead = (
-            "The line is the segment's mean and the band one standard deviation each way. Names and suggestions "
-            "are read from the curve alone: they are leads to check, not facts about anyone's appliances."
-        )
-        cards, closing = [_load_card(model, i) for i in range(model.k)], _indices(model)
-    return Section("segments", "Segments", "The segments, one by one", lead, [*cards, closing])
+        lead = f"{_BAND} Names and suggestions are read from the curve alone: they are leads to check, not facts."
+        blocks = [*(_customer_card(model, i) for i in range(model.k)), _indices(model)]
+    return Section("segments", "Segments", "The segments, one by one", lead, blocks)
 
 
 def _index(model: Model, name: str) -> list[float | None]:
@@ -79,27 +85,38 @@ def _size(model: Model, i: int) -> Figure:
     return Figure(percent(shares(model)[i]), f"of {members(model)} ({model.segments[i].customers:,})")
 
 
-def _load_card(model: Model, i: int) -> Card:
+def _peak_time(segment: Segment) -> str | None:
+    return clock(Shape.of(segment.curve).peak_hour) if np.ptp(segment.curve) else None
+
+
+def _curve_chart(segment: Segment, i: int, kw: float | None = None) -> Chart:
+    return Chart(f"{segment.name}: load by hour", "", curves.days([curves.banded(segment, i)], kw=kw))
+
+
+def _customer_card(model: Model, i: int) -> Card:
     segment = model.segments[i]
-    meaning, advice = interpret(segment)
-    spec = curves.days([curves.banded(segment, i)], kw=segment.daily_kwh and segment.daily_kwh / 24)
-    chart = Chart(f"{segment.name}: load by hour", "", spec)
-    return Card(i, meaning, advice, [_size(model, i), *_load_figures(segment)], chart)
-
-
-def _load_figures(segment: Segment) -> list[Figure]:
-    shape, is_week = Shape.of(segment.curve), len(segment.curve) == 48
+    shape, kwh = Shape.of(segment.curve), segment.daily_kwh or 0
     figures = [
-        Figure(clock(shape.peak_hour), "working-day peak" if is_week else "peak"),
+        _size(model, i),
+        Figure(f"{number(kwh)} kWh", "a day (geometric mean)"),
+        Figure(_peak_time(segment) or "No", "working-day peak"),
         Figure(f"{segment.curve[shape.peak_hour]:.1f}×", "average load, at that peak"),
+        Figure(percent(segment.indices["load_factor"]), "load factor"),
     ]
-    if segment.daily_kwh is not None:
-        figures.insert(0, Figure(f"{number(segment.daily_kwh)} kWh", "a day (geometric mean)"))
-    if "load_factor" in segment.indices:
-        figures.append(Figure(percent(segment.indices["load_factor"]), "load factor"))
-    if is_week and shape.weekend < 100:
+    if shape.weekend < 100:
         figures.append(Figure(f"{round(100 * (shape.weekend - 1)):+d}%".replace("+0", "0"), "use on a weekend day"))
-    return figures
+    return Card(i, *interpret(segment), figures, _curve_chart(segment, i, kwh / 24))
+
+
+def _day_card(model: Model, i: int) -> Card:
+    segment = model.segments[i]
+    level = percent(float(np.abs(segment.curve).mean()))
+    figures = [
+        _size(model, i),
+        Figure(f"{number(segment.daily_kwh or 0)} kWh", "a day (mean)"),
+        Figure(_peak_time(segment) or "No", "peak"),
+    ]
+    return Card(i, f"On these days a meter uses {level} of its daily average.", (), figures, _curve_chart(segment, i))
 
 
 def _indices(model: Model) -> Table:

@@ -4,7 +4,7 @@ from pathlib import Path
 
 from loadmesh.labels import Labels
 from loadmesh.readings.load import Load
-from loadmesh.report.attributes import attributes_section
+from loadmesh.report.attributes import attributes_section, calendar_section
 from loadmesh.report.blocks import Figure
 from loadmesh.report.close_up import close_up_section
 from loadmesh.report.customers import customers_section
@@ -32,6 +32,7 @@ def site_report(site: str, labels: Labels, load: Load | None, summary: RunSummar
         summary_section(model, figures, missing_notes(model, summary), whose=" across the federation" * federated),
         site_section(labels, measured, federated),
         segments_section(model),
+        calendar_section(labels),
         attributes_section(labels, attributes),
         customers_section(labels, measured),
         trust_section(model),

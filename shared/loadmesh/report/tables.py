@@ -8,10 +8,10 @@ from typing import Any, NamedTuple
 
 from loadmesh.readings.spreadsheet import as_text
 from loadmesh.report.blocks import Column, Style, Table
-from loadmesh.report.wording import number, percent
+from loadmesh.report.wording import decimals, percent
 
 _LONGEST_TEXT = 400
-_SHOWN: dict[Style, Callable[[Any], str]] = {"text": str, "count": "{:,}".format, "number": number}
+_SHOWN: dict[Style, Callable[[Any], str]] = {"text": str, "segment": str, "count": "{:,}".format}
 
 
 class Cell(NamedTuple):
@@ -21,13 +21,17 @@ class Cell(NamedTuple):
 
 
 def shown_rows(table: Table) -> list[tuple[Cell, ...]]:
-    def cell(style: Style, value: Any) -> Cell:
-        if value is None:
-            return Cell("text" if style in ("text", "segment") else "number", "–", None)
-        return Cell(style, "" if style == "segment" else _SHOWN.get(style, percent)(value), value)
+    return list(zip(*(_cells(column.style, column.values[: table.shown]) for column in table.columns), strict=True))
 
-    columns = [[cell(column.style, value) for value in column.values[: table.shown]] for column in table.columns]
-    return list(zip(*columns, strict=True))
+
+def _cells(style: Style, values: Sequence[Any]) -> list[Cell]:
+    show = _SHOWN.get(style, percent)
+    if style == "number":
+        # One precision for the column, so that digits line up: that of its largest, or one more for small ones.
+        places = [decimals(value) for value in values if value] or [0]
+        show = f"{{:,.{min(max(places), min(places) + 1)}f}}".format
+    empty = Cell("text" if style in ("text", "segment", "bar") else "number", "–", None)
+    return [empty if value is None else Cell(style, show(value), value) for value in values]
 
 
 def csv_link(table: Table, names: Sequence[str]) -> str:

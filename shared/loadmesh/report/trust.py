@@ -15,7 +15,7 @@ BORDER_TENTHS = 2
 _CONTINUUM = 0.12
 _UNSTABLE = 0.7
 _MOST_MATRIX = 8
-_SOURCES = {"given": "was set by hand", "density_peaks": "is the count of density peaks", "sweep": "won a sweep"}
+_SOURCES = {"given": "was given", "density_peaks": "is the count of density peaks", "sweep": "was the best of a sweep"}
 
 
 def border_share(model: Model) -> float | None:
@@ -60,10 +60,13 @@ def verdict(model: Model) -> Note | None:
 
 def trust_section(model: Model) -> Section:
     choice = model.choice
-    ties = f" K = {' or '.join(map(str, choice.ties))} scores about as well." if choice.ties else ""
-    how = Note(f"K = {model.k} {_SOURCES.get(choice.source, 'was chosen by the solver')}", choice.note + ties)
+    how = Note(f"K = {model.k} {_SOURCES.get(choice.source, 'was chosen by the solver')}", choice.note)
     checks = [block for block in (_sweep(model), _separation(model), _repeats(model), _convergence(model)) if block]
     blocks: list[Block] = [how, *_paired(checks), *_paired(_neighbours(model))]
+    if not model.evidence.converged:
+        blocks.insert(
+            1, Note("Not converged", "The solver stopped at its limit of rounds. Try another --seed.", "caution")
+        )
     lead = "Clustering always returns segments. These checks show how much the data supports this particular set."
     return Section("trust", "Confidence", "How far to trust it", lead, blocks)
 
@@ -119,15 +122,14 @@ def _repeats(model: Model) -> Table | None:
 
 
 def _convergence(model: Model) -> Chart | None:
-    errors = np.array(model.evidence.errors)
-    if not len(errors):
+    errors = model.evidence.errors
+    if len(errors) < 2:
         return None
     rounds = counted(len(errors), "rounds")
     caption = f"The centres settled after {rounds}." if model.evidence.converged else f"Not settled after {rounds}."
     if model.transferred:
         caption += " These are the rounds of the last join."
-    excess = (100 * (errors - errors[-1]) / max(errors[-1], 1e-12)).round(4)
-    spec = {"type": "line", "values": excess.tolist(), "x": "Round", "y": "Error above the final one, %"}
+    spec = {"type": "line", "values": errors, "x": "Round", "y": "Sum of squared errors"}
     return Chart("Convergence", caption, spec)
 
 

@@ -18,11 +18,13 @@ def counted(count: int, plural: str) -> str:
     return f"{count:,} {plural.removesuffix('s') if count == 1 else plural}"
 
 
+def decimals(value: float) -> int:
+    return min(max(2 - math.floor(math.log10(abs(value))), 0), 6) if value else 0
+
+
 def number(value: float) -> str:
     """Three significant digits, and every digit of a whole part."""
-    if value == 0:
-        return "0"
-    return f"{value:,.{min(max(2 - math.floor(math.log10(abs(value))), 0), 6)}f}"
+    return f"{value:,.{decimals(value)}f}"
 
 
 def percent(share: float) -> str:

@@ -21,7 +21,7 @@ const axis = (title, more = {}) => ({
 });
 const legend = (display) => ({
   display, position: "bottom", onClick: null,
-  labels: { usePointStyle: true, boxWidth: 8, boxHeight: 8, padding: 14, color: INK, filter: (item) => item.text },
+  labels: { usePointStyle: true, boxWidth: 8, boxHeight: 8, padding: 12, color: INK, filter: (item) => item.text },
 });
 
 // Text at places in the data: [{x, y, text, align, dx, dy}], where a missing y means above the plot.
@@ -75,7 +75,10 @@ const CHARTS = {
       curve(low, { borderWidth: 0, pointHoverRadius: 0 }),
       curve(high, { borderWidth: 0, pointHoverRadius: 0, fill: "-1", backgroundColor: `${colour(segment)}2b` }),
     ]);
-    const y = axis(title, { beginAtZero: true, ticks: { maxTicksLimit: 6, callback: (value) => `${value}%` } });
+    const y = axis(title, {
+      beginAtZero: true, bounds: "data", grace: "4%",
+      ticks: { maxTicksLimit: 6, includeBounds: false, callback: (value) => `${value}%` },
+    });
     const inKw = axis("kW, typical customer", {
       position: "right", grid: { display: false },
       afterBuildTicks(scale) {
@@ -113,19 +116,18 @@ const CHARTS = {
   bars({ labels, series, x, y, marked = [], horizontal }) {
     const names = axis(x, { type: "category", grid: { display: false }, ticks: { maxTicksLimit: 64, autoSkip: !horizontal } });
     const values = axis(y, { beginAtZero: true });
-    const shade = (segment, order, i) =>
-      segment != null ? colour(segment) : marked.includes(i) || order > 0 ? token("night") : GREY;
+    const shade = (segment, i) => (segment != null ? colour(segment) : marked.includes(i) ? token("night") : GREY);
     return {
       type: "bar",
       data: {
         labels: labels.map((label) => shortened(label, 22)),
-        datasets: series.map(({ name, values: data, segment }, order) => ({
-          label: name, data, borderRadius: 3, maxBarThickness: 44, backgroundColor: data.map((_, i) => shade(segment, order, i)),
+        datasets: series.map(({ values: data, segment }) => ({
+          data, borderRadius: 3, maxBarThickness: 44, backgroundColor: data.map((_, i) => shade(segment, i)),
         })),
       },
       options: {
         indexAxis: horizontal ? "y" : "x", scales: horizontal ? { y: names, x: values } : { x: names, y: values },
-        plugins: { legend: legend(series.length > 1) },
+        plugins: { legend: legend(false) },
       },
     };
   },
@@ -134,7 +136,10 @@ const CHARTS = {
     type: "line",
     data: { datasets: [{ data: values.map((v, i) => ({ x: i + 1, y: v })), borderColor: INK, backgroundColor: INK, borderWidth: 2 }] },
     options: {
-      scales: { x: axis(x, { ticks: { precision: 0 } }), y: axis(y, { beginAtZero: true, suggestedMax: 1 }) },
+      scales: {
+        x: axis(x, { ticks: { precision: 0 } }),
+        y: axis(y, { suggestedMin: 0.995 * values.at(-1), suggestedMax: 1.005 * values[0] }),
+      },
       plugins: { legend: legend(false) },
     },
   }),
@@ -142,10 +147,10 @@ const CHARTS = {
   scatter: ({ series, labels, x, y }) => ({
     type: "scatter", plugins: [captions(labels)],
     data: {
-      datasets: series.map(({ segment, points, large }) => ({
+      datasets: series.map(({ segment, points }) => ({
         label: NAMES[segment], data: points, borderWidth: 0, clip: false,
-        pointRadius: large ? 6 : points.length > 500 ? 2 : 2.8,
-        pointStyle: MARKS[(segment ?? 0) % MARKS.length], backgroundColor: `${colour(segment)}${large ? "" : "99"}`,
+        pointRadius: series.flatMap((one) => one.points).length > 400 ? 2.8 : 4,
+        pointStyle: MARKS[(segment ?? 0) % MARKS.length], backgroundColor: `${colour(segment)}b3`,
       })),
     },
     options: { events: [], scales: { x: axis(x), y: axis(y) }, plugins: { legend: legend(series.length <= 12) } },

@@ -21,3 +21,11 @@ for (const figure of document.querySelectorAll("figure")) {
   new Chart(canvas, CHARTS[spec.type](spec));
   figure.querySelector(".save").addEventListener("click", () => savePicture(figure, canvas));
 }
+
+// In the console's sandboxed frame, a browser does not follow a link within the page.
+for (const link of document.querySelectorAll("nav a")) {
+  link.addEventListener("click", (event) => {
+    event.preventDefault();
+    document.querySelector(link.getAttribute("href")).scrollIntoView();
+  });
+}

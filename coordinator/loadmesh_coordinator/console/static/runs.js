@@ -1,0 +1,60 @@
+// The run in hand, and those before it.
+import { badge, button, counted, heading, hint, html, nothing, table, time } from "./elements.js";
+
+const STAGES = {
+  fit: "Fitting the model",
+  reference: "Preparing for newcomers",
+  assess: "Assessing newcomers",
+  settle: "Settling the centres",
+};
+const SHOWN_EVENTS = 6;
+
+export const isActive = (run) => ["queued", "running"].includes(run.state);
+
+const cancelButton = (run, { admin, cancel }) =>
+  admin && isActive(run) && button("Cancel", () => cancel(run.id), { class: "small danger", "aria-label": `Cancel run ${run.id}` });
+
+function outcome(run) {
+  if (run.state === "queued") return "Waiting for its turn";
+  if (run.state === "running") return STAGES[run.stage] ?? "Starting";
+  if (run.state === "cancelled") return "Cancelled; the model is unchanged";
+  return run.error ?? (run.version ? `Committed model ${run.version}` : "The model is unchanged");
+}
+
+function cost(run) {
+  if (!run.started_at || !run.finished_at || !run.global_sums) return null;
+  const seconds = (new Date(run.finished_at) - new Date(run.started_at)) / 1000;
+  const megabytes = (run.bytes_sent / 1e6).toFixed(2);
+  return hint(`${counted(run.global_sums, "global sum")} · ${megabytes} MB sent · ${seconds.toFixed(1)} s`);
+}
+
+export function runPanel({ runs }, actions) {
+  const run = runs.findLast(isActive) ?? runs[0];
+  if (!run) return [heading("Latest run"), nothing("No run yet. Start one once the founding sites are ready.")];
+  const progress = Object.entries(run.progress).map(([name, said]) => ({ name, ...said }));
+  const columns = [
+    ["Site", (site) => site.name, "name"],
+    ["Phase", (site) => badge(site.phase)],
+    ["Summing", (site) => site.sum_kind || "–", "quiet"],
+    ["Sums", (site) => site.sums, "count"],
+  ];
+  const title = [`Run ${run.id}${run.kind === "join" ? `: join of ${run.newcomers.join(", ")}` : ""} `, badge(run.state)];
+  return [
+    heading(title, cancelButton(run, actions)),
+    html("p", { class: run.error ? "outcome problem" : "outcome" }, outcome(run)),
+    isActive(run) ? html("div", { class: "moving" }) : cost(run),
+    isActive(run) && progress.length > 0 && table(columns, progress),
+    html("ol", { class: "events" }, run.events.slice(-SHOWN_EVENTS).map((event) => html("li", {}, time(event.time), html("span", {}, event.text)))),
+  ];
+}
+
+export function runsPanel({ runs }, actions) {
+  const columns = [
+    ["Run", (run) => run.id],
+    ["Requested", (run) => time(run.created_at)],
+    ["Kind", (run) => run.kind],
+    ["State", (run) => badge(run.state)],
+    ["Result", (run) => (run.state === "queued" && cancelButton(run, actions)) || run.error || (run.version ? `Model ${run.version}` : "–")],
+  ];
+  return [heading("Runs"), runs.length ? table(columns, runs) : nothing("No run yet."), actions.older("runs", runs)];
+}

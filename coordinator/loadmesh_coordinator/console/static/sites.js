@@ -1,0 +1,51 @@
+// Nodes, open invitations and links.
+import { badge, counted, heading, hint, html, nothing, svg, table, time, tone } from "./elements.js";
+
+const MOST_NAMED = 16;
+
+export function nodesPanel({ nodes, invitations }) {
+  const invited = invitations.filter(({ used, name }) => !used && !nodes.some((node) => node.name === name));
+  const rows = [...nodes, ...invited.map((one) => ({ ...one, state: one.expired ? "expired" : "invited" }))];
+  const contact = (row) => {
+    if (row.expires_at) return ["Valid until ", time(row.expires_at)];
+    return row.state === "offline" ? ["Last heard ", time(row.last_contact)] : row.address;
+  };
+  const columns = [
+    ["Site", (row) => [html("b", {}, row.name), row.problem && html("p", { class: "problem" }, `${row.problem}.`)], "name"],
+    ["State", (row) => badge(row.state)],
+    ["Role", (row) => (row.expires_at ? "–" : row.founder ? "Founder" : "Transfer")],
+    ["Model", (row) => row.model_version || "–", "count"],
+    ["Contact", contact, "quiet"],
+  ];
+  return [heading("Nodes"), rows.length ? table(columns, rows) : nothing("No site yet. Invite the first city.")];
+}
+
+export function linksPanel({ nodes, links: { links, topology } }) {
+  const shape = Array.isArray(topology) ? "listed links" : topology;
+  const head = heading("Links", hint(`Topology: ${shape}`));
+  if (!links.length) return [head, nothing("Links appear with the first run.")];
+  const places = new Map(nodes.map(({ name }, i) => {
+    const angle = (2 * Math.PI * (i + 0.5)) / nodes.length;
+    return [name, { x: 82 * Math.sin(angle), y: -82 * Math.cos(angle) }];
+  }));
+  const edges = links.filter(({ sites }) => sites.every((site) => places.has(site))).map(({ sites, state }) => {
+    const [from, to] = sites.map((site) => places.get(site));
+    return svg("line", { x1: from.x, y1: from.y, x2: to.x, y2: to.y, class: state });
+  });
+  const dots = nodes.map(({ name, state }) => {
+    const { x, y } = places.get(name);
+    const label = svg("text", { x: x + Math.sign(x) * 11, y: y * 1.1 + 4, "text-anchor": x > 0 ? "start" : "end" },
+      name.length > 11 ? `${name.slice(0, 10)}…` : name);
+    const named = nodes.length <= MOST_NAMED;
+    return svg("g", {}, svg("title", {}, `${name}: ${state}`),
+      svg("circle", { cx: x, cy: y, r: named ? 7 : 3, class: tone(state) }), named && label);
+  });
+  const broken = links.filter(({ state }) => state !== "up");
+  const columns = [["Link", ({ sites }) => sites.join(" – "), "name"], ["State", ({ state }) => badge(state)]];
+  return [
+    head,
+    svg("svg", { viewBox: "-160 -112 320 224", role: "img", "aria-label": "The links between the nodes" }, edges, dots),
+    hint(`${links.length - broken.length} of ${counted(links.length, "link")} up, in the graph of the latest run.`),
+    broken.length > 0 && table(columns, broken),
+  ];
+}
