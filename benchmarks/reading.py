@@ -29,7 +29,7 @@ import json, sys, time
 from concurrent.futures import ThreadPoolExecutor
 from loadmesh.features.profiles import make_profiles
 from loadmesh.readings.reader import read
-start = time.perf_counter()
+start, cpu = time.perf_counter(), time.process_time()
 reading, pause = ThreadPoolExecutor().submit(read, sys.argv[1]), 0
 while not reading.done():
     before = time.perf_counter()
@@ -37,9 +37,9 @@ while not reading.done():
     pause = max(pause, time.perf_counter() - before)
 load = reading.result()
 profiles = make_profiles(load.hourly, load.first_day).whole
-seconds = time.perf_counter() - start
+seconds, cpu = time.perf_counter() - start, time.process_time() - cpu
 peak = next(int(line.split()[1]) for line in open("/proc/self/status") if line.startswith("VmHWM"))
-print(json.dumps([seconds, pause, peak * 1024, int(profiles.usable.sum()), load.inspection.readings]))
+print(json.dumps([seconds, cpu, pause, peak * 1024, int(profiles.usable.sum()), load.inspection.readings]))
 """
 
 
@@ -127,13 +127,13 @@ def measure_scale(sizes, layout, folder):
     for meters in sizes:
         generate(path := folder / "generated.csv", meters, layout)
         answer = subprocess.run([sys.executable, "-c", MEASURE, path], check=True, stdout=subprocess.PIPE)
-        seconds, pause, peak, usable, readings = json.loads(answer.stdout)
+        seconds, cpu, pause, peak, usable, readings = json.loads(answer.stdout)
         if (usable, readings) != (meters, meters * 1440):
             sys.exit(f"{meters:,} meters gave {usable:,} profiles from {readings:,} readings")
         print(
             f"{meters:>9,} meters, {path.stat().st_size / 1e9:5.1f} GB of CSV: {seconds:6.1f} s, "
-            f"{1e9 * seconds / readings:5.1f} ns a reading, peak {peak / 1e9:.2f} GB, "
-            f"other threads paused for at most {pause:.2f} s"
+            f"{1e9 * seconds / readings:5.1f} ns a reading ({1e9 * cpu / readings:.1f} of CPU), "
+            f"peak {peak / 1e9:.2f} GB, other threads paused for at most {pause:.2f} s"
         )
         path.unlink()
 

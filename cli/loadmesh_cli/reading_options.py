@@ -17,6 +17,7 @@ _FLAGS: dict[str, tuple[str, str | None, str]] = {
     "unit": ("--unit", "kwh|wh|kw|w", "What the values are, if the file does not say. Also mwh and mw."),
     "stamps": ("--stamps", "start|end", "Which end of its interval a time stamp marks."),
     "timezone": ("--timezone", "ZONE", "The customers' clock, such as Europe/London."),
+    "utc": ("--utc", None, "Stamps with no offset are in UTC. Goes with --timezone."),
     "date_order": ("--date-order", "dmy|mdy|ymd", "How to read 01/02/03, if the file leaves it open."),
     "decimal": ("--decimal", "point|comma", "How to read 1,234, if the file leaves it open."),
     "columns": (

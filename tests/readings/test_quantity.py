@@ -129,3 +129,8 @@ def test_files_that_disagree_throughout_are_refused(tmp_path):
     save_long(tmp_path / "b.csv", KWH / 2)
     with pytest.raises(InputError, match=r"b\.csv disagrees"):
         read(tmp_path)
+
+
+def test_load_that_climbs_for_a_few_hours_is_not_taken_for_a_register(tmp_path):
+    kwh = np.arange(10, 30)[None] / 100
+    assert read(save_long(tmp_path / "a.csv", kwh)).inspection.total_kwh == pytest.approx(kwh.sum())

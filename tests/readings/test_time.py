@@ -141,6 +141,8 @@ def test_utc_stamps_name_the_option_that_gives_the_local_clock(tmp_path):
     path = save(tmp_path / "a.csv", [HEADER, *long_rows(KWH, form="{id},{s:%FT%T}Z,{v}")])
     assert "--timezone" in findings(read(path))["utc"].message
     assert read(path, timezone="Asia/Kolkata").inspection.first == datetime(2024, 1, 15, 5, 30)
+    unmarked = save_long(tmp_path / "b.csv", KWH)
+    assert read(unmarked, utc=True, timezone="Europe/Rome").inspection.first == datetime(2024, 1, 15, 1)
 
 
 def test_each_meter_is_read_at_its_own_interval_even_if_that_changes(tmp_path):

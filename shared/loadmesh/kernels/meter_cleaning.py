@@ -1,6 +1,6 @@
 """Repairs to one meter's net load, given as kW in equal slots with NaN for gaps.
 
-numba's cache does not notice a change here: touch meter_load.py.
+numba's cache looks only at the caller's file: after a change here, change meter_load.py or delete __pycache__.
 """
 
 import numpy as np

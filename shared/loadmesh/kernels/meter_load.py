@@ -1,4 +1,4 @@
-"""A meter's stored readings to its cleaned net load on the local clock, with an account of what was done."""
+"""A meter's stored readings to its cleaned net load on the local clock, with an account of each repair."""
 
 import numpy as np
 

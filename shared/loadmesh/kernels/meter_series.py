@@ -1,7 +1,7 @@
 """One channel of one meter: how long each reading lasts, and whether the values are a running total.
 
 Times are whole minutes. Every rule compares a series with itself only, by ratios.
-numba's cache does not notice a change here: touch meter_load.py.
+numba's cache looks only at the caller's file: after a change here, change meter_load.py or delete __pycache__.
 """
 
 import numpy as np
@@ -98,7 +98,9 @@ def judge_register(times: Ints, values: Floats, n: int) -> int:
     for i in range(2, n - 1):
         lasting += values[i] < min(values[i - 1], values[i - 2]) and values[i + 1] < values[i - 1]
     days = (times[n - 1] - times[0]) / DAY
-    return DOUBTFUL if lasting >= max(2, 0.6 * days) else REGISTER
+    # For a few hours, load itself may climb from a low level.
+    is_ramp = days < 1 and values[0] * n < 200 * (values[n - 1] - values[0])
+    return DOUBTFUL if is_ramp or lasting >= max(2, 0.6 * days) else REGISTER
 
 
 @kernel()

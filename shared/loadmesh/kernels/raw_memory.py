@@ -1,6 +1,6 @@
 """The few machine operations that numba has no words for. None of them checks bounds.
 
-numba's cache does not notice a change here: touch the modules that import this one.
+numba's cache looks only at the caller's file: after a change here, delete __pycache__.
 """
 
 from collections.abc import Callable

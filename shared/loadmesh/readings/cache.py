@@ -19,6 +19,7 @@ _LATER = {
     "trim_peaks",
     "cumulative",
     "positive",
+    "utc",
     "dask",
 }
 _SUFFIX = ".reduced"

@@ -35,11 +35,14 @@ class Clock:
         return self.local - self.offset
 
 
-def read_clock(grid: Grid, notes: Notes) -> tuple[Ints, Ints]:
+def read_clock(grid: Grid, is_utc: bool, notes: Notes) -> tuple[Ints, Ints]:
     """The columns in order, and for each the rows that kernels.meter_load calls `clock`, counted from 1970."""
     rows = [(c, stamp.days[0], *stamp[1:]) for c, stamp in grid.stamps.items()]
     columns, day, minute, offset, kind, is_twin = np.array(rows, np.int64).reshape(-1, 6).T
     clock = Clock(columns, day * DAY + minute, offset, kind == ELAPSED, is_twin > 0, day)
+    if is_utc:
+        clock.offset[offset == NO_OFFSET] = 0
+        clock.is_elapsed[:] = False
     clock.keep(day >= 0)
     _drop_strays(clock, grid, notes)
     _place_elapsed(clock, grid, notes)
@@ -57,7 +60,7 @@ def read_clock(grid: Grid, notes: Notes) -> tuple[Ints, Ints]:
         clock.instant,
         clock.local,
         closing[is_read],
-        _repeated(clock, grid, notes),
+        np.zeros_like(clock.is_twin) if is_utc else _repeated(clock, grid, notes),
     ]
     return clock.columns, np.array(table, np.int64)
 

@@ -16,7 +16,7 @@ from loadmesh.readings.reduced import Reduced, restore, save
 from loadmesh.readings.reduction import Window, reduce_file
 
 _CONNECT_SECONDS, _NO_WORKER_SECONDS = 10, 60
-_SKIPPED, _REFUSED = b"skipped\n", b"refused\n"
+_SKIPPED, _REFUSED, _FAILED = b"skipped\n", b"refused\n", b"failed\n"
 
 
 def reduce_on_cluster(
@@ -51,6 +51,8 @@ def reduce_on_cluster(
             task.release()
             if answer.startswith(_REFUSED):
                 raise InputError(answer.removeprefix(_REFUSED).decode())
+            if answer.startswith(_FAILED):
+                raise LoadmeshError(f"A Dask worker failed on {path}: {answer.removeprefix(_FAILED).decode()}")
             if answer.startswith(_SKIPPED):
                 yield path, NoTimeColumn(answer.removeprefix(_SKIPPED).decode())
                 continue
@@ -100,6 +102,9 @@ def _reduce(path: str, meter: str, settings: str, window: Window) -> bytes:
         outcome = reduce_file(Path(path), meter, ReadOptions.model_validate_json(settings), window)
     except InputError as error:
         return _REFUSED + str(error).encode(errors="replace")
+    except Exception as error:
+        # Dask would send it pickled.
+        return _FAILED + repr(error).encode(errors="replace")
     if isinstance(outcome, InputError):
         return _SKIPPED + str(outcome).encode(errors="replace")
     answer = io.BytesIO()

@@ -44,6 +44,7 @@ class ReadOptions(BaseModel):
     unit: Annotated[Literal["kwh", "wh", "mwh", "kw", "w", "mw"] | None, Word] = None
     stamps: Annotated[Literal["start", "end"] | None, Word] = None
     timezone: str | None = None
+    utc: bool = False
     date_order: Annotated[Literal["dmy", "mdy", "ymd"] | None, Word] = None
     decimal: Annotated[Literal["point", "comma"] | None, Word] = None
     columns: dict[Role, str] = Field(default_factory=dict)

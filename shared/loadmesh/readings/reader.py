@@ -94,7 +94,7 @@ def _reduce_files(
 def _load(reduced: Reduced, options: ReadOptions, keep_intervals: bool, name: str) -> Load:
     grid, notes = reduced.grid, reduced.notes
     date_order.settle(reduced, options.date_order, name, is_last_chance=True)
-    columns, clock = read_clock(grid, notes)
+    columns, clock = read_clock(grid, options.utc, notes)
     if not len(columns):
         if grid.window and grid.extent and not grid.stamps:
             raise nothing_in_period(name, grid.extent[0] // DAY, grid.extent[1] // DAY)
