@@ -8,6 +8,7 @@ import typer
 from loadmesh_cli import run_options as flags
 from loadmesh_cli.output_file import check_output_file
 from loadmesh_cli.reading_options import with_reading_options
+from loadmesh_cli.short_process import collect_garbage_rarely
 from loadmesh_cli.terminal import say
 
 if TYPE_CHECKING:
@@ -23,6 +24,7 @@ def classify(
     reading: "ReadOptions",
 ) -> None:
     """Label customers, meter-days or the rows of a table with a saved model."""
+    collect_garbage_rarely()
     from loadmesh.model import Model
 
     check_output_file(out, data, model)

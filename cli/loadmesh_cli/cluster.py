@@ -11,6 +11,7 @@ from loadmesh.errors import InputError
 from loadmesh_cli import point_options
 from loadmesh_cli import run_options as flags
 from loadmesh_cli.reading_options import with_reading_options
+from loadmesh_cli.short_process import collect_garbage_rarely
 from loadmesh_cli.terminal import print_result, say
 
 if TYPE_CHECKING:
@@ -46,6 +47,7 @@ def cluster(
 ) -> None:
     """Cluster one site's customers, meter-days or table of customers, with no network."""
     started = time.perf_counter()
+    collect_garbage_rarely()
     from loadmesh.local import clustering
     from loadmesh.local.sources import PointSettings, read_points
     from loadmesh.run_summary import RunSummary

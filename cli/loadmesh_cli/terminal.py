@@ -31,6 +31,8 @@ def print_table(headers: Sequence[str], rows: Iterable[Sequence[object]], *, rig
 def print_result(model: "Model", summary: "RunSummary") -> None:
     from loadmesh import codes
 
+    # Days differ in level, so their curves share a scale.
+    top = max(segment.curve.max() for segment in model.segments) if model.points == "days" else None
     rows = [
         (
             number,
@@ -38,7 +40,7 @@ def print_result(model: "Model", summary: "RunSummary") -> None:
             f"{segment.customers:,}",
             f"{segment.customers / model.customers:.0%}",
             None if segment.daily_kwh is None else f"{segment.daily_kwh:,.1f}",
-            _sparkline(segment.curve[:24].tolist()),
+            _sparkline(segment.curve[:24].tolist(), top),
         )
         for number, segment in enumerate(model.segments)
     ]
@@ -73,8 +75,8 @@ def _figure(value: float | None) -> str:
     return "" if value is None else f"{value:.2f}"
 
 
-def _sparkline(values: list[float]) -> str:
+def _sparkline(values: list[float], top: float | None) -> str:
     if not values or "utf" not in (sys.stdout.encoding or "").lower():
         return ""
-    low = min(0.0, *values)
-    return "".join(_BARS[round((value - low) / (max(values) - low or 1) * (len(_BARS) - 1))] for value in values)
+    low, high = min(0.0, *values), max(values) if top is None else top
+    return "".join(_BARS[round((value - low) / (high - low or 1) * (len(_BARS) - 1))] for value in values)

@@ -133,13 +133,11 @@ def _names(segments: list[Segment], level: DayLevel) -> list[str]:
         return distinct_names(shapes)
     normal = levels[np.abs(levels - 1).argmin()] or 1.0
     kinds = [next(name for limit, name in _NAMES if share < limit) for share in levels / normal]
+    energies = [f"about {float(f'{segment.daily_kwh:.2g}'):,g} kWh" for segment in segments]
     if level == "absolute" and len(set(kinds)) < len(kinds):
-        return distinct_names([f"Days of about {float(f'{s.daily_kwh:.2g}'):,g} kWh" for s in segments])
-    return distinct_names(
-        kinds,
-        [f"{kind}, peak {peak}" for kind, peak in zip(kinds, peaks, strict=True)],
-        [f"{kind}, {share:.0%} of normal" for kind, share in zip(kinds, levels / normal, strict=True)],
-    )
+        return distinct_names([f"Days of {energy}" for energy in energies])
+    timed = [f"{kind}, peak {peak}" for kind, peak in zip(kinds, peaks, strict=True)]
+    return distinct_names(kinds, timed, [f"{name}, {energy}" for name, energy in zip(timed, energies, strict=True)])
 
 
 def _is_flat(curve: Floats) -> bool:
