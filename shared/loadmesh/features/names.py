@@ -100,7 +100,7 @@ class _Contrast(NamedTuple):
     measure: Callable[[Shape, Shape], float]  # of a shape, beside any one of its group; a step of 1 is plain to see
 
 
-_CONTRASTS = (
+_CONTRASTS: tuple[_Contrast, ...] = (
     _Contrast("earlier", "later", lambda shape, other: (shape.peak_hour - other.peak_hour + 12) % 24 / 2),
     _Contrast("flatter", "sharper", lambda shape, _: np.log(np.ptp(shape.day) + 0.1) / 0.3),
     _Contrast("quieter weekends", "busier weekends", lambda shape, _: np.log(shape.weekend + 0.1) / 0.2),

@@ -20,7 +20,8 @@ _SOURCES = {"given": "was given", "density_peaks": "is the count of density peak
 
 def border_share(model: Model) -> float | None:
     margins = model.evidence.margins
-    return sum(margins[:BORDER_TENTHS]) / sum(margins) if model.k > 1 and sum(margins) else None
+    total = sum(margins)
+    return sum(margins[:BORDER_TENTHS]) / total if model.k > 1 and total else None
 
 
 def repeat_share(model: Model) -> float | None:

@@ -25,6 +25,7 @@ function showIssued(invitation) {
   issued.hidden = !invitation;
   form.querySelector("fieldset").hidden = form.querySelector(".primary").hidden = Boolean(invitation);
   issued.querySelector("textarea").value = invitation?.token ?? "";
+  byId("copy").textContent = "Copy";
   if (!invitation) return;
   issued.querySelector(".hint").replaceChildren(
     `Send this to ${invitation.name} over a private channel. It is shown only now, and works once until `,
@@ -52,6 +53,10 @@ export function setUpDialogs(changed, attempt) {
     invite.querySelector("form").reset();
     showIssued(null);
   });
+  byId("copy").addEventListener("click", () => navigator.clipboard.writeText(invite.querySelector("textarea").value).then(
+    () => { byId("copy").textContent = "Copied"; },
+    () => invite.querySelector("textarea").select(),
+  ));
   onSubmit(invite.querySelector("form"), async ({ name, hours, founder }) => {
     showIssued(await post("invitations", { name: name.trim(), hours: Number(hours), founder: Boolean(founder) }));
     changed();

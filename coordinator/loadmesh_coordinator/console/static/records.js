@@ -5,7 +5,7 @@ export function figuresPanel({ nodes, model }) {
   const inContact = nodes.filter(({ state }) => state !== "offline").length;
   const figures = [
     [`${inContact} of ${nodes.length}`, "nodes in contact"],
-    [nodes.filter((node) => node.state === "offline" || node.problem).length, "need attention"],
+    [nodes.filter((node) => node.state === "offline" || node.problem).length, "needing attention"],
     [model ? count(customers(model)) : "–", "customers in the model"],
     [model?.k ?? "–", "segments"],
   ];
@@ -43,8 +43,8 @@ export function modelsPanel({ models }, { openReport, saveModel, older }) {
     ["Model", (row) => row.version],
     ["Made", (row) => time(row.created_at)],
     ["K", (row) => row.k, "count"],
-    ["Sites", (row) => row.sites.length, "count"],
-    ["Customers", (row) => count(row.customers), "count"],
+    ["Sites", (row) => row.sites.length, "count minor"],
+    ["Customers", (row) => count(row.customers), "count minor"],
     ["", buttons, "count"],
   ];
   return [heading("Model history"), models.length ? table(columns, models) : nothing("No model yet."), older("models", models)];

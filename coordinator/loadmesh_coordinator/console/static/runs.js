@@ -52,7 +52,7 @@ export function runsPanel({ runs }, actions) {
   const columns = [
     ["Run", (run) => run.id],
     ["Requested", (run) => time(run.created_at)],
-    ["Kind", (run) => run.kind],
+    ["Kind", (run) => run.kind, "minor"],
     ["State", (run) => badge(run.state)],
     ["Result", (run) => (run.state === "queued" && cancelButton(run, actions)) || run.error || (run.version ? `Model ${run.version}` : "–")],
   ];

@@ -13,9 +13,9 @@ export function nodesPanel({ nodes, invitations }) {
   const columns = [
     ["Site", (row) => [html("b", {}, row.name), row.problem && html("p", { class: "problem" }, `${row.problem}.`)], "name"],
     ["State", (row) => badge(row.state)],
-    ["Role", (row) => (row.expires_at ? "–" : row.founder ? "Founder" : "Transfer")],
+    ["Role", (row) => (row.expires_at ? "–" : row.founder ? "Founder" : "Transfer"), "minor"],
     ["Model", (row) => row.model_version || "–", "count"],
-    ["Contact", contact, "quiet"],
+    ["Contact", contact, "quiet minor"],
   ];
   return [heading("Nodes"), rows.length ? table(columns, rows) : nothing("No site yet. Invite the first city.")];
 }

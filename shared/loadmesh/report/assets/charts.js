@@ -76,8 +76,13 @@ const CHARTS = {
       curve(high, { borderWidth: 0, pointHoverRadius: 0, fill: "-1", backgroundColor: `${colour(segment)}2b` }),
     ]);
     const y = axis(title, {
-      beginAtZero: true, bounds: "data", grace: "4%",
-      ticks: { maxTicksLimit: 6, includeBounds: false, callback: (value) => `${value}%` },
+      beginAtZero: true, bounds: "data", grace: "4%", suggestedMax: 100,
+      afterBuildTicks(scale) {
+        const step = [25, 50, 100, 200, 500].find((size) => (scale.max - scale.min) / size <= 5) ?? 1000;
+        const [first, last] = [Math.ceil(scale.min / step), Math.floor(scale.max / step)];
+        scale.ticks = Array.from({ length: last - first + 1 }, (_, i) => ({ value: (first + i) * step }));
+      },
+      ticks: { callback: (value) => `${value}%` },
     });
     const inKw = axis("kW, typical customer", {
       position: "right", grid: { display: false },

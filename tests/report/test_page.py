@@ -1,0 +1,115 @@
+"""Each kind of report, opened from a file in a real browser."""
+
+import numpy as np
+import pytest
+
+from loadmesh.labels import label_load
+from loadmesh.local.clustering import cluster
+from loadmesh.local.days import day_points
+from loadmesh.local.sources import PointSettings, read_points
+from loadmesh.model import Evidence
+from loadmesh.readings.options import ReadOptions
+from loadmesh.report.federation import federation_report
+from loadmesh.report.site import site_report
+from loadmesh.run_summary import RunSummary
+from loadmesh.settings import FitSettings
+from tests.report.browser import blank_charts, chromium, overflows, watched_page
+from tests.report.made import MARKUP, SUMMARY, load_of, report_of, saved_tables, shared_model, words
+from tests.synthetic import hourly_load
+
+ALONE = RunSummary(k=2, k_source="given", seconds=1, sites=["plant"])
+
+
+@pytest.fixture(scope="module")
+def browser():
+    with chromium() as launched:
+        yield launched
+
+
+@pytest.fixture
+def opened(browser, tmp_path):
+    """Opens a report on a phone's width, and checks what must hold of every one."""
+    path = tmp_path / "report.html"
+    page, faults = watched_page(browser, path.as_uri(), width=390)
+
+    def open_report(report):
+        path.write_text(report, "utf-8")
+        page.goto(path.as_uri())
+        assert page.locator("canvas").count() > 2
+        assert blank_charts(page) == []
+        assert not overflows(page)
+        return page
+
+    yield open_report
+    page.close()
+    assert faults == []
+
+
+def test_markup_in_names_ids_and_attributes_shows_as_text(opened, tmp_path):
+    ids = [f"\"'></script>{MARKUP}{i}" for i in range(60)]
+    load = load_of(hourly_load(60)[0], ids, {MARKUP: MARKUP})
+    model = shared_model()
+    model = model.model_copy(update={"segments": [s.model_copy(update={"name": ids[0]}) for s in model.segments]})
+    (path := tmp_path / "crm.tsv").write_text("".join([f"meter_id\t{MARKUP}\n", f"other\t{MARKUP}\n"]))
+    page = opened(site_report(MARKUP, label_load(model, load), load, SUMMARY, path))
+    assert page.locator("h1").inner_text() == f"Customer segments: {MARKUP}"
+    for section in ("site", "segments", "attributes", "close-up", "federation", "quality"):
+        assert MARKUP in page.locator(f"#{section}").inner_text()
+    assert page.locator("img").count() == 0
+    assert page.locator("h3", has_text="Meter ").count() == 10
+
+
+def test_a_segment_has_one_colour_in_tables_and_charts(opened):
+    page = opened(report_of(load_of(hourly_load(60)[0])))
+    pairs = page.evaluate("""() => {
+        const pen = document.createElement("canvas").getContext("2d");
+        const hex = (colour) => { pen.fillStyle = colour; return pen.fillStyle; };
+        const drawn = Object.values(Chart.instances).flatMap((chart) => chart.data.datasets)
+            .filter((set) => NAMES.includes(set.label)).map((set) => [set.label, set.backgroundColor.slice(0, 7)]);
+        const chips = [...document.querySelectorAll(".chip")]
+            .map((chip) => [chip.nextSibling.data, hex(getComputedStyle(chip).backgroundColor)]);
+        return [...drawn, ...chips];
+    }""")
+    distinct = set(map(tuple, pairs))
+    assert len(pairs) > 50
+    assert len(distinct) == len({colour for _, colour in distinct}) == shared_model().k
+
+
+def test_charts_and_tables_can_be_saved(opened):
+    page = opened(federation_report(shared_model(), SUMMARY))
+    for name, start in (("When each segment uses power", b"\x89PNG"), ("Joins", b"\xef\xbb\xbfSite,Outcome")):
+        with page.expect_download() as saved:
+            page.get_by_label(f"Save {name} as").click()
+        assert saved.value.path().read_bytes().startswith(start)
+
+
+def test_meter_days_are_shown_by_weekday(opened):
+    hourly = np.random.default_rng(0).uniform(0.9, 1.1, (3, 28, 24)).astype(np.float32)
+    hourly[:, 6::7] = 0
+    settings = FitSettings(k=2)
+    labels = cluster(day_points(load_of(hourly), settings.features, "relative"), settings)
+    report = site_report("plant", labels, None, ALONE, None)
+    opened(report)
+    idle = labels.model.segments[1].name
+    assert [row["Weekday"] for row in saved_tables(report)["Segments by Weekday"] if row[idle] == "1.0"] == ["Sunday"]
+    assert "meter-days 84" in words(report)
+    assert "geometric" not in words(report) and "federation" not in words(report).lower()
+
+
+def test_a_table_is_shown_by_its_columns_means(opened, tmp_path):
+    rows = [f"c{i},{100 + 900 * (i < 30) + i % 3},{5 + i % 2}" for i in range(50)]
+    (path := tmp_path / "table.csv").write_text("\n".join(["customer_id,spend,capacity", *rows]))
+    points = read_points([str(path)], ReadOptions(), PointSettings(by="row", use=["spend"]))
+    report = site_report("plant", cluster(points, FitSettings(k=2)), None, ALONE, None)
+    opened(report)
+    assert [round(float(row["spend"])) for row in saved_tables(report)["Column means"]] == [1001, 101]
+    assert "kWh" not in words(report)
+
+
+def test_one_segment_with_no_evidence_makes_a_report(opened):
+    model = shared_model()
+    only = {"k": 1, "centres": model.centres[:1], "segments": model.segments[:1], "evidence": Evidence(), "version": 0}
+    load = load_of(hourly_load(20)[0])
+    report = site_report("plant", label_load(model.model_copy(update=only), load), load, ALONE, None)
+    opened(report)
+    assert "no borders to judge" in words(report)
