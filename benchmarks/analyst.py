@@ -1,10 +1,12 @@
 """Whole processes beside an analyst's script: `python -m benchmarks.analyst --peers PYTHON [--copies 1 20]`.
 
 PYTHON has pandas, pyarrow and scikit-learn. Times are the least of several runs, from launch to exit, with the
-file in the page cache and the kernels compiled. Twenty copies of London take 5 GB of temporary disk.
+file in the page cache and the kernels compiled. Twenty copies of London take 5 GB of temporary disk,
+and the script then needs over 12 GB of memory.
 """
 
 import argparse
+import os
 import subprocess
 import sys
 import tempfile
@@ -43,12 +45,18 @@ def pooled_csv(source, path, copies):
     return len(rows) * copies
 
 
+def clocks():
+    times = os.times()
+    return np.array([time.perf_counter(), times.children_user + times.children_system])
+
+
 def timed(*command):
-    start = time.perf_counter()
+    """Seconds on the clock and on the processors."""
+    start = clocks()
     finished = subprocess.run(list(map(str, command)), capture_output=True, text=True, check=False)
     if finished.returncode:
         sys.exit(f"{command[:2]} ended with {finished.returncode}:\n{finished.stderr}")
-    return time.perf_counter() - start
+    return clocks() - start
 
 
 def labels_in(path):
@@ -87,11 +95,12 @@ def compare(python, source, copies, repeats, folder):
     commands += [(python, Path(__file__).with_name("analyst_peer.py"), path, their_file)] * bool(python)
     # Taking turns spreads any other load on the machine over both.
     ours, *theirs = np.min([[timed(*command) for command in commands] for _ in range(repeats)], axis=0)
-    print(f"  {'loadmesh cluster':40}{ours:7.2f} s")
+    print(f"  {'loadmesh cluster':40}{ours[0]:7.2f} s {ours[1]:7.2f} s CPU")
     if python:
         name = subprocess.run([python, "-c", VERSIONS], check=True, capture_output=True, text=True).stdout.strip()
         target = f" (at least {TARGETS[copies]})" if copies in TARGETS else ""
-        print(f"  {name:40}{theirs[0]:7.2f} s {theirs[0] / ours:6.2f}x as long{target}")
+        seconds, cpu = theirs[0]
+        print(f"  {name:40}{seconds:7.2f} s {cpu:7.2f} s CPU {seconds / ours[0]:6.2f}x as long{target}")
         check_quality(path, out, their_file)
     path.unlink()
 
@@ -100,7 +109,7 @@ def small_commands(site, repeats, folder):
     timed(LOADMESH, "cluster", site, "--out", folder / "site")
     classify = ("classify", folder / "site" / "model.json", site, "--out", folder / "labels.csv")
     for name, command, target in (("--help", ("--help",), 0.3), (f"classify {site.stem}", classify, 1)):
-        seconds = min(timed(LOADMESH, *command) for _ in range(repeats))
+        seconds = min(timed(LOADMESH, *command)[0] for _ in range(repeats))
         print(f"{'loadmesh ' + name:42}{seconds:7.2f} s (at most {target})")
 
 

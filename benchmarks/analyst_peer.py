@@ -8,11 +8,16 @@ import sys
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
+import pyarrow.csv
 from sklearn.cluster import KMeans
 from sklearn.decomposition import PCA
 from sklearn.metrics import davies_bouldin_score
 
-rows = pd.read_csv(sys.argv[1], engine="pyarrow", dtype={"meter_id": "category", "kwh": "float32"})
+# read_csv(engine="pyarrow") would hold every id as text first, which takes longer and twice the memory.
+types = {"meter_id": pa.dictionary(pa.int32(), pa.string()), "timestamp": pa.timestamp("s"), "kwh": pa.float32()}
+rows = pa.csv.read_csv(sys.argv[1], convert_options=pa.csv.ConvertOptions(column_types=types)).to_pandas()
+pa.default_memory_pool().release_unused()
 rows = rows.drop_duplicates(["meter_id", "timestamp"])
 rows["slot"] = (rows["timestamp"].dt.hour + 24 * (rows["timestamp"].dt.day_of_week > 4)).astype("int8")
 

@@ -1,7 +1,9 @@
 """The files that a site gets with each model."""
 
 from pathlib import Path
+from typing import Any
 
+import numpy as np
 import pyarrow as pa
 import pyarrow.parquet as pq
 
@@ -24,9 +26,23 @@ def write_site_files(
     report = site_report(site, labels, load, summary, attributes)
     labels.save(folder / "labels.csv")
     labels.save_excluded(folder / "excluded.csv")
-    features = {f"f{i}": column for i, column in enumerate(labels.features.T)}
     with replacing(folder / "features.parquet") as file:
-        pq.write_table(pa.table(labels.keys() | features), file, use_dictionary=False)
+        pq.write_table(_features(labels), file, use_dictionary=False)
     write_text(folder / "report.html", report)
     labels.model.save(folder / "model.json")
     return report
+
+
+def _features(labels: Labels) -> pa.Table:
+    """Made from buffers: `pa.array` imports pandas where that is installed, which takes longer than clustering."""
+
+    def array(kind: pa.DataType, *buffers: Any) -> pa.Array:
+        return pa.Array.from_buffers(kind, len(labels.segments), [None, *map(pa.py_buffer, buffers)])
+
+    columns = {}
+    for name, texts in labels.keys().items():
+        cells = [text.encode(errors="replace") for text in texts]
+        columns[name] = array(pa.string(), np.cumsum([0, *map(len, cells)], dtype=np.int32), b"".join(cells))
+    for i, values in enumerate(np.ascontiguousarray(labels.features.T, np.float64)):
+        columns[f"f{i}"] = array(pa.float64(), values)
+    return pa.Table.from_arrays(list(columns.values()), names=list(columns))

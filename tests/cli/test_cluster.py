@@ -9,7 +9,7 @@ from loadmesh.solvers.metrics import agreement
 from tests.data import real
 from tests.local.commands import run
 from tests.local.samples import customer_rows, plant_days, write_plant, write_rows
-from tests.services import loadmesh, rows
+from tests.services import environment, loadmesh, rows
 from tests.synthetic import hourly_load, write_site
 
 
@@ -82,6 +82,13 @@ def test_a_table_is_recognised_and_its_columns_are_named(tmp_path, capsys):
     assert "'monthly_spend', 'contract_capacity', 'arrears', 'complaints'" in printed.err
     assert json.loads((tmp_path / "out/run.json").read_text())["k_source"] in ("density_peaks", "sweep")
     assert len(rows(tmp_path / "out/sites/accounts/labels.csv")) == 240
+
+
+def test_the_slow_imports_stay_off_the_path(site, tmp_path):
+    printed = loadmesh("cluster", site, "--out", tmp_path, env=environment(PYTHONPROFILEIMPORTTIME="1"))
+    imported = {line.rpartition("|")[2].strip() for line in printed.stderr.splitlines()}
+    assert "numba" in imported
+    assert not imported & {"pandas", "sklearn", "networkx", "fastapi", "grpc"}
 
 
 def text(folder, content):
