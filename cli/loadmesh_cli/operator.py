@@ -1,27 +1,16 @@
 """The operator's commands. Each is a call or two of the HTTP API."""
 
 import time
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import Annotated
 
 import typer
 
 from loadmesh.errors import InputError, LoadmeshError
 from loadmesh_cli import run_options as flags
-from loadmesh_cli.terminal import print_result, print_table, say
-
-if TYPE_CHECKING:
-    from loadmesh_cli.client import Client
-
-Credentials = Annotated[
-    Path | None,
-    typer.Option(metavar="FILE", envvar="LOADMESH_CREDENTIALS", help="Default: ~/.config/loadmesh/operator.json."),
-]
-Api = Annotated[str | None, typer.Option(metavar="URL", envvar="LOADMESH_API", help="Replaces that file's URL.")]
-Json = Annotated[bool, typer.Option("--json", help="Print the API's answer.")]
-Name = Annotated[str, typer.Argument(metavar="NAME")]
-Limit = Annotated[int, typer.Option(help="How many of the newest to list.")]
+from loadmesh_cli.operator_options import Api, Credentials, Json, Limit, Name, connect, plain_time, show, show_list
+from loadmesh_cli.terminal import print_result, say
 
 
 def invite(
@@ -35,9 +24,9 @@ def invite(
     api: Api = None,
 ) -> None:
     """Print a single-use token for a new site."""
-    issued = _client(credentials, api).post("/invitations", {"name": name, "founder": founder, "hours": hours})
-    say(f"Send this to {name} over a private channel. It works once, until {_time(issued['expires_at'])} UTC.")
-    _show(issued) if json else print(issued["token"])
+    issued = connect(credentials, api).post("/invitations", {"name": name, "founder": founder, "hours": hours})
+    say(f"Send this to {name} over a private channel. It works once, until {plain_time(issued['expires_at'])} UTC.")
+    show(issued) if json else print(issued["token"])
 
 
 def nodes(
@@ -48,7 +37,7 @@ def nodes(
     api: Api = None,
 ) -> None:
     """List the sites, with their state and last contact."""
-    client = _client(credentials, api)
+    client = connect(credentials, api)
     deadline = time.monotonic() + timeout
     while True:
         found = client.get("/nodes", wait=1 if wait_for else 0, at_least=wait_for)
@@ -62,23 +51,18 @@ def nodes(
             node["state"],
             "founder" if node["founder"] else "transferred" if node["in_model"] else "new",
             node["model_version"] or None,
-            _time(node["last_contact"]),
+            plain_time(node["last_contact"]),
             node["address"],
             node["problem"],
         )
         for node in found
     ]
     waiting = [
-        (i["name"], "invited", *[None] * 4, f"until {_time(i['expires_at'])}")
+        (i["name"], "invited", *[None] * 4, f"until {plain_time(i['expires_at'])}")
         for i in client.get("/invitations")
         if not i["used"]
     ]
-    _list(
-        json,
-        found,
-        ["Site", "State", "Role", "Model", "Last contact (UTC)", "Address", "Note"],
-        rows + waiting,
-    )
+    show_list(json, found, ["Site", "State", "Role", "Model", "Last contact (UTC)", "Address", "Note"], rows + waiting)
 
 
 def remove(name: Name, json: Json = False, credentials: Credentials = None, api: Api = None) -> None:
@@ -87,8 +71,8 @@ def remove(name: Name, json: Json = False, credentials: Credentials = None, api:
 
     from loadmesh.site_names import check_site_name
 
-    _client(credentials, api).request("DELETE", f"/nodes/{quote(check_site_name(name), safe='')}")
-    _show({"removed": name}) if json else say(f"{name} is removed. The next run makes a model without it.")
+    connect(credentials, api).request("DELETE", f"/nodes/{quote(check_site_name(name), safe='')}")
+    show({"removed": name}) if json else say(f"{name} is removed. The next run makes a model without it.")
 
 
 def links(
@@ -98,17 +82,14 @@ def links(
     api: Api = None,
 ) -> None:
     """Show the links between sites, or set which are allowed."""
-    client = _client(credentials, api)
+    client = connect(credentials, api)
     if topology:
         client.request("PUT", "/links", {"topology": flags.read_topology(topology)})
     found = client.get("/links")
     allowed = found["topology"]
     say(f"Allowed: {allowed if isinstance(allowed, str) else ', '.join(f'{a} - {b}' for a, b in allowed)}")
-    _list(
-        json,
-        found,
-        ["Site", "Site", "In the last run"],
-        [(*link["sites"], link["state"]) for link in found["links"]],
+    show_list(
+        json, found, ["Site", "Site", "In the last run"], [(*link["sites"], link["state"]) for link in found["links"]]
     )
 
 
@@ -143,12 +124,12 @@ def run(
         "seed": seed,
     }
     request = flags.run_settings(RunRequest, profile, feature, topology=graph, **chosen)
-    client = _client(credentials, api)
+    client = connect(credentials, api)
     started = client.post("/runs", request.model_dump(mode="json"))
     say(f"Run {started['id']} is {started['state']}. It goes on without this command; `loadmesh cancel` stops it.")
     ended = client.follow(started["id"], say) if wait else started
     if json:
-        _show(ended)
+        show(ended)
     if wait:
         require_success(ended)
         if not json:
@@ -163,17 +144,19 @@ def runs(
     api: Api = None,
 ) -> None:
     """List the runs, newest first."""
-    client = _client(credentials, api)
+    client = connect(credentials, api)
     if number is not None:
         one = client.get(f"/runs/{number}")
-        return _list(json, one, ["Time (UTC)", "Event"], [(_time(e["time"]), e["text"]) for e in one["events"]])
+        return show_list(
+            json, one, ["Time (UTC)", "Event"], [(plain_time(e["time"]), e["text"]) for e in one["events"]]
+        )
     found = client.get("/runs", limit=limit)
     rows = [
         (
             r["id"],
             r["kind"],
             r["state"],
-            _time(r["created_at"]),
+            plain_time(r["created_at"]),
             r["version"],
             r["global_sums"],
             ", ".join(r["missing"]),
@@ -181,7 +164,7 @@ def runs(
         )
         for r in found
     ]
-    _list(json, found, ["Run", "Kind", "State", "Asked (UTC)", "Model", "Sums", "Missing", "Error"], rows)
+    show_list(json, found, ["Run", "Kind", "State", "Asked (UTC)", "Model", "Sums", "Missing", "Error"], rows)
 
 
 def cancel(
@@ -191,17 +174,17 @@ def cancel(
     api: Api = None,
 ) -> None:
     """Stop a run. The last model stays."""
-    cancelled = _client(credentials, api).post(f"/runs/{number}/cancel")
-    _show(cancelled) if json else say(f"Run {number} is cancelled.")
+    cancelled = connect(credentials, api).post(f"/runs/{number}/cancel")
+    show(cancelled) if json else say(f"Run {number} is cancelled.")
 
 
 def models(limit: Limit = 20, json: Json = False, credentials: Credentials = None, api: Api = None) -> None:
     """List the model versions, newest first."""
-    found = _client(credentials, api).get("/models", limit=limit)
+    found = connect(credentials, api).get("/models", limit=limit)
     rows = [
         (
             m["version"],
-            _time(m["created_at"]),
+            plain_time(m["created_at"]),
             m["k"],
             f"{m['customers']:,}",
             len(m["sites"]),
@@ -209,7 +192,7 @@ def models(limit: Limit = 20, json: Json = False, credentials: Credentials = Non
         )
         for m in found
     ]
-    _list(json, found, ["Model", "Made (UTC)", "K", "Customers", "Sites", "Missing"], rows)
+    show_list(json, found, ["Model", "Made (UTC)", "K", "Customers", "Sites", "Missing"], rows)
 
 
 def report(
@@ -222,18 +205,18 @@ def report(
     """Save a model with its report: model.json, run.json and report.html."""
     from loadmesh_cli.output_folder import write_result
 
-    client = _client(credentials, api)
+    client = connect(credentials, api)
     model, summary = client.result("latest" if version is None else version)
     write_result(out, model, summary, client.report(model.version))
-    _show(summary.model_dump(mode="json")) if json else print_result(model, summary)
+    show(summary.model_dump(mode="json")) if json else print_result(model, summary)
     say(f"The report is {out / 'report.html'}")
 
 
 def audit(limit: Limit = 50, json: Json = False, credentials: Credentials = None, api: Api = None) -> None:
     """Show who did what, newest first."""
-    found = _client(credentials, api).get("/audit", limit=limit)
-    rows = [(_time(entry["time"]), entry["actor"], entry["action"], entry["detail"]) for entry in found]
-    _list(json, found, ["Time (UTC)", "Who", "Did", "What"], rows)
+    found = connect(credentials, api).get("/audit", limit=limit)
+    rows = [(plain_time(entry["time"]), entry["actor"], entry["action"], entry["detail"]) for entry in found]
+    show_list(json, found, ["Time (UTC)", "Who", "Did", "What"], rows)
 
 
 def tokens(
@@ -249,51 +232,19 @@ def tokens(
 
     if admin and not add:
         raise InputError("--admin goes with --add LABEL.")
-    client = _client(credentials, api)
+    client = connect(credentials, api)
     if revoke:
         client.request("DELETE", f"/tokens/{quote(revoke, safe='').replace('.', '%2E')}")
     if add:
         issued = client.post("/tokens", {"label": add, "role": "admin" if admin else "read-only"})
-        return _show(issued) if json else print(issued["token"])
+        return show(issued) if json else print(issued["token"])
     found = client.get("/tokens")
-    _list(
+    show_list(
         json,
         found,
         ["Label", "Role", "Made (UTC)"],
-        [(t["label"], t["role"], _time(t["created_at"])) for t in found],
+        [(t["label"], t["role"], plain_time(t["created_at"])) for t in found],
     )
 
 
-COMMANDS: list[Callable[..., None]] = [
-    invite,
-    nodes,
-    remove,
-    links,
-    run,
-    runs,
-    cancel,
-    models,
-    report,
-    audit,
-    tokens,
-]
-
-
-def _client(credentials: Path | None, api: str | None) -> "Client":
-    from loadmesh_cli.client import Client
-
-    return Client.configured(credentials, api)
-
-
-def _show(answer: Any) -> None:
-    import json
-
-    print(json.dumps(answer, indent=2))
-
-
-def _list(as_json: bool, answer: Any, headers: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
-    _show(answer) if as_json else print_table(headers, rows)
-
-
-def _time(stamp: str | None) -> str:
-    return (stamp or "")[:19].replace("T", " ")
+COMMANDS: list[Callable[..., None]] = [invite, nodes, remove, links, run, runs, cancel, models, report, audit, tokens]

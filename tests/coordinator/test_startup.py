@@ -61,6 +61,15 @@ def test_off_loopback_the_api_is_https_only_and_one_coordinator_holds_the_state(
         assert "another service is using" in loadmesh(*flags(tmp_path), status=2).stderr
 
 
+def test_the_apis_certificate_renews_with_no_restart(tmp_path):
+    (config := tmp_path / "coordinator.toml").write_text(f"certificate_days = {3 / 86_400}")
+    with running(tmp_path, api_listen="0.0.0.0:0", advertise="127.0.0.1", config=config):
+        saved = json.loads((tmp_path / "operator.json").read_text())
+        address = "127.0.0.1", httpx.URL(saved["url"]).port
+        first = ssl.get_server_certificate(address)
+        until(lambda: ssl.get_server_certificate(address) != first and answers(saved["url"], saved["authority"]))
+
+
 def test_the_operators_own_certificate_is_taken_up_when_it_changes_and_a_broken_pair_is_not(tmp_path):
     certificate, key_file = tmp_path / "api.crt", tmp_path / "api.key"
 

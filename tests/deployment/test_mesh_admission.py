@@ -5,7 +5,9 @@ from datetime import UTC, datetime, timedelta
 
 import grpc
 import pytest
+from grpc_health.v1 import health_pb2, health_pb2_grpc
 
+from loadmesh.limits import MAX_MESSAGE_BYTES
 from loadmesh.wire import PROTOCOL, tls
 from loadmesh.wire.certificates import identity, key_from_pem, key_to_pem, new_key, node_host
 from loadmesh.wire.v1.control_pb2 import Plan
@@ -48,18 +50,21 @@ class Zurich:
         await self._close_attempt()
         await self._server.stop(None)
 
-    async def open(self, attempt, *neighbours):
+    async def open(self, attempt, *neighbours, values=b"sum"):
         await self._close_attempt()
         members = {
             site: Plan.Member(site=site, key_id=key_id)
             for site, key_id in (identity(neighbour.certificate) for neighbour in neighbours)
         }
         links = Links(attempt, members)
-        self._tasks = [asyncio.create_task(work) for work in (self._mesh.carry(links, members), links.exchange(b"sum"))]
+        self._tasks = [asyncio.create_task(work) for work in (self._mesh.carry(links, members), links.exchange(values))]
+
+    def channel(self, caller, expecting=ZURICH):
+        return tls.channel(self._address, node_host(identity(expecting.certificate).key_id), caller)
 
     async def answer(self, caller, attempt=1, expecting=ZURICH, then=None):
         """The values that the caller gets, or the code of its refusal. After `then`, whatever comes next."""
-        async with tls.channel(self._address, node_host(identity(expecting.certificate).key_id), caller) as channel:
+        async with self.channel(caller, expecting) as channel:
             call = channel.stream_stream(LINK)(metadata=[("attempt", str(attempt))], timeout=60)
             try:
                 frame = Frame.FromString(await call.read())
@@ -98,6 +103,14 @@ async def test_a_node_that_dials_accepts_only_the_planned_key():
     async with Zurich() as zurich:
         await zurich.open(1, BASEL)
         assert await zurich.answer(BASEL, expecting=certified("zurich")) == UNAVAILABLE
+
+
+async def test_the_port_carries_the_largest_frame_and_answers_the_health_check():
+    async with Zurich() as zurich, zurich.channel(BERN) as channel:
+        await zurich.open(1, BASEL, values=bytes(MAX_MESSAGE_BYTES - 20))
+        assert len(await zurich.answer(BASEL)) == MAX_MESSAGE_BYTES - 20
+        reply = await health_pb2_grpc.HealthStub(channel).Check(health_pb2.HealthCheckRequest(), timeout=60)
+        assert reply.status == reply.SERVING
 
 
 async def test_a_removed_neighbour_loses_its_stream_and_gets_no_other():

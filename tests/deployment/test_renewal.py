@@ -7,7 +7,7 @@ from cryptography import x509
 
 from tests.services import Deployment, environment, until
 
-LIFE = timedelta(seconds=6)
+LIFE = timedelta(seconds=9)
 
 
 def expiry(federation, site):
