@@ -5,6 +5,7 @@ import signal
 import pytest
 
 from tests.faults.doomed import doomed
+from tests.faults.partition import partitioned_run
 from tests.services import LOADMESH, Deployment, until
 
 
@@ -48,3 +49,9 @@ def test_the_nodes_finish_without_the_coordinator_and_it_commits_their_result(tm
         run = federation.finished(run_id)
         assert (run["state"], run["attempts"], run["missing"]) == ("done", 1, {})
         assert {node["model_version"] for node in federation.settle().values()} == {1}
+
+
+def test_of_a_partition_only_the_coordinators_side_publishes_and_the_other_catches_up(tmp_path):
+    run, _, versions = partitioned_run(tmp_path)
+    assert (run["state"], sorted(run["missing"])) == ("done", ["d", "e"])
+    assert versions == dict.fromkeys("abcde", 1)
