@@ -61,13 +61,16 @@ def day_columns(columns: Sequence[Column], stamps: str) -> list[tuple[str, list[
     families: dict[str, list[tuple[Column, str]]] = defaultdict(list)
     for column in columns:
         name = re.sub(r"^(1899-12-3[01]|1900-01-01) ", "", column.name.lower())
-        if column.kind in ("number", "blank", "date") and (found := _LABEL.fullmatch(name)):
+        if column.kind in ("number", "blank", "date") and (
+            found := _LABEL.fullmatch(re.sub(r"\b(\d\d)(\d\d)-(\d\d)(\d\d)$", r"\1:\2-\3:\4", name))
+        ):
             # The repeated hour's headers may be marked, as in 02:00b or 02:00 (2).
             after = re.sub(r"^[ (]*([ab*]|dst|bis)?[ (_.]*$", "", found[3])
             families[f"{found[1]} {after}".strip()].append((column, found[2]))
     runs = []
     for shared, members in families.items():
-        said = words.plain(shared)
+        # A lone letter, as in V001 or W1, is only a prefix.
+        shared = shared if len(said := words.plain(shared)) > 1 else ""
         if len(members) < _FEWEST or meaning(shared).is_other or words.REMARK(said) or words.METER[1](said):
             continue
         hint = stamps or ("end" if words.END(said) and said != "to" else "")

@@ -1,5 +1,6 @@
 """Finding the header among title rows, and seeing what each column holds."""
 
+import re
 from collections import Counter
 from dataclasses import dataclass
 from functools import cached_property, lru_cache
@@ -14,6 +15,10 @@ from loadmesh.readings.stamps import parse_date, parse_time
 from loadmesh.readings.vocabulary import BLANK, plain
 
 Kind = Literal["blank", "date", "time", "number", "text"]
+_ID = re.compile(r"(?<![A-Za-z\d])(?=(?:[A-Za-z-]*\d){3})[A-Za-z\d]+(?:-[A-Za-z\d]+)*")
+_NUMBERED = re.compile(r"([a-z]{1,2})[ _-]?\d+", re.IGNORECASE)
+# Tariffs, phases and Australian import channels are numbered too.
+_CHANNEL_LETTERS, _MOST_CHANNELS = ("t", "p", "f", "l", "e"), 6
 _CELLS_JUDGED = 24
 _MOST_TITLE_ROWS = 100
 
@@ -36,14 +41,22 @@ class Column:
     place: int
     name: str
     cells: list[str]
+    is_numbered: bool = False
+
+    @cached_property
+    def _telling(self) -> str:
+        """The name without the letters of any id in it, which may spell V, KW or AE by chance."""
+        if self.is_numbered:
+            return re.sub(r"\D", "", self.name)
+        return _ID.sub(lambda found: re.sub(r"\D", "", found[0]), self.name)
 
     @cached_property
     def words(self) -> str:
-        return plain(self.name)
+        return plain(self._telling)
 
     @cached_property
     def meaning(self) -> Meaning:
-        return meaning(self.name)
+        return meaning(self._telling)
 
     @cached_property
     def names_meter(self) -> bool:
@@ -119,7 +132,11 @@ def _are_row_names(column: Column, first_name: str) -> bool:
 
 def _columns(names: list[str], rows: list[list[str]]) -> list[Column]:
     rows = [row + [""] * (len(names) - len(row)) for row in rows if any(row)]
-    return [Column(place, name, [row[place] for row in rows]) for place, name in enumerate(names)]
+    letters = [found[1].lower() if (found := _NUMBERED.fullmatch(name)) else "" for name in names]
+    sizes = Counter(letters)
+    are_channels = any(0 < sizes[letter] <= _MOST_CHANNELS for letter in _CHANNEL_LETTERS)
+    numbered = {letter for letter, size in sizes.items() if letter and size > (_MOST_CHANNELS if are_channels else 1)}
+    return [Column(n, name, [row[n] for row in rows], letters[n] in numbered) for n, name in enumerate(names)]
 
 
 def _header_row(rows: list[list[str]], filled: list[int], body: list[Column]) -> int | None:

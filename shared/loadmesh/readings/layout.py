@@ -155,7 +155,7 @@ def _timed_headers(columns: list[Column], stamps: str, width: int) -> tuple[list
 
 def _varies_within_day(when: When, others: list[Column]) -> bool:
     """Numbered columns beside a full stamp are meters, not intervals."""
-    if any(column.kind == "time" and len(column.distinct) > 12 for column in others):
+    if any(len(c.distinct) > 12 and (c.kind == "time" or (is_calendar(c) and words.PERIOD(c.words))) for c in others):
         return True
     cells = when.columns["date"].distinct[:50] if "date" in when.columns else []
     return len({found[1].minute for cell in cells if (found := parse_date(cell)) and found[1]}) > 2

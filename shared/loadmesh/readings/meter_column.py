@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Sequence
+from itertools import pairwise
 
 from loadmesh.readings import vocabulary as words
 from loadmesh.readings.header import Column
@@ -36,9 +37,15 @@ def meter_column(columns: list[Column], when: When | None, by_day: bool) -> Colu
     moments = list(zip(*(column.cells for column in when.columns.values()), strict=True)) if when else []
     stamps_repeat = not when or len(set(moments)) < 0.8 * len(moments)
 
+    stamps = [when.stamp(moment) for moment in moments[:30]] if when and not when.is_time_only else []
+    in_order = [stamp for stamp in stamps if stamp]
+    is_one_timeline = len(in_order) > 9 and len(set(moments)) == len(moments) and in_order == sorted(in_order)
+
     def is_row_id(column: Column) -> bool:
-        """Different in every row, though the stamps alone tell the rows apart."""
+        """Different from row to row, though the stamps alone tell the rows apart."""
         cells = column.cells
+        if is_one_timeline and 2 * sum(a != b for a, b in pairwise(cells)) > len(cells):
+            return True
         if stamps_repeat or not len(column.distinct) == len(cells) > 3:
             return False
         if not all(map(str.isdecimal, cells)):
@@ -52,7 +59,9 @@ def meter_column(columns: list[Column], when: When | None, by_day: bool) -> Colu
 
     for column in named_meter(columns):
         is_vague = not any(spelled(column.words) for spelled in words.METER[:3])
-        if not is_numbered_meter(column) and not (is_vague and is_row_id(column)):
+        if not is_numbered_meter(column) and not (
+            (is_vague or (column.kind == "number" and is_one_timeline)) and is_row_id(column)
+        ):
             return column
     # With no telling name: text that looks like an id, or a first column of whole numbers that repeat.
     for column in columns:

@@ -14,7 +14,7 @@ from loadmesh.readings.numbers import parse_number, parse_whole
 from loadmesh.readings.options import ReadOptions
 from loadmesh.readings.reduced import Reduced
 from loadmesh.readings.stamps import DAY, NO_OFFSET, Days, Stamp, parse_date
-from loadmesh.readings.vocabulary import UNITS
+from loadmesh.readings.vocabulary import OTHER_QUANTITY, UNITS, plain
 
 _MARKET_OFFSET = 600
 _DAYS_PER_BATCH = 2000
@@ -78,14 +78,21 @@ class _Reader:
 
     def _channel(self, row: list[str]) -> None:
         self._series = self._last = None
-        nmi, suffix, unit, step = tidy(row[1]), row[4].upper(), row[7].lower(), parse_whole(row[8])
+        nmi, suffix, unit, step = (
+            tidy(row[1]),
+            plain(row[4]).replace(" ", "").upper(),
+            plain(row[7]),
+            parse_whole(row[8]),
+        )
         if not nmi or not step or step not in (1, 5, 10, 15, 30, 60):
             raise ValueError(f"a 200 record needs an NMI and an interval length, not {nmi[:20]!r} and {row[8][:20]!r}")
         if step != self._step:
             self.flush()
             self._step = step
         flow = self._options.channels.get(suffix, _FLOWS.get(suffix[:1], "ignore"))
-        if flow == "ignore" or unit not in (*UNITS, ""):
+        if flow != "ignore" and unit not in (*UNITS, "") and not OTHER_QUANTITY(unit):
+            raise ValueError(f"{row[7][:20]!r} is not a unit of energy or power")
+        if flow == "ignore" or OTHER_QUANTITY(unit):
             self._series = -1
             self.reduced.notes.add("other_channels", 1, [f"{suffix!r} in {row[7]!r}"])
             return

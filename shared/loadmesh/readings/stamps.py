@@ -108,7 +108,8 @@ def _time(text: str, dated: bool) -> Time | None:
     total = 60 * hour + minute + (second >= 30)
     if minute > 59 or second > 60 or total > DAY:
         return None
-    if not (tail := found["tail"]):
+    # Some exports mark the two passes of the repeated hour.
+    if (tail := found["tail"]) in ("", "a", "b", "*"):
         return Time(total)
     # Right after a date and a time, -05:00 is an offset, unless it is the next stamp. Elsewhere it ends a range.
     if until := _RANGE.fullmatch(tail):
@@ -119,7 +120,8 @@ def _time(text: str, dated: bool) -> Time | None:
     if not (zone := _OFFSET.fullmatch(tail)):
         return None
     if zone[4]:
-        return Time(total, _ZONES[zone[4]]) if zone[4] in _ZONES else None
+        # CST and IST each name several zones, but the clock's reading stands.
+        return Time(total, _ZONES.get(zone[4], NO_OFFSET)) if zone[4] in _ZONES or zone[4].endswith("t") else None
     offset = int(zone[2]) * 60 + int(zone[3] or 0)
     return Time(total, offset if zone[1] == "+" else -offset) if offset <= 14 * 60 else None
 

@@ -47,7 +47,8 @@ def are_meters(columns: Sequence[Column]) -> bool:
     named = [column for column in columns if column.meaning.is_value and not _names_a_meter(column)]
     if any(not column.meaning.rest and not column.meaning.is_total for column in named):
         return False
-    if len(named) <= len(columns) // 4 and len(columns) - len(named) >= 2:
+    numbered = sum(any(map(str.isdigit, column.name)) for column in columns) - len(named)
+    if len(columns) - len(named) >= 2 and (len(named) <= len(columns) // 4 or numbered > len(named)):
         return len(columns) > 6 or not all(column.meaning.is_tariff or column.meaning.is_total for column in columns)
     parts = {column.meaning.rest for column in named if not column.meaning.is_tariff}
     identified = [part for part in parts if re.search(r"\d|\b[a-z]$", part)]
