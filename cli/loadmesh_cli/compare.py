@@ -20,14 +20,14 @@ if TYPE_CHECKING:
     from loadmesh.readings.options import ReadOptions
 
 FORMAT_VERSION = 1
-_WIDTH, _NAME_WIDTH = 100, 20
+_WIDTH, _NAME_WIDTH, _FIGURE_WIDTH = 100, 16, 7
 # header: (field, format)
 _MEASURES = {
     "K": ("k", "d"),
     "Smallest": ("smallest", ",d"),
     "Largest": ("largest_share", ".0%"),
     "Noise": ("noise_share", ".0%"),
-    "Error": ("squared_error", ".5g"),
+    "Error": ("squared_error", ".6g"),
     "Silh": ("silhouette", ".3f"),
     "DB": ("davies_bouldin", ".2f"),
     "CH": ("calinski_harabasz", ".0f"),
@@ -138,11 +138,16 @@ def _print_measures(rows: Sequence["Row"], measures: dict[str, tuple[str, str]])
     def cells(row: "Row") -> list[str | None]:
         if row.error:
             return [None, "failed"]
-        values = [(getattr(row, field), form) for field, form in measures.values()]
-        return ["-" if value is None else format(value, form) for value, form in values]
+        return [_figure(getattr(row, field), form) for field, form in measures.values()]
 
     table = [["\n".join(textwrap.wrap(_name(row), _NAME_WIDTH)), *cells(row)] for row in rows]
     print_table(["Method", *measures], table, right=range(1, len(measures) + 1))
+
+
+def _figure(value: float | None, form: str) -> str:
+    if value is None:
+        return "-"
+    return text if len(text := format(value, form)) <= _FIGURE_WIDTH else f"{value:.1e}"
 
 
 def _name(row: "Row") -> str:

@@ -1,14 +1,12 @@
 """One site alone: the solver's own labels are the result, and its rule goes into the model."""
 
 from collections.abc import Mapping
-from contextlib import suppress
 from dataclasses import replace
 from importlib import import_module
 from typing import Any
 
 import numpy as np
 
-from loadmesh.arrays import Ints
 from loadmesh.errors import InputError
 from loadmesh.federation.census import MARGIN_BINS, Census
 from loadmesh.federation.contribution import to_features
@@ -16,12 +14,13 @@ from loadmesh.federation.segments import numbering
 from loadmesh.labels import Labels, label_vectors
 from loadmesh.limits import MAX_K, MIN_CUSTOMERS
 from loadmesh.local.fitting import WANTED_SIZE, fit
+from loadmesh.local.neighbours import neighbours
 from loadmesh.local.points import SitePoints
-from loadmesh.model import Choice, Evidence, Model, Segment, SweepPoint
+from loadmesh.model import Choice, Evidence, Model, SweepPoint
 from loadmesh.settings import FitSettings
 from loadmesh.solvers.choose_k import KS, SWEEP_SAMPLE, Candidate, pick, sweep
 from loadmesh.solvers.points import count_distinct, sample
-from loadmesh.solvers.registry import SOLVERS, solve
+from loadmesh.solvers.registry import SOLVERS
 from loadmesh.solvers.rules import NearestCentre, Rule
 from loadmesh.solvers.solution import Solution
 
@@ -72,7 +71,7 @@ def cluster(points: SitePoints, settings: FitSettings, options: Mapping[str, Any
         source_bytes=points.load.inspection.source_bytes if points.load else 0,
         repeats=_repeats(points, settings, rule),
         margins=np.histogram(shares.clip(0, 1), MARGIN_BINS, (0, 1))[0].tolist(),
-        neighbours=_neighbours(points, model, candidates),
+        neighbours=neighbours(points, model, labels.segments, candidates),
     )
     model = model.model_copy(update={"evidence": evidence})
     return replace(labels, model=model, days=points.days, excluded_days=points.excluded_days)
@@ -121,26 +120,3 @@ def _repeats(points: SitePoints, settings: FitSettings, rule: Rule) -> list[list
         return []
     census = Census(points.profiles, lambda profiles: to_features(profiles, settings.features, points.basis, None))
     return census.repeats(rule.k, rule.label).tolist()
-
-
-def _neighbours(points: SitePoints, model: Model, candidates: list[Candidate]) -> dict[int, list[Segment]]:
-    """The segments at one K less and one more, unless they would show smaller groups than the model does."""
-
-    def labels_at(k: int) -> Ints:
-        rule: Rule
-        if isinstance(model.rule, NearestCentre):
-            rule = NearestCentre(centres=swept[k].centres[swept[k].best])
-        else:
-            some = sample(points.features, SWEEP_SAMPLE, rng := np.random.default_rng(model.settings.seed))
-            rule = solve(model.settings.solver, some, k, rng, **model.solver_options).rule
-        return rule.label(points.features)
-
-    swept = {candidate.k: candidate.fit for candidate in candidates}
-    floor = 1 if model.site_only else MIN_CUSTOMERS
-    neighbours = {}
-    for k in sorted(swept.keys() & {model.k - 1, model.k + 1}):
-        with suppress(InputError):
-            if np.bincount(labels := labels_at(k), minlength=k).min() >= floor:
-                segments = points.describe(labels, k)
-                neighbours[k] = [segments[i] for i in numbering(segments)]
-    return neighbours
