@@ -73,7 +73,7 @@ class Card:
     description: str
     advice: Sequence[str]
     figures: Sequence[Figure]
-    chart: Chart | None
+    chart: Chart
     span: Span = "full"
     kind = "card"
 

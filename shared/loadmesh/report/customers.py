@@ -57,7 +57,7 @@ def vacancies(labels: Labels, measured: SiteLoad) -> Table:
         f"{percent(_FALL)} of their own earlier use. A holiday looks the same. Meters that read zero nearly "
         "throughout are under Data quality."
     )
-    values = {"kWh a day, lately": recent, "Before": earlier}
+    values = {"kWh a day, lately": recent.round(2), "Before": earlier}
     return ranked("Likely vacancies", caption, labels, rows[np.argsort(recent[rows], kind="stable")], values)
 
 

@@ -32,14 +32,22 @@ def summary_section(model: Model, figures: Sequence[Figure], notes: Sequence[Not
     """`figures` lead the page, and `notes` are what its reader must not miss."""
     figures = [*figures, Figure(str(model.k), "segment" if model.k == 1 else "segments")]
     if model.k > 1 and (repeated := repeat_share(model)) is not None:
-        figures.append(Figure(percent(repeated), "keep their segment between halves of the period"))
+        figures.append(Figure(percent(repeated), f"keep their segment over time{whose}"))
     blocks: list[Block] = [Figures(figures), *notes]
     if model.points != "table":
         shown = curves.largest(model.segments)
         some = f" These are the {len(shown)} largest of {model.k} segments." if len(shown) < model.k else ""
         series = [curves.line(model.segments[i].name, model.segments[i].curve, i) for i in shown]
         caption = _SCALES[model.points] + some
-        blocks.append(Chart("When each segment uses power", caption, curves.days(series), "full"))
+        blocks.append(
+            Chart(
+                "When each segment uses power",
+                caption,
+                curves.days(series),
+                "full",
+                "tall" if len(shown) > 5 else "medium",
+            )
+        )
     blocks.append(_at_a_glance(model, whose))
     if judged := verdict(model):
         blocks.append(judged)
@@ -142,11 +150,9 @@ def _indices(model: Model) -> Table:
 
 def _table_card(model: Model, i: int) -> Card:
     means = model.segments[i].indices
-    names, centre = list(means), model.centres[i]
-    if len(names) != len(centre):
-        figures = [Figure(number(means[name]), f"mean {name}") for name in names[:5]]
-        return Card(i, "", (), [_size(model, i), *figures], None)
-    offsets = centre - np.array(shares(model)) @ model.centres
+    names = list(means)
+    everyone = model.centres - np.array(shares(model)) @ model.centres
+    offsets = everyone[i]
     telling = np.argsort(-np.abs(offsets), kind="stable")
     traits = [f"{'higher' if offsets[c] > 0 else 'lower'} {names[c]}" for c in telling[:3] if abs(offsets[c]) > 0.05]
     description = f"Against the average row: {listed(traits)}." if traits else "Close to the average row."
@@ -154,9 +160,10 @@ def _table_card(model: Model, i: int) -> Card:
     spec = {
         "type": "bars",
         "horizontal": True,
+        "reach": float(np.abs(everyone).max()),
         "labels": [names[c] for c in shown],
         "series": [{"segment": i, "values": offsets[shown].round(3).tolist()}],
     }
-    figures = [Figure(number(means[names[c]]), f"mean {names[c]}") for c in telling[:5]]
+    figures = [Figure(number(means[names[c]]), f"mean {names[c]}") for c in sorted(telling[:5])]
     chart = Chart(f"{model.segments[i].name}: against the average row", "", spec)
     return Card(i, description, (), [_size(model, i), *figures], chart)

@@ -9,13 +9,13 @@ from loadmesh.model import Model, Segment
 from loadmesh.report import curves
 from loadmesh.report.blocks import Block, Chart, Column, Note, Section, Table
 from loadmesh.report.wording import counted, members, percent
+from loadmesh.solvers.rules import NearestCentre
 
 # A point is near a border if its own centre is less than this many tenths closer than the next.
 BORDER_TENTHS = 2
 _CONTINUUM = 0.12
 _UNSTABLE = 0.7
 _MOST_MATRIX = 8
-_SOURCES = {"given": "was given", "density_peaks": "is the count of density peaks", "sweep": "was the best of a sweep"}
 
 
 def border_share(model: Model) -> float | None:
@@ -48,6 +48,9 @@ def verdict(model: Model) -> Note | None:
     evidence = f"{percent(near)} of {noun} lie near a border between two segments"
     if repeated is not None:
         evidence += f", and {percent(repeated)} get the same segment in both halves of the period"
+    if near >= _CONTINUUM and not isinstance(model.rule, NearestCentre | None):
+        advice = "This solver does not divide by the nearest centre, so that figure may overstate it. See the map."
+        return Note("The borders may be soft", f"{evidence}. {advice}", "caution")
     if near >= _CONTINUUM:
         advice = (
             "The segments are a useful way to divide them, not natural types. Check the margin before acting on one."
@@ -60,8 +63,7 @@ def verdict(model: Model) -> Note | None:
 
 
 def trust_section(model: Model) -> Section:
-    choice = model.choice
-    how = Note(f"K = {model.k} {_SOURCES.get(choice.source, 'was chosen by the solver')}", choice.note)
+    how = Note("How the number of segments, K, was chosen", model.choice.note)
     checks = [block for block in (_sweep(model), _separation(model), _repeats(model), _convergence(model)) if block]
     blocks: list[Block] = [how, *_paired(checks), *_paired(_neighbours(model))]
     if not model.evidence.converged:
@@ -82,10 +84,10 @@ def _sweep(model: Model) -> Chart | None:
         return None
     spec = {
         "type": "bars",
-        "labels": [f"{point.k} ({percent(point.largest_share)})" for point in sweep],
+        "labels": [[str(point.k), percent(point.largest_share)] for point in sweep],
         "series": [{"values": [round(point.davies_bouldin, 3) for point in sweep]}],
         "marked": [i for i, point in enumerate(sweep) if point.k == model.k],
-        "x": "K (share of its largest segment)",
+        "x": "K, and the share of its largest segment",
         "y": "Davies-Bouldin index",
     }
     return Chart("The sweep over K", "Lower means tighter segments, further apart. The dark bar is this model.", spec)
@@ -137,7 +139,7 @@ def _convergence(model: Model) -> Chart | None:
 def _neighbours(model: Model) -> list[Chart | Table]:
     if model.points == "table":
         return []
-    caption = "A colour marks the closest of this model's segments; a dashed curve has no counterpart."
+    caption = "A colour marks the closest of this model's segments; a black curve has no counterpart."
     if model.transferred:
         caption += " Founding sites only."
     charts: list[Chart | Table] = []

@@ -19,6 +19,7 @@ const axis = (title, more = {}) => ({
   type: "linear", title: { display: Boolean(title), text: title }, grid: { color: GRID, tickLength: 4 },
   border: { display: false }, ...more, ticks: { maxTicksLimit: 7, maxRotation: 0, padding: 4, ...more.ticks },
 });
+const covering = (values) => ({ suggestedMin: Math.min(0, ...values), suggestedMax: Math.max(0, ...values) });
 const legend = (display) => ({
   display, position: "bottom", onClick: null,
   labels: { usePointStyle: true, boxWidth: 8, boxHeight: 8, padding: 12, color: INK, filter: (item) => item.text },
@@ -76,7 +77,8 @@ const CHARTS = {
       curve(high, { borderWidth: 0, pointHoverRadius: 0, fill: "-1", backgroundColor: `${colour(segment)}2b` }),
     ]);
     const y = axis(title, {
-      beginAtZero: true, bounds: "data", grace: "4%", suggestedMax: 100,
+      beginAtZero: true, bounds: "data", suggestedMax: 100,
+      afterDataLimits(scale) { scale.max *= 1.1; },
       afterBuildTicks(scale) {
         const step = [25, 50, 100, 200, 500].find((size) => (scale.max - scale.min) / size <= 5) ?? 1000;
         const [first, last] = [Math.ceil(scale.min / step), Math.floor(scale.max / step)];
@@ -97,7 +99,7 @@ const CHARTS = {
       type: "line", data: { datasets: [...lines, ...bands] }, plugins: days === 2 ? [captions(heads)] : [],
       options: {
         layout: { padding: { top: days === 2 ? 20 : 4 } }, interaction: { mode: "index", intersect: false },
-        scales: { x: hoursAxis(days), y, ...(kw ? { inKw } : {}) },
+        scales: { x: hoursAxis(days), y, ...(kw && innerWidth > 560 ? { inKw } : {}) },
         plugins: { legend: legend(series.length > 1), tooltip: hourTooltip("%") },
       },
     };
@@ -113,21 +115,21 @@ const CHARTS = {
     options: {
       interaction: { mode: "index", intersect: false },
       scales: { x: { ...hoursAxis(1), stacked: true, offset: false, grid: { display: false } }, y: axis("kW", { stacked: true }) },
-      plugins: { legend: legend(series.length <= 12), tooltip: hourTooltip(" kW") },
+      plugins: { legend: legend(series.length <= COLOURS), tooltip: hourTooltip(" kW") },
     },
   }),
 
   // Bars in `marked` are dark and the rest grey, unless a series belongs to a segment.
-  bars({ labels, series, x, y, marked = [], horizontal }) {
+  bars({ labels, series, x, y, marked = [], horizontal, reach }) {
     const names = axis(x, { type: "category", grid: { display: false }, ticks: { maxTicksLimit: 64, autoSkip: !horizontal } });
-    const values = axis(y, { beginAtZero: true });
+    const values = axis(y, { beginAtZero: true, ...(reach && { suggestedMin: -reach, suggestedMax: reach }) });
     const shade = (segment, i) => (segment != null ? colour(segment) : marked.includes(i) ? token("night") : GREY);
     return {
       type: "bar",
       data: {
-        labels: labels.map((label) => shortened(label, 22)),
+        labels: labels.map((label) => (horizontal ? shortened(label, 22) : label)),
         datasets: series.map(({ values: data, segment }) => ({
-          data, borderRadius: 3, maxBarThickness: 44, backgroundColor: data.map((_, i) => shade(segment, i)),
+          data, borderRadius: 3, maxBarThickness: horizontal ? 22 : 44, backgroundColor: data.map((_, i) => shade(segment, i)),
         })),
       },
       options: {
@@ -158,7 +160,10 @@ const CHARTS = {
         pointStyle: MARKS[(segment ?? 0) % MARKS.length], backgroundColor: `${colour(segment)}b3`,
       })),
     },
-    options: { events: [], scales: { x: axis(x), y: axis(y) }, plugins: { legend: legend(series.length <= 12) } },
+    options: {
+      events: [], plugins: { legend: legend(series.length <= COLOURS) },
+      scales: { x: axis(x, covering(labels.map((at) => at.x))), y: axis(y, covering(labels.map((at) => at.y))) },
+    },
   }),
 
   // Sites stand on a circle. `links` holds pairs of places in `sites`.
