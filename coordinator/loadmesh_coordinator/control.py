@@ -1,6 +1,7 @@
 """The gRPC services that nodes call."""
 
 import asyncio
+import contextlib
 import logging
 from collections.abc import AsyncIterator
 
@@ -65,6 +66,10 @@ class ControlService:
         caller, roster = tls.caller(context), self._conductor.roster
         if not roster.admits(caller):
             log.warning("Refused a node that calls itself %r", caller.site)
+            # If the refusal overtook the caller's first write, gRPC would show it an internal error instead.
+            with contextlib.suppress(TimeoutError):
+                async with asyncio.timeout(_PROBE_SECONDS):
+                    await anext(statuses, None)
             await context.abort(grpc.StatusCode.PERMISSION_DENIED, _NOT_A_MEMBER)
         # Only the newest directive matters, so a slow node holds one, not a backlog.
         newest: asyncio.Queue[pb.Directive | None] = asyncio.Queue(1)

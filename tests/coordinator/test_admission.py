@@ -1,6 +1,5 @@
 """Who the coordinator lets in, over its real gRPC ports."""
 
-import asyncio
 from contextlib import closing
 from datetime import UTC, datetime, timedelta
 
@@ -54,12 +53,8 @@ async def enrol(token, key=None, request=None):
 async def session(federation, credentials, then=None, **status):
     """Open a control stream and get a directive. After `then`, wait for the coordinator's next word."""
     async with tls.channel(f"127.0.0.1:{federation.control_port}", COORDINATOR_HOST, credentials) as channel:
-
-        async def statuses():
-            yield pb.Status(**{"protocol": PROTOCOL, "address": "127.0.0.1:1"} | status)
-            await asyncio.Event().wait()
-
-        call = ControlStub(channel).Session(statuses(), timeout=60)
+        call = ControlStub(channel).Session(timeout=60)
+        await call.write(pb.Status(**{"protocol": PROTOCOL, "address": "127.0.0.1:1"} | status))
         assert (await call.read()).protocol == PROTOCOL
         if then:
             then()

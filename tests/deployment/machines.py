@@ -32,7 +32,9 @@ class Machine:
         self.write("/etc/group", "root:x:0:\n")
         self.write("/etc/hosts", "".join(f"{ip} {name}\n" for name, ip in (names | {"localhost": "127.0.0.1"}).items()))
         self.write("/etc/nsswitch.conf", "passwd: files\ngroup: files\nhosts: files\n")
-        for path in map(Path, [*_SYSTEM.split(), sys.base_prefix, ROOT, sys.prefix]):
+        # Not the checkout itself, whose mode may shut other users out.
+        code = [ROOT / part for part in ("shared", "node", "coordinator", "cli", "tests")]
+        for path in map(Path, [*_SYSTEM.split(), sys.base_prefix, sys.prefix, *code]):
             if path.exists():
                 self.mount(path, path, read_only=True)
         self.mount(_kernel_cache(root.parent), _KERNEL_CACHE)
