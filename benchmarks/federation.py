@@ -65,7 +65,9 @@ def round_seconds(files, folder, topology):
 def watched(files, out):
     """Seconds, and the peak resident and private memory of the largest node, in bytes."""
     began, resident, private = time.perf_counter(), 0, 0
-    with psutil.Popen([*LOADMESH, "simulate", *files, "--out", out], stdout=subprocess.DEVNULL) as parent:
+    with psutil.Popen(
+        [*LOADMESH, "simulate", *files, "--out", out], stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL
+    ) as parent:
         while parent.poll() is None:
             with contextlib.suppress(psutil.Error):
                 for node in sorted(parent.children(), key=lambda child: child.pid)[1:]:
@@ -100,7 +102,8 @@ def london(peers, work):
     for how, results in theirs.items():
         seconds, excess = min(result["seconds"] for result in results), results[0]["error"] / best - 1
         print(
-            f"  Flower, {how}, from features: {seconds:.2f} s, error {excess:+.3%}; {seconds / min(ours):.2f}x (target 1x)"
+            f"  Flower, {how}, from features: {seconds:.2f} s, error {excess:+.3%}; "
+            f"{seconds / min(ours):.2f}x (target 1x)"
         )
     print_traffic("London (targets: 40 sums, 2 MB)", work / "out")
     simulate(files, work / "exact", "--min-cohort", "1")

@@ -69,7 +69,7 @@ def compare(
     from loadmesh.local.known_labels import KnownLabels
     from loadmesh.local.sources import PointSettings, read_points, read_sites
     from loadmesh.settings import FitSettings
-    from loadmesh_cli.simulate import _named as named_sites
+    from loadmesh_cli.sites import named_sites
 
     if out and out.suffix.lower() not in (".csv", ".json"):
         raise InputError(f"--out {out}: the name must end in .csv or .json.")

@@ -49,6 +49,7 @@ def simulate(
     """Run a federation of real services on this machine, one node for each DATA."""
     from loadmesh_cli.output_folder import staged
     from loadmesh_cli.simulation import Simulation
+    from loadmesh_cli.sites import named_sites
     from loadmesh_coordinator.records import RunRequest
 
     chosen = {"k": k, "solver": solver, "quorum": quorum, "seed": seed}
@@ -56,7 +57,7 @@ def simulate(
     shared = {"min_cohort": min_cohort, "weekend": weekend, "attributes": attributes}
     sites = {
         name: shared | {"data": source, "reading": reading.model_dump(exclude_unset=True)}
-        for name, source in _named([*data, *(join or [])]).items()
+        for name, source in named_sites([*data, *(join or [])]).items()
     }
     _apply_own_settings(sites, confirm or [], site or [], type(reading).model_fields)
     names = list(sites)
@@ -70,27 +71,6 @@ def simulate(
     say(f"The report is {out / 'report.html'}, and each site's labels are in {out / 'sites'}")
     if simulation.refusals:
         raise InputError("\n".join(simulation.refusals))
-
-
-def _named(sources: list[str]) -> dict[str, str]:
-    from loadmesh.limits import MAX_SITES
-    from loadmesh.readings.sources import fingerprint, redacted, site_name
-    from loadmesh.site_names import check_site_name
-
-    if len(sources) > MAX_SITES:
-        raise InputError(f"A federation has at most {MAX_SITES} sites. To make files one site, give their folder.")
-    named: dict[str, str] = {}
-    for source in sources:
-        fingerprint(source)  # a missing file is refused before anything starts
-        name = check_site_name(site_name(source))
-        # Names become folders, and some file systems ignore case.
-        if twin := next((other for other in named if other.casefold() == name.casefold()), None):
-            raise InputError(
-                f"{redacted(named[twin])} and {redacted(source)} would both be the site {name}. "
-                "Rename one, or give their folders."
-            )
-        named[name] = source
-    return named
 
 
 def _apply_own_settings(

@@ -48,10 +48,10 @@ FOUNDERS = {
     "uplands": City(280),
 }
 NEWCOMERS = {
-    "sunvale": City(160, 15, 2.5, 0.9),
-    "dunes": City(140, 15, 4.0, 1.2),
-    "palm-bay": City(150, 60, 0.4, 0.8),
-    "mesa": City(130, 15, 1.8, 1.0),
+    "sunvale": City(160, 15, 2.5, 0.6),
+    "dunes": City(140, 15, 4.0, 0.8),
+    "palm-bay": City(150, 60, 0.4, 0.5),
+    "mesa": City(130, 15, 1.8, 0.7),
 }
 
 

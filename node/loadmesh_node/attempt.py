@@ -11,7 +11,7 @@ from loadmesh.consensus.totals import Totals
 from loadmesh.consensus.weights import link_weights
 from loadmesh.errors import LoadmeshError, PeerError
 from loadmesh.federation.reference import publish_reference
-from loadmesh.federation.run import Checkpoint, Run
+from loadmesh.federation.run import Checkpoint, LazyCheckpoint, Run
 from loadmesh.stored import Record
 from loadmesh.wire.v1 import control_pb2 as pb
 from loadmesh_node.links import TICK_SECONDS, Links
@@ -48,7 +48,7 @@ class Attempt:
         carrier: Carrier,
         mask_key: MaskKey,
         changed: Callable[[], None],
-        checkpoint: Checkpoint | None,
+        checkpoint: LazyCheckpoint | None,
     ) -> None:
         self.request = request
         self.checkpoint = checkpoint
@@ -143,13 +143,13 @@ class Attempt:
         self._tasks.append(asyncio.create_task(_keep_time(links)))
         return MaskedSum(links.exchange, masks, weights, list(plan.schedule), len(members))
 
-    def _keep(self, checkpoint: Checkpoint) -> None:
+    def _keep(self, checkpoint: LazyCheckpoint) -> None:
         self.checkpoint = checkpoint
 
     def _kept(self) -> Checkpoint:
         if self.checkpoint is None:
             raise LoadmeshError("The plan resumes from a checkpoint that this node lacks.", code="stale_plan")
-        return self.checkpoint
+        return self.checkpoint()
 
 
 async def _keep_time(links: Links) -> None:

@@ -24,7 +24,7 @@ class RunSummary(Record):
     global_sums: int = 0
     bytes_sent: int = Field(0, description="Serialized mesh messages, over all links")
     seconds: float
-    rounds: int = Field(0, description="Rounds of k-means in the last stage")
+    rounds: int = Field(0, description="Rounds of k-means in the fit")
     steps_per_sum: int = 0
     sites: list[str]
     links: list[tuple[str, str]] = []

@@ -35,13 +35,14 @@ def partitioned_run(folder):
             ]
             return json.loads(subprocess.run(command, capture_output=True, check=True, timeout=120).stdout)
 
+        def at_switch(line):
+            subprocess.run([*network.command(None), *line.split()], check=True)
+
         def plug(bridge):
             for site in CUT_OFF:
-                subprocess.run(
-                    [*network.command(None), "ip", "link", "set", network.port(site), "master", bridge], check=True
-                )
+                at_switch(f"ip link set {network.port(site)} master {bridge}")
 
-        subprocess.run([*network.command(None), *["ip", "link", "add", "name", "island", "up", "type", "bridge"]], check=True)
+        at_switch("ip link add name island up type bridge")
         start("hq", "coordinator", "--credentials", folder / "operator.json")
         until((folder / "operator.json").exists)
         nodes = [

@@ -3,6 +3,7 @@
 import math
 from collections.abc import Callable, Collection
 from dataclasses import dataclass
+from functools import partial
 
 import numpy as np
 
@@ -39,6 +40,13 @@ class Checkpoint(Record):
     basis: Basis
     starts: Starts
 
+    def at(self, centres: Floats) -> "Checkpoint":
+        return Checkpoint(basis=self.basis, starts=self.starts.model_copy(update={"centres": centres}))
+
+
+# Made only when it is needed, since there is one after every round.
+LazyCheckpoint = Callable[[], Checkpoint]
+
 
 @dataclass(frozen=True)
 class Run:
@@ -49,7 +57,7 @@ class Run:
     totals: Totals
     previous: Model | None = None
     adapter: Adapter | None = None
-    keep: Callable[[Checkpoint], None] = lambda checkpoint: None
+    keep: Callable[[LazyCheckpoint], None] = lambda checkpoint: None
 
     async def fit(self, local: LocalClusters, confirmed: Collection[Check] = ()) -> Model:
         features, totals = self.settings.features, self.totals
@@ -69,7 +77,7 @@ class Run:
                 return self._numbered(model)
         raise self._too_many_segments(wish.k)
 
-    async def resume(self, checkpoint: Callable[[], Checkpoint]) -> Model | None:
+    async def resume(self, checkpoint: LazyCheckpoint) -> Model | None:
         """Go on with a fit from the leading site's checkpoint. None if a loss has left a segment too small."""
         model = await self._converge(await self.totals.share("checkpoint", Checkpoint, checkpoint), MIN_CUSTOMERS)
         return model and self._numbered(model)
@@ -81,7 +89,9 @@ class Run:
             raise self._too_many_segments(model.k)
         pairs = zip(settled.segments, model.segments, strict=True)
         segments = [new.model_copy(update={"name": old.name}) for new, old in pairs]
-        evidence = settled.evidence.model_copy(update={"neighbours": model.evidence.neighbours})
+        evidence = settled.evidence.model_copy(
+            update={"neighbours": model.evidence.neighbours, "errors": model.evidence.errors}
+        )
         return settled.model_copy(update={"segments": segments, "evidence": evidence})
 
     async def _converge(self, checkpoint: Checkpoint, min_size: int) -> Model | None:
@@ -92,8 +102,7 @@ class Run:
             return Tally(*await self.totals.sum("cluster counts and sums", *quantities))
 
         def keep(fit: Fit) -> None:
-            starts = checkpoint.starts.model_copy(update={"centres": fit.centres})
-            self.keep(checkpoint.model_copy(update={"starts": starts}))
+            self.keep(partial(checkpoint.at, fit.centres))
 
         (squares,) = await self.totals.sum("sum of squares", Quantity(points.squares.sum(), points.squares_bound))
         fit = await lloyd(

@@ -61,8 +61,18 @@ def take_snapshot(profiles: PeriodProfiles, floor: int, source_bytes: int = 0) -
     starts: Ints = np.arange(len(order) + 1)
     if floor > 1:
         own = vectors(profiles.whole, FeatureSettings())
-        order, starts = form_cohorts(own_basis(own, FeatureSettings()).project(own), floor)
+        order, starts = form_cohorts(_stressing_main_axes(own_basis(own, FeatureSettings()).project(own)), floor)
     return Snapshot(PeriodProfiles(*(part[order] for part in profiles)), starts, source_bytes)
+
+
+def _stressing_main_axes(points: Floats) -> Floats:
+    """Borders between segments cut across the main axes, so cohorts that are tight along those straddle fewer.
+
+    The cap keeps one dominant axis, such as electric heating, from being all that counts.
+    """
+    variances, axes = np.linalg.eigh(points.T @ points / len(points))
+    axes *= np.sign(axes[np.abs(axes).argmax(axis=0), np.arange(len(axes))])
+    return points @ (axes * np.sqrt(variances.clip(0, 2 * abs(variances.mean()))))
 
 
 def require_enough(customers: int, floor: int = 1) -> None:

@@ -8,7 +8,7 @@ from loadmesh.arrays import Floats
 from loadmesh.federation.cohorts import Points
 from loadmesh.federation.summary import Summary
 from loadmesh.model import Choice, SweepPoint
-from loadmesh.solvers.choose_k import LARGEST_SHARE, Candidate, pick, sweep
+from loadmesh.solvers.choose_k import Candidate, pick, sweep, sweep_choice
 from loadmesh.solvers.kmeans import restarts
 from loadmesh.solvers.lloyd import Fit
 from loadmesh.stored import Array, Record
@@ -69,12 +69,9 @@ def _choose(summary: Summary, candidates: list[Candidate], wish: Wish, min_size:
         why = f"{sites - sum(cast.values())} of {sites} sites see no clear density peaks."
     if not candidates:
         return None, choice("sweep", why)
-    best, ties = pick([c._replace(largest_share=c.largest_share - _SHARE_SLACK) for c in candidates])
-    note = f"{why} K = {best.k} has the best Davies-Bouldin index"
-    note += " among those with no dominant segment." if best.largest_share < LARGEST_SHARE else "."
-    if ties:
-        note += f" K = {' and '.join(map(str, ties))} {'is' if len(ties) == 1 else 'are'} about as good."
-    return best.k, choice("sweep", note, ties)
+    lenient = [c._replace(largest_share=c.largest_share - _SHARE_SLACK) for c in candidates]
+    best, ties = pick(lenient)
+    return best.k, choice("sweep", f"{why} {sweep_choice(lenient).note}", ties)
 
 
 def _restart(points: Points, k: int, min_size: float, rng: np.random.Generator) -> Fit | None:

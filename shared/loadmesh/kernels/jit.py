@@ -6,6 +6,8 @@ from typing import Any
 
 import numba
 from numba.core import event
+from numba.core.caching import FunctionCache
+from numba.core.runtime import rtsys
 
 
 class _Announcer(event.Listener):
@@ -23,10 +25,28 @@ class _Announcer(event.Listener):
 event.register("numba:compile", _Announcer())
 
 
+class _QuickCache(FunctionCache):
+    """numba's own cache first loads all that the compiler could need, which doubles a short command's start."""
+
+    def load_overload(self, signature: Any, target_context: Any) -> Any:
+        rtsys.initialize(target_context)
+        with self._guard_against_spurious_io_errors():
+            return self._load_overload(signature, target_context)
+
+
 def kernel(*signatures: str, **options: Any) -> Callable[[Callable[..., Any]], Callable[..., Any]]:
     """Compile without the GIL, cached on disk.
 
     With signatures the kernel is compiled, or loaded, when its module is imported. A parent that imports a
     module before it forks therefore pays for it once, and no call ever stalls on the compiler.
     """
-    return numba.njit(list(signatures) or None, nogil=True, cache=True, error_model="numpy", **options)
+
+    def compiled(function: Callable[..., Any]) -> Callable[..., Any]:
+        dispatcher: Any = numba.njit(nogil=True, error_model="numpy", **options)(function)
+        dispatcher._cache = _QuickCache(function)
+        for signature in signatures:
+            dispatcher.compile(signature)
+        dispatcher.disable_compile(bool(signatures))
+        return dispatcher
+
+    return compiled

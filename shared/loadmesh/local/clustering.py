@@ -48,7 +48,7 @@ def cluster(points: SitePoints, settings: FitSettings, options: Mapping[str, Any
     order = numbering(segments)
     rule = solution.rule.renumbered(order)
     smallest = min(segment.customers for segment in segments)
-    candidates = _sweep(points, settings, solution.k, options.get("min_size", min(smallest, WANTED_SIZE[points.kind])))
+    candidates = _sweep(points, settings, solution, options.get("min_size", min(smallest, WANTED_SIZE[points.kind])))
     model = Model(
         points=points.kind,
         k=solution.k,
@@ -93,13 +93,17 @@ def check_k(points: SitePoints, k: int) -> None:
         raise InputError(f"The {counted} make at most {distinct} distinct segments, not {k}. Choose a smaller --k.")
 
 
-def _sweep(points: SitePoints, settings: FitSettings, k: int, min_size: int) -> list[Candidate]:
-    """k-means at the usual K and at those around `k`: the yardstick for any solver's choice."""
+def _sweep(points: SitePoints, settings: FitSettings, solution: Solution, min_size: int) -> list[Candidate]:
+    """k-means at the usual K and at those around the solution's: the yardstick for any solver's choice."""
     rng = np.random.default_rng(settings.seed)
     some = sample(points.features, SWEEP_SAMPLE, rng)
     most = count_distinct(some, MAX_K)
-    ks = [other for other in sorted({*KS, k - 1, k, k + 1}) if 2 <= other <= most]
-    return sweep(some, rng, ks=ks, min_size=min_size * len(some) / len(points.features), count=20)
+    known = {candidate.k: candidate for candidate in solution.swept}
+    wanted = {*KS, *range(solution.k - 1, solution.k + 2)} - set(KS if known else ())
+    if ks := [k for k in sorted(wanted) if 2 <= k <= most]:
+        more = sweep(some, rng, ks=ks, min_size=min_size * len(some) / len(points.features), count=20)
+        known |= {candidate.k: candidate for candidate in more if not known or candidate.k in ks}
+    return [known[k] for k in sorted(known)]
 
 
 def _choice(solution: Solution, candidates: list[Candidate]) -> Choice:

@@ -131,7 +131,7 @@ def _convergence(model: Model) -> Chart | None:
     rounds = counted(len(errors), "rounds")
     caption = f"The centres settled after {rounds}." if model.evidence.converged else f"Not settled after {rounds}."
     if model.transferred:
-        caption += " These are the rounds of the last join."
+        caption += " These are the founders' rounds, before any city joined."
     spec = {"type": "line", "values": errors, "x": "Round", "y": "Sum of squared errors"}
     return Chart("Convergence", caption, spec)
 

@@ -101,7 +101,7 @@ def sweep_choice(candidates: Sequence[Scored]) -> Choice:
     best, ties = pick(candidates)
     tried = ", ".join(str(candidate.k) for candidate in candidates)
     note = f"Of {tried}, K = {best.k} is best by balance and Davies-Bouldin index ({best.davies_bouldin:.2f})"
-    also = f"; {' and '.join(map(str, ties))} would do about as well" if ties else ""
+    also = f"; {' or '.join(map(str, ties))} would do about as well" if ties else ""
     return Choice(best.k, "sweep", f"{note}{also}.")
 
 
@@ -115,7 +115,8 @@ def by_peaks(points: Floats, rng: np.random.Generator, min_size: float) -> tuple
 
 def by_sweep(points: Floats, rng: np.random.Generator, min_size: float) -> Choice:
     ks = range(KS.start, count_distinct(points, KS[-1]) + 1)
-    return sweep_choice(sweep(points, rng, ks=ks, min_size=min_size, count=20))
+    swept = sweep(points, rng, ks=ks, min_size=min_size, count=20)
+    return sweep_choice(swept)._replace(swept=swept)
 
 
 def choose(points: Floats, k: int | None, rng: np.random.Generator, min_size: float) -> Choice:

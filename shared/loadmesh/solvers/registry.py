@@ -55,6 +55,5 @@ def solve(name: str, points: Floats, k: int | None, rng: np.random.Generator, **
         labels = rule.label(points)
     if rule.k < found.choice.k:
         note += f" Only {rule.k} of the clusters reached {settings.min_size} point(s); the rest joined them."
-    return Solution(
-        labels, rule.k, found.choice.source, note, cluster_means(points, labels, rule.k), rule, found.details
-    )
+    centres = cluster_means(points, labels, rule.k)
+    return Solution(labels, rule.k, found.choice.source, note, centres, rule, found.details, found.choice.swept)

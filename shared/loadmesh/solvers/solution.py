@@ -1,6 +1,7 @@
 """What a solver is asked, and what it answers."""
 
-from typing import Any, NamedTuple, Self
+from collections.abc import Sequence
+from typing import TYPE_CHECKING, Any, NamedTuple, Self
 
 from pydantic import ConfigDict, PositiveInt, ValidationError
 
@@ -8,6 +9,9 @@ from loadmesh.arrays import Floats, Ints
 from loadmesh.errors import InputError
 from loadmesh.solvers.rules import Rule
 from loadmesh.stored import Record
+
+if TYPE_CHECKING:
+    from loadmesh.solvers.choose_k import Candidate
 
 
 class SolverOptions(Record):
@@ -31,6 +35,7 @@ class Choice(NamedTuple):
     k: int
     source: str
     note: str
+    swept: Sequence["Candidate"] = ()  # the k-means fits behind it, if it came from a sweep
 
     @classmethod
     def given(cls, k: int) -> "Choice":
@@ -53,3 +58,4 @@ class Solution(NamedTuple):
     centres: Floats  # the clusters' means
     rule: Rule
     details: dict[str, Any]  # plain values, ready for JSON
+    swept: Sequence["Candidate"] = ()
