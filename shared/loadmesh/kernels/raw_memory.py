@@ -8,6 +8,7 @@ from typing import Any
 
 from llvmlite import ir
 from numba import types
+from numba.core import cgutils
 from numba.extending import intrinsic
 
 _BYTE, _INT, _LONG = ir.IntType(8), ir.IntType(32), ir.IntType(64)
@@ -73,3 +74,17 @@ def store_cell(_: Any, address: Any, value: Any) -> tuple[Any, Callable[..., Any
         return context.get_dummy_value()
 
     return types.none(types.int64, types.float32), emit
+
+
+@intrinsic
+def prefetch(_: Any, address: Any) -> tuple[Any, Callable[..., Any]]:
+    """Start fetching memory that will soon be written. Any address is safe."""
+
+    def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        pointer = builder.inttoptr(arguments[0], _BYTE.as_pointer())
+        kind = ir.FunctionType(ir.VoidType(), [pointer.type, _INT, _INT, _INT])
+        function = cgutils.get_or_insert_function(builder.module, kind, "llvm.prefetch.p0")
+        builder.call(function, [pointer, _INT(1), _INT(3), _INT(1)])
+        return context.get_dummy_value()
+
+    return types.none(types.int64), emit

@@ -8,12 +8,13 @@ import numpy as np
 
 from loadmesh.arrays import Bools, Floats, Ints
 from loadmesh.kernels.jit import kernel
-from loadmesh.kernels.raw_memory import load_cell, store_cell
+from loadmesh.kernels.raw_memory import load_cell, prefetch, store_cell
 
 _ROW_BITS, _COLUMN_BITS = 11, 6
 ROWS, COLUMNS = 1 << _ROW_BITS, 1 << _COLUMN_BITS
 PLANE_BYTES = ROWS * COLUMNS * 4
 _LARGE = 256.0
+_AHEAD = 24
 # What `scatter` reports.
 DUPLICATES, CONFLICTS, CONFLICT_SERIES, CONFLICT_COLUMN, WANTED_SERIES, WANTED_COLUMN = range(6)
 
@@ -50,6 +51,12 @@ def scatter(
     by_series, by_column = series.shape[1] > 1, columns.shape[1] > 1
     v = begin % width
     for r in range(begin // width, len(values)):
+        # In a shuffled file every row goes to memory that is not in the cache.
+        if r + _AHEAD < len(values) and row_series[np.uint64(r + _AHEAD)] != row_series[np.uint64(r + _AHEAD - 1)]:
+            row = series[np.uint64(row_series[np.uint64(r + _AHEAD)]), 0]
+            column = columns[np.uint64(row_columns[np.uint64(r + _AHEAD)]), 0]
+            if row >= 0 and column >= 0:
+                prefetch(_address(slabs, row, column))
         while v < width:
             value = values[np.uint64(r), np.uint64(v)]
             row = series[np.uint64(row_series[np.uint64(r)]), np.uint64(v * by_series)]
