@@ -13,15 +13,16 @@ from loadmesh_cli import classify, cluster, compare, demo, inspect, operator, se
 
 app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False)
 
-_COMMANDS: dict[str, list[Callable[..., None]]] = {
-    "Try a federation on this machine": [demo.demo, simulate.simulate, demo.generate],
-    "One site's data": [inspect.inspect, cluster.cluster, compare.compare, classify.classify],
-    "Services": [services.coordinator, services.node],
-    "Operate a federation": operator.COMMANDS,
-}
-for panel, commands in _COMMANDS.items():
+
+def _add(panel: str, *commands: Callable[..., None]) -> None:
     for command in commands:
         app.command(rich_help_panel=panel)(command)
+
+
+_add("Try a federation on this machine", demo.demo, simulate.simulate, demo.generate)
+_add("One site's data", inspect.inspect, cluster.cluster, compare.compare, classify.classify)
+_add("Services", services.coordinator, services.node)
+_add("Operate a federation", *operator.COMMANDS)
 
 
 def _show_version(asked: bool) -> None:

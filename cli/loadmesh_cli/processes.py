@@ -16,6 +16,8 @@ from collections.abc import Callable
 from multiprocessing.connection import Connection
 from typing import TYPE_CHECKING, Any, NamedTuple
 
+import uvloop
+
 from loadmesh.errors import InputError, LoadmeshError
 
 if TYPE_CHECKING:
@@ -102,7 +104,7 @@ def _live(pipe: Connection, body: Callable[..., None], arguments: tuple[Any, ...
 def run_coordinator(pipe: Connection, settings: "CoordinatorSettings") -> None:
     from loadmesh_coordinator.service import serve
 
-    asyncio.run(serve(settings, pipe.send))
+    uvloop.run(serve(settings, pipe.send))
 
 
 def run_node(pipe: Connection, settings: "NodeSettings", threads: int) -> None:
@@ -117,4 +119,4 @@ def run_node(pipe: Connection, settings: "NodeSettings", threads: int) -> None:
 
     set_thread_count(threads)
     pyarrow.set_cpu_count(threads)
-    asyncio.run(Node(settings).serve(invited))
+    uvloop.run(Node(settings).serve(invited))

@@ -123,6 +123,8 @@ def _until_signalled(service: Coroutine[Any, Any, None]) -> None:
     import asyncio
     import logging
 
+    import uvloop
+
     async def run() -> None:
         task = asyncio.ensure_future(service)
         for number in (signal.SIGTERM, signal.SIGINT):
@@ -133,4 +135,4 @@ def _until_signalled(service: Coroutine[Any, Any, None]) -> None:
             logging.getLogger("loadmesh").info("Stopped")
             _exit_now()
 
-    asyncio.run(run())
+    uvloop.run(run())

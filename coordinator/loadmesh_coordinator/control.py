@@ -47,14 +47,13 @@ class EnrolmentService:
             x509.load_pem_x509_certificate(request.trusted)
         except ValueError as error:
             await context.abort(grpc.StatusCode.PERMISSION_DENIED, str(error))
-        context.set_trailing_metadata([("address", address)])
         credentials = tls.Credentials(request.trusted, self._credentials.key, self._credentials.certificate)
         async with tls.channel(address, node_host(member.key_id), credentials) as channel:
             try:
                 await asyncio.wait_for(channel.channel_ready(), _PROBE_SECONDS)
             except TimeoutError:
-                return pb.CheckReply(reachable=False)
-        return pb.CheckReply(reachable=True)
+                return pb.CheckReply(reachable=False, address=address)
+        return pb.CheckReply(reachable=True, address=address)
 
 
 class ControlService:

@@ -56,7 +56,7 @@ def _check_data(settings: NodeSettings) -> Verdict:
     try:
         load = SiteData(settings.model_copy(update={"cache_readings": False})).get().load
         if settings.attributes:
-            read_customers(settings.attributes, settings.reading)
+            read_customers(settings.attributes)
     except (LoadmeshError, OSError) as error:
         return Verdict("data", False, str(error))
     period = f"{load.inspection.first:%Y-%m-%d} to {load.inspection.last:%Y-%m-%d}"
@@ -90,16 +90,15 @@ async def _check_reachability(settings: NodeSettings, enrolment: Enrolment) -> V
         address = addresses.advertised(settings.listen, port, settings.advertise)
         channel = await stack.enter_async_context(enrolment.channel())
         request = pb.CheckRequest(proof=enrolment.proof(), address=address, trusted=trusted)
-        call = EnrolmentStub(channel).Check(request, timeout=CALL_SECONDS)
         try:
-            reply, address = await call, (await call.trailing_metadata())["address"]
+            reply = await EnrolmentStub(channel).Check(request, timeout=CALL_SECONDS)
         except grpc.aio.AioRpcError as error:
             raise enrolment.explain(error) from None
     advice = busy + (
-        f"The coordinator cannot reach this node at {address}. Open the port in the firewall, or set --advertise "
+        f"The coordinator cannot reach this node at {reply.address}. Open the port in the firewall, or set --advertise "
         "to the address that the other sites must dial."
     )
-    return Verdict("reachability", reply.reachable, f"reached at {address}" if reply.reachable else advice)
+    return Verdict("reachability", reply.reachable, f"reached at {reply.address}" if reply.reachable else advice)
 
 
 def _check_control_port(enrolment: Enrolment) -> Verdict:

@@ -24,7 +24,7 @@ _sym_db = _symbol_database.Default()
 
 
 
-DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x1eloadmesh/wire/v1/control.proto\x12\x10loadmesh.wire.v1\"m\n\nInvitation\x12\x0c\n\x04site\x18\x01 \x01(\t\x12\x17\n\x0f\x63ontrol_address\x18\x02 \x01(\t\x12\x15\n\renrol_address\x18\x03 \x01(\t\x12\x11\n\tauthority\x18\x04 \x01(\x0c\x12\x0e\n\x06secret\x18\x05 \x01(\x0c\"7\n\x0c\x45nrolRequest\x12\x0e\n\x06secret\x18\x01 \x01(\x0c\x12\x17\n\x0fsigning_request\x18\x02 \x01(\x0c\"\x1a\n\x0b\x43\x65rtificate\x12\x0b\n\x03pem\x18\x01 \x01(\x0c\"_\n\x0c\x43heckRequest\x12-\n\x05proof\x18\x01 \x01(\x0b\x32\x1e.loadmesh.wire.v1.EnrolRequest\x12\x0f\n\x07\x61\x64\x64ress\x18\x02 \x01(\t\x12\x0f\n\x07trusted\x18\x03 \x01(\x0c\"\x1f\n\nCheckReply\x12\x11\n\treachable\x18\x01 \x01(\x08\"\xab\x01\n\x06Status\x12\x10\n\x08protocol\x18\x01 \x01(\r\x12\x0f\n\x07\x61\x64\x64ress\x18\x02 \x01(\t\x12\x12\n\ndata_epoch\x18\x03 \x01(\x06\x12\x0f\n\x07problem\x18\x04 \x01(\t\x12\x15\n\rmodel_version\x18\x05 \x01(\r\x12\x14\n\x0cmodel_digest\x18\x06 \x01(\t\x12,\n\x08progress\x18\x07 \x01(\x0b\x32\x1a.loadmesh.wire.v1.Progress\"\xfe\x02\n\x08Progress\x12\x0f\n\x07\x61ttempt\x18\x01 \x01(\x04\x12/\n\x05phase\x18\x02 \x01(\x0e\x32 .loadmesh.wire.v1.Progress.Phase\x12\x10\n\x08mask_key\x18\x03 \x01(\x0c\x12\x10\n\x08sum_kind\x18\x04 \x01(\t\x12\x0c\n\x04sums\x18\x05 \x01(\r\x12\r\n\x05steps\x18\x06 \x01(\r\x12\x12\n\nbytes_sent\x18\x07 \x01(\x04\x12\x16\n\x0ehas_checkpoint\x18\x08 \x01(\x08\x12\x0f\n\x07\x66\x61ilure\x18\t \x01(\t\x12\x0e\n\x06\x62lamed\x18\n \x01(\t\x12\x0e\n\x06result\x18\x0b \x01(\t\x12\x17\n\nmmd_before\x18\x0c \x01(\x01H\x00\x88\x01\x01\x12\x16\n\tmmd_after\x18\r \x01(\x01H\x01\x88\x01\x01\"D\n\x05Phase\x12\r\n\tPREPARING\x10\x00\x12\t\n\x05READY\x10\x01\x12\x0b\n\x07RUNNING\x10\x02\x12\x08\n\x04\x44ONE\x10\x03\x12\n\n\x06\x46\x41ILED\x10\x04\x42\r\n\x0b_mmd_beforeB\x0c\n\n_mmd_after\"}\n\tDirective\x12\x10\n\x08protocol\x18\x01 \x01(\r\x12*\n\x07\x61ttempt\x18\x02 \x01(\x0b\x32\x19.loadmesh.wire.v1.Attempt\x12\x32\n\x0bpublication\x18\x03 \x01(\x0b\x32\x1d.loadmesh.wire.v1.Publication\"\xe5\x01\n\x07\x41ttempt\x12\n\n\x02id\x18\x01 \x01(\x04\x12\x0b\n\x03run\x18\x02 \x01(\x04\x12.\n\x05stage\x18\x03 \x01(\x0e\x32\x1f.loadmesh.wire.v1.Attempt.Stage\x12\x10\n\x08settings\x18\x04 \x01(\t\x12\r\n\x05model\x18\x05 \x01(\t\x12\x11\n\treference\x18\x06 \x01(\t\x12$\n\x04plan\x18\x07 \x01(\x0b\x32\x16.loadmesh.wire.v1.Plan\"7\n\x05Stage\x12\x07\n\x03\x46IT\x10\x00\x12\r\n\tREFERENCE\x10\x01\x12\n\n\x06\x41SSESS\x10\x02\x12\n\n\x06SETTLE\x10\x03\"\xfd\x01\n\x04Plan\x12.\n\x07members\x18\x01 \x03(\x0b\x32\x1d.loadmesh.wire.v1.Plan.Member\x12*\n\x05links\x18\x02 \x03(\x0b\x32\x1b.loadmesh.wire.v1.Plan.Link\x12\x10\n\x08schedule\x18\x03 \x03(\x01\x12\x0e\n\x06leader\x18\x04 \x01(\t\x12\x0e\n\x06resume\x18\x05 \x01(\x08\x1aI\n\x06Member\x12\x0c\n\x04site\x18\x01 \x01(\t\x12\x0f\n\x07\x61\x64\x64ress\x18\x02 \x01(\t\x12\x0e\n\x06key_id\x18\x03 \x01(\t\x12\x10\n\x08mask_key\x18\x04 \x01(\x0c\x1a\x1c\n\x04Link\x12\t\n\x01\x61\x18\x01 \x01(\r\x12\t\n\x01\x62\x18\x02 \x01(\r\"@\n\x0bPublication\x12\r\n\x05model\x18\x01 \x01(\t\x12\x11\n\treference\x18\x02 \x01(\t\x12\x0f\n\x07summary\x18\x03 \x01(\t2\x9a\x01\n\tEnrolment\x12\x46\n\x05\x45nrol\x12\x1e.loadmesh.wire.v1.EnrolRequest\x1a\x1d.loadmesh.wire.v1.Certificate\x12\x45\n\x05\x43heck\x12\x1e.loadmesh.wire.v1.CheckRequest\x1a\x1c.loadmesh.wire.v1.CheckReply2O\n\x07\x43ontrol\x12\x44\n\x07Session\x12\x18.loadmesh.wire.v1.Status\x1a\x1b.loadmesh.wire.v1.Directive(\x01\x30\x01\x62\x06proto3')
+DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x1eloadmesh/wire/v1/control.proto\x12\x10loadmesh.wire.v1\"m\n\nInvitation\x12\x0c\n\x04site\x18\x01 \x01(\t\x12\x17\n\x0f\x63ontrol_address\x18\x02 \x01(\t\x12\x15\n\renrol_address\x18\x03 \x01(\t\x12\x11\n\tauthority\x18\x04 \x01(\x0c\x12\x0e\n\x06secret\x18\x05 \x01(\x0c\"7\n\x0c\x45nrolRequest\x12\x0e\n\x06secret\x18\x01 \x01(\x0c\x12\x17\n\x0fsigning_request\x18\x02 \x01(\x0c\"\x1a\n\x0b\x43\x65rtificate\x12\x0b\n\x03pem\x18\x01 \x01(\x0c\"_\n\x0c\x43heckRequest\x12-\n\x05proof\x18\x01 \x01(\x0b\x32\x1e.loadmesh.wire.v1.EnrolRequest\x12\x0f\n\x07\x61\x64\x64ress\x18\x02 \x01(\t\x12\x0f\n\x07trusted\x18\x03 \x01(\x0c\"0\n\nCheckReply\x12\x11\n\treachable\x18\x01 \x01(\x08\x12\x0f\n\x07\x61\x64\x64ress\x18\x02 \x01(\t\"\xab\x01\n\x06Status\x12\x10\n\x08protocol\x18\x01 \x01(\r\x12\x0f\n\x07\x61\x64\x64ress\x18\x02 \x01(\t\x12\x12\n\ndata_epoch\x18\x03 \x01(\x06\x12\x0f\n\x07problem\x18\x04 \x01(\t\x12\x15\n\rmodel_version\x18\x05 \x01(\r\x12\x14\n\x0cmodel_digest\x18\x06 \x01(\t\x12,\n\x08progress\x18\x07 \x01(\x0b\x32\x1a.loadmesh.wire.v1.Progress\"\xfe\x02\n\x08Progress\x12\x0f\n\x07\x61ttempt\x18\x01 \x01(\x04\x12/\n\x05phase\x18\x02 \x01(\x0e\x32 .loadmesh.wire.v1.Progress.Phase\x12\x10\n\x08mask_key\x18\x03 \x01(\x0c\x12\x10\n\x08sum_kind\x18\x04 \x01(\t\x12\x0c\n\x04sums\x18\x05 \x01(\r\x12\r\n\x05steps\x18\x06 \x01(\r\x12\x12\n\nbytes_sent\x18\x07 \x01(\x04\x12\x16\n\x0ehas_checkpoint\x18\x08 \x01(\x08\x12\x0f\n\x07\x66\x61ilure\x18\t \x01(\t\x12\x0e\n\x06\x62lamed\x18\n \x01(\t\x12\x0e\n\x06result\x18\x0b \x01(\t\x12\x17\n\nmmd_before\x18\x0c \x01(\x01H\x00\x88\x01\x01\x12\x16\n\tmmd_after\x18\r \x01(\x01H\x01\x88\x01\x01\"D\n\x05Phase\x12\r\n\tPREPARING\x10\x00\x12\t\n\x05READY\x10\x01\x12\x0b\n\x07RUNNING\x10\x02\x12\x08\n\x04\x44ONE\x10\x03\x12\n\n\x06\x46\x41ILED\x10\x04\x42\r\n\x0b_mmd_beforeB\x0c\n\n_mmd_after\"}\n\tDirective\x12\x10\n\x08protocol\x18\x01 \x01(\r\x12*\n\x07\x61ttempt\x18\x02 \x01(\x0b\x32\x19.loadmesh.wire.v1.Attempt\x12\x32\n\x0bpublication\x18\x03 \x01(\x0b\x32\x1d.loadmesh.wire.v1.Publication\"\xe5\x01\n\x07\x41ttempt\x12\n\n\x02id\x18\x01 \x01(\x04\x12\x0b\n\x03run\x18\x02 \x01(\x04\x12.\n\x05stage\x18\x03 \x01(\x0e\x32\x1f.loadmesh.wire.v1.Attempt.Stage\x12\x10\n\x08settings\x18\x04 \x01(\t\x12\r\n\x05model\x18\x05 \x01(\t\x12\x11\n\treference\x18\x06 \x01(\t\x12$\n\x04plan\x18\x07 \x01(\x0b\x32\x16.loadmesh.wire.v1.Plan\"7\n\x05Stage\x12\x07\n\x03\x46IT\x10\x00\x12\r\n\tREFERENCE\x10\x01\x12\n\n\x06\x41SSESS\x10\x02\x12\n\n\x06SETTLE\x10\x03\"\xfd\x01\n\x04Plan\x12.\n\x07members\x18\x01 \x03(\x0b\x32\x1d.loadmesh.wire.v1.Plan.Member\x12*\n\x05links\x18\x02 \x03(\x0b\x32\x1b.loadmesh.wire.v1.Plan.Link\x12\x10\n\x08schedule\x18\x03 \x03(\x01\x12\x0e\n\x06leader\x18\x04 \x01(\t\x12\x0e\n\x06resume\x18\x05 \x01(\x08\x1aI\n\x06Member\x12\x0c\n\x04site\x18\x01 \x01(\t\x12\x0f\n\x07\x61\x64\x64ress\x18\x02 \x01(\t\x12\x0e\n\x06key_id\x18\x03 \x01(\t\x12\x10\n\x08mask_key\x18\x04 \x01(\x0c\x1a\x1c\n\x04Link\x12\t\n\x01\x61\x18\x01 \x01(\r\x12\t\n\x01\x62\x18\x02 \x01(\r\"@\n\x0bPublication\x12\r\n\x05model\x18\x01 \x01(\t\x12\x11\n\treference\x18\x02 \x01(\t\x12\x0f\n\x07summary\x18\x03 \x01(\t2\x9a\x01\n\tEnrolment\x12\x46\n\x05\x45nrol\x12\x1e.loadmesh.wire.v1.EnrolRequest\x1a\x1d.loadmesh.wire.v1.Certificate\x12\x45\n\x05\x43heck\x12\x1e.loadmesh.wire.v1.CheckRequest\x1a\x1c.loadmesh.wire.v1.CheckReply2O\n\x07\x43ontrol\x12\x44\n\x07Session\x12\x18.loadmesh.wire.v1.Status\x1a\x1b.loadmesh.wire.v1.Directive(\x01\x30\x01\x62\x06proto3')
 
 _globals = globals()
 _builder.BuildMessageAndEnumDescriptors(DESCRIPTOR, _globals)
@@ -40,29 +40,29 @@ if not _descriptor._USE_C_DESCRIPTORS:
   _globals['_CHECKREQUEST']._serialized_start=248
   _globals['_CHECKREQUEST']._serialized_end=343
   _globals['_CHECKREPLY']._serialized_start=345
-  _globals['_CHECKREPLY']._serialized_end=376
-  _globals['_STATUS']._serialized_start=379
-  _globals['_STATUS']._serialized_end=550
-  _globals['_PROGRESS']._serialized_start=553
-  _globals['_PROGRESS']._serialized_end=935
-  _globals['_PROGRESS_PHASE']._serialized_start=838
-  _globals['_PROGRESS_PHASE']._serialized_end=906
-  _globals['_DIRECTIVE']._serialized_start=937
-  _globals['_DIRECTIVE']._serialized_end=1062
-  _globals['_ATTEMPT']._serialized_start=1065
-  _globals['_ATTEMPT']._serialized_end=1294
-  _globals['_ATTEMPT_STAGE']._serialized_start=1239
-  _globals['_ATTEMPT_STAGE']._serialized_end=1294
-  _globals['_PLAN']._serialized_start=1297
-  _globals['_PLAN']._serialized_end=1550
-  _globals['_PLAN_MEMBER']._serialized_start=1447
-  _globals['_PLAN_MEMBER']._serialized_end=1520
-  _globals['_PLAN_LINK']._serialized_start=1522
-  _globals['_PLAN_LINK']._serialized_end=1550
-  _globals['_PUBLICATION']._serialized_start=1552
-  _globals['_PUBLICATION']._serialized_end=1616
-  _globals['_ENROLMENT']._serialized_start=1619
-  _globals['_ENROLMENT']._serialized_end=1773
-  _globals['_CONTROL']._serialized_start=1775
-  _globals['_CONTROL']._serialized_end=1854
+  _globals['_CHECKREPLY']._serialized_end=393
+  _globals['_STATUS']._serialized_start=396
+  _globals['_STATUS']._serialized_end=567
+  _globals['_PROGRESS']._serialized_start=570
+  _globals['_PROGRESS']._serialized_end=952
+  _globals['_PROGRESS_PHASE']._serialized_start=855
+  _globals['_PROGRESS_PHASE']._serialized_end=923
+  _globals['_DIRECTIVE']._serialized_start=954
+  _globals['_DIRECTIVE']._serialized_end=1079
+  _globals['_ATTEMPT']._serialized_start=1082
+  _globals['_ATTEMPT']._serialized_end=1311
+  _globals['_ATTEMPT_STAGE']._serialized_start=1256
+  _globals['_ATTEMPT_STAGE']._serialized_end=1311
+  _globals['_PLAN']._serialized_start=1314
+  _globals['_PLAN']._serialized_end=1567
+  _globals['_PLAN_MEMBER']._serialized_start=1464
+  _globals['_PLAN_MEMBER']._serialized_end=1537
+  _globals['_PLAN_LINK']._serialized_start=1539
+  _globals['_PLAN_LINK']._serialized_end=1567
+  _globals['_PUBLICATION']._serialized_start=1569
+  _globals['_PUBLICATION']._serialized_end=1633
+  _globals['_ENROLMENT']._serialized_start=1636
+  _globals['_ENROLMENT']._serialized_end=1790
+  _globals['_CONTROL']._serialized_start=1792
+  _globals['_CONTROL']._serialized_end=1871
 # @@protoc_insertion_point(module_scope)

@@ -45,10 +45,12 @@ class CheckRequest(_message.Message):
     def __init__(self, proof: _Optional[_Union[EnrolRequest, _Mapping]] = ..., address: _Optional[str] = ..., trusted: _Optional[bytes] = ...) -> None: ...
 
 class CheckReply(_message.Message):
-    __slots__ = ("reachable",)
+    __slots__ = ("reachable", "address")
     REACHABLE_FIELD_NUMBER: _ClassVar[int]
+    ADDRESS_FIELD_NUMBER: _ClassVar[int]
     reachable: bool
-    def __init__(self, reachable: bool = ...) -> None: ...
+    address: str
+    def __init__(self, reachable: bool = ..., address: _Optional[str] = ...) -> None: ...
 
 class Status(_message.Message):
     __slots__ = ("protocol", "address", "data_epoch", "problem", "model_version", "model_digest", "progress")
