@@ -30,6 +30,8 @@ def classify(
     check_output_file(out, data, model)
     check_output_file(reasons := out.with_name(f"{out.stem}.excluded.csv"), data, model)
     labels = Model.load(model).classify(data, options=reading)
+    for note in labels.notes:
+        say(note)
     labels.save(out)
     say(f"Labelled {len(labels.meter_ids):,} {'customers' if labels.days is None else 'days'} in {out}")
     if aside := labels.set_aside():

@@ -8,6 +8,7 @@ import typer
 
 from loadmesh.errors import InputError
 from loadmesh_cli import run_options as flags
+from loadmesh_cli.short_process import collect_garbage_rarely
 from loadmesh_cli.terminal import print_result, say
 
 _TYPES_FILE = "planted-types.csv"
@@ -15,6 +16,7 @@ _TYPES_FILE = "planted-types.csv"
 
 def demo(out: flags.Out = Path("out/demo"), seed: flags.Seed = None) -> None:
     """Six founding and four joining sites, on synthetic data."""
+    collect_garbage_rarely()
     from loadmesh_cli.output_folder import staged
     from loadmesh_cli.simulation import Simulation
     from loadmesh_cli.synthetic import FOUNDERS, NEWCOMERS

@@ -35,23 +35,33 @@ class Failure(NamedTuple):
     bad_input: bool
 
 
+class Note(NamedTuple):
+    """Something that a node assumed in reading."""
+
+    text: str
+
+
 class Child:
     def __init__(self, name: str, body: Callable[..., None], *arguments: Any) -> None:
         self.name = name
         self.pipe, theirs = _CONTEXT.Pipe()
         self.failure: Failure | None = None
+        self.notes: list[str] = []
         gc.freeze()
         self._process = _CONTEXT.Process(target=_live, args=(theirs, body, arguments), name=name)
         self._process.start()
         theirs.close()
 
     def receive(self, seconds: float = 0) -> Any:
-        """The child's next message, or None. Failures are kept in `failure`."""
+        """The child's next message, or None. Failures and notes are kept."""
         try:
             while self.pipe.poll(seconds):
-                if not isinstance(message := self.pipe.recv(), Failure):
+                if isinstance(message := self.pipe.recv(), Note):
+                    self.notes.append(message.text)
+                elif isinstance(message, Failure):
+                    self.failure, seconds = message, 0
+                else:
                     return message
-                self.failure, seconds = message, 0
         except (EOFError, ConnectionError):
             self._process.join(1)
         return None
@@ -73,13 +83,15 @@ class Child:
 
 class _Forward(logging.Handler):
     def __init__(self, pipe: Connection) -> None:
-        super().__init__(logging.ERROR)
+        super().__init__(logging.WARNING)
         self._pipe = pipe
 
     def emit(self, record: logging.LogRecord) -> None:
-        if isinstance(error := getattr(record, "error", None), LoadmeshError):
+        if note := getattr(record, "note", None):
+            self._pipe.send(Note(note))
+        elif isinstance(error := getattr(record, "error", None), LoadmeshError):
             self._pipe.send(Failure(error.code, str(error), isinstance(error, InputError)))
-        else:
+        elif record.levelno >= logging.ERROR:
             self._pipe.send(Failure("failed", self.format(record), False))
 
 

@@ -8,6 +8,7 @@ import typer
 from loadmesh.errors import InputError
 from loadmesh_cli import run_options as flags
 from loadmesh_cli.reading_options import with_reading_options
+from loadmesh_cli.short_process import collect_garbage_rarely
 from loadmesh_cli.terminal import print_result, say
 
 if TYPE_CHECKING:
@@ -47,6 +48,7 @@ def simulate(
     reading: "ReadOptions",
 ) -> None:
     """Run a federation of real services on this machine, one node for each DATA."""
+    collect_garbage_rarely()
     from loadmesh_cli.output_folder import staged
     from loadmesh_cli.simulation import Simulation
     from loadmesh_cli.sites import named_sites

@@ -40,6 +40,7 @@ class Simulation:
     refusals: list[str] = field(default_factory=list)
     _nodes: dict[str, Child] = field(default_factory=dict)
     _lost: set[str] = field(default_factory=set)
+    _told: set[str] = field(default_factory=set)  # notes that hold for all founders
 
     def run(self, stage: Path) -> tuple[Model, RunSummary]:
         from_signal = signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))
@@ -133,6 +134,12 @@ class Simulation:
             with contextlib.suppress(BrokenPipeError):
                 self._nodes[name].pipe.send(client.post("/invitations", {"name": name})["token"])
         self._wait_for_nodes(client, len(client.get("/invitations")), needed=names)
+        for note in dict.fromkeys(note for name in names for note in self._nodes[name].notes):
+            sites = [name for name in names if note in self._nodes[name].notes]
+            if note not in self._told:
+                say(note if len(sites) == len(self.founders) > 1 else f"{', '.join(sites)}: {note}")
+            if len(sites) == len(self.founders):
+                self._told.add(note)
 
     def _wait_for_nodes(self, client: "Client", enrolled: int, needed: Collection[str] = ()) -> None:
         """Until every node that is still alive is idle. One that is `needed` must not die meanwhile."""

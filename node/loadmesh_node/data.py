@@ -51,6 +51,8 @@ class SiteData:
         mark = fingerprint(settings.data)
         cache = settings.state / "readings" if settings.cache_readings else None
         load = read(settings.data, own.model_copy(update={"start": start, "end": end}), cache=cache)
+        for note in load.inspection.notes:
+            log.warning("%s", note, extra={"note": note})
         try:
             require_enough(len(load.meter_ids), settings.min_cohort)
         except InputError as error:

@@ -36,6 +36,7 @@ class Labels:
     previous: Ints | None = None  # under the model of the fit before; -1 for a new customer
     days: list[str] | None = None  # of meter-days: each entry's date, and `meter_ids` then repeat
     excluded_days: Sequence[tuple[str, str, str]] = ()  # meter, date and reason
+    notes: Sequence[str] = ()  # what was assumed in reading
 
     def keys(self) -> dict[str, Any]:
         """The columns that tell the entries apart."""
@@ -110,7 +111,7 @@ def classify(model: Model, data: Any, **reading: Any) -> Labels:
     if not isinstance(data, Load):
         data = read(data, keep_intervals=model.settings.features.profile == "raw", **reading)
     if model.points == "customers":
-        return label_load(model, data)
+        return replace(label_load(model, data), notes=data.inspection.notes)
     found = days.meter_days(data, model.full_day_kw)
     labels = label_vectors(model, found.meter_ids, found.vectors(model.day_level), data.excluded)
-    return replace(labels, days=found.days, excluded_days=found.excluded)
+    return replace(labels, days=found.days, excluded_days=found.excluded, notes=data.inspection.notes)

@@ -128,6 +128,12 @@ def test_a_founders_wrong_unit_is_named_and_its_own_setting_fixes_it(sites, tmp_
     loadmesh("simulate", *sites, wrong, "--site", "watts:unit=wh", "--site", "b:solver=pso", "--out", tmp_path / "out")
 
 
+def test_what_a_site_assumed_is_told(sites, tmp_path):
+    vague = write_site(tmp_path, "vague")
+    pq.write_table(pq.read_table(vague).rename_columns(["meter_id", "timestamp", "value"]), vague)
+    assert "vague: No unit is stated" in loadmesh("simulate", *sites, vague, "--out", tmp_path / "out").stderr
+
+
 def test_a_rerun_removes_its_own_stale_files_and_no_others(sites, tmp_path):
     loadmesh("simulate", *sites, "--out", tmp_path)
     (tmp_path / "sites" / "d" / "notes.txt").write_text("mine")

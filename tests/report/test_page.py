@@ -22,6 +22,7 @@ ALONE = RunSummary(k=2, k_source="given", seconds=1, sites=["plant"])
 
 @pytest.fixture(scope="module")
 def browser():
+    shared_model()  # made first, as Playwright keeps this thread's event loop running
     with chromium() as launched:
         yield launched
 

@@ -1,13 +1,19 @@
 """How every kernel is compiled."""
 
 import logging
+import zlib
 from collections.abc import Callable
+from importlib import resources
 from typing import Any
 
 import numba
 from numba.core import event
 from numba.core.caching import FunctionCache
 from numba.core.runtime import rtsys
+
+_SOURCES = sorted(
+    zlib.crc32(file.read_bytes()) for file in resources.files("loadmesh.kernels").iterdir() if file.name.endswith(".py")
+)
 
 
 class _Announcer(event.Listener):
@@ -32,6 +38,10 @@ class _QuickCache(FunctionCache):
         rtsys.initialize(target_context)
         with self._guard_against_spurious_io_errors():
             return self._load_overload(signature, target_context)
+
+    def _index_key(self, signature: Any, codegen: Any) -> Any:
+        # numba notices a change only in a kernel's own file, and would keep the old code of those that it calls.
+        return super()._index_key(signature, codegen), *_SOURCES
 
 
 def kernel(*signatures: str, **options: Any) -> Callable[[Callable[..., Any]], Callable[..., Any]]:

@@ -58,7 +58,7 @@ def read_points(data: Sequence[str], reading: ReadOptions, settings: PointSettin
         raise InputError(f"{why} To cluster the days of a few meters, give --by day.")
     else:
         points = customer_points([load], settings.features, settings.weekend)
-    return replace(points, notes=_notes(load))
+    return replace(points, notes=load.inspection.notes)
 
 
 def read_sites(sources: Mapping[str, str], reading: ReadOptions, settings: PointSettings) -> SitePoints:
@@ -88,14 +88,10 @@ def _too_few(load: Load) -> InputError | None:
     return None
 
 
-def _notes(load: Load) -> list[str]:
-    return [finding.message for finding in load.inspection.findings if finding.effect in ("assumed", "warning")]
-
-
 def _notes_by_site(loads: Mapping[str, Load]) -> list[str]:
     sites: dict[str, list[str]] = {}
     for name, load in loads.items():
-        for note in _notes(load):
+        for note in load.inspection.notes:
             sites.setdefault(note, []).append(name)
     return [note if len(names) == len(loads) else f"{', '.join(names)}: {note}" for note, names in sites.items()]
 

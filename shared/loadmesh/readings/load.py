@@ -31,6 +31,11 @@ class Inspection(Record):
     source_bytes: int
     findings: list[Finding]
 
+    @property
+    def notes(self) -> list[str]:
+        """What every command tells its user, since a wrong guess here would change the result."""
+        return [finding.message for finding in self.findings if finding.effect in ("assumed", "warning")]
+
 
 @dataclass(frozen=True)
 class Load:
