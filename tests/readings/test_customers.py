@@ -5,6 +5,7 @@ import pytest
 from loadmesh.errors import InputError
 from loadmesh.readings.customers import read_customers
 from loadmesh.readings.options import ReadOptions
+from loadmesh.readings.text_table import TextTable
 from tests.readings.samples import save
 
 
@@ -62,5 +63,21 @@ def test_a_spoilt_number_is_located_and_a_repeated_customer_refused(tmp_path):
     lines = ["meter_id,spend", *(f"c{n},{n}.5" for n in range(20))]
     table = read_customers(save(tmp_path / "a.csv", [*lines, "c20,#REF!"]))
     assert np.isnan(table.values[20, 0]) and "line 22" in table.findings[0].message
-    with pytest.raises(InputError, match="'c3' has 2 rows"):
+    with pytest.raises(InputError, match="'c3' has several rows"):
         read_customers(save(tmp_path / "a.csv", [*lines, "c3,1"]))
+
+
+def test_repeated_ids_are_refused_before_the_rest_of_the_file_is_read(tmp_path, monkeypatch):
+    taken, blocks = [], TextTable.blocks
+
+    def counted(*arguments):
+        for make in blocks(*arguments):
+            taken.append(make)
+            yield make
+
+    monkeypatch.setattr(TextTable, "blocks", counted)
+    path = tmp_path / "a.csv"
+    path.write_text("meter_id,slot,kwh\n" + "A,1,0.25\nB,1,0.50\n" * 1_000_000)
+    with pytest.raises(InputError, match="'A' has several rows"):
+        read_customers(path)
+    assert len(taken) == 1

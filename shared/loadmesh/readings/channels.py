@@ -12,6 +12,8 @@ Flow = Literal["", "import", "export", "generation", "net"]
 # Australian suffixes: E is import and B export, Q and K are reactive. GC, CL and GG come from gross metering.
 _CODES = {"gc": "import", "cl": "import controlled", "gg": "generation", "grid": "net"}
 _SUFFIXES = {"e": "import tariff", "b": "export tariff", "q": "reactive", "k": "reactive"}
+# ebIX types of metering point. As headers, these are likelier to be meters.
+_POINT_TYPES = {"E17": "import", "E18": "export"}
 _KNOWN = (words.IMPORT, words.EXPORT, words.GENERATION, words.NET, words.TOTAL, words.VALUE, words.REGISTER)
 
 
@@ -81,6 +83,14 @@ def meaning(label: str) -> Meaning:
         is_power=unit in ("kw", "w", "mw") or (not unit and words.POWER(text)),
         rest=rest,
     )
+
+
+def is_point_type(cell: str) -> bool:
+    return cell.upper() in _POINT_TYPES
+
+
+def label_meaning(cell: str) -> Meaning:
+    return meaning(_POINT_TYPES.get(cell.upper(), cell))
 
 
 def counted(channels: Sequence[Channel]) -> list[int]:

@@ -1,6 +1,7 @@
 """A plain table with one row for each customer: spend, contract capacity, tariff and the like."""
 
 from collections import Counter
+from collections.abc import Iterator
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -60,7 +61,7 @@ def _read(table: Table, header: Header, options: ReadOptions, decimal: str = "")
     key = _id_column(header, options, table.name)
     columns = [column for column in header.columns if column.name or column.distinct]
     makers = table.blocks(header.first_row, len(header.columns), [column.place for column in columns])
-    blocks = [make() for make in makers]
+    blocks = list(_with_new_ids((make() for make in makers), key, table.name))
     bad, notes = BadRows(table, table.line_of(header.first_row)), Notes()
     reader = NumberReader(decimal or MARKS[options.decimal])
     numbers, text = {}, {}
@@ -93,15 +94,30 @@ def _read(table: Table, header: Header, options: ReadOptions, decimal: str = "")
     count = sum(map(len, kept))
     ids = joined(text.pop(key)).tolist() if key else [str(row + 1) for row in range(count)]
     if len(set(ids)) < count:
-        twice, times = Counter(ids).most_common(1)[0]
-        raise InputError(
-            f"{table.name}: the customer {twice!r} has {times:,} rows, but a table of customers has one for each. "
-            "If these are readings, name their time column with --column time=NAME."
-        )
+        raise _repeated(table.name, Counter(ids).most_common(1)[0][0])
     matrix = np.column_stack([joined(parts) for parts in numbers.values()] or [np.empty((count, 0))])
     matrix[np.isinf(matrix)] = np.nan
     others = {column.name: joined(parts).tolist() for column, parts in text.items()}
     return CustomerTable(ids, [column.name for column in numbers], matrix, others, notes.findings())
+
+
+def _with_new_ids(blocks: Iterator[Block], key: Column | None, name: str) -> Iterator[Block]:
+    """Stop at the first repeated id, since a file of readings may be larger than memory."""
+    seen: set[str] = set()
+    for block in blocks:
+        for customer in _texts(block, key)[block.lines > 0] if key else ():
+            # Closing rows of totals are dropped later.
+            if customer and customer in seen and not words.TOTAL(words.plain(customer)):
+                raise _repeated(name, customer)
+            seen.add(customer)
+        yield block
+
+
+def _repeated(name: str, customer: str) -> InputError:
+    return InputError(
+        f"{name}: the customer {customer!r} has several rows, but a table of customers has one for each. "
+        "If these are readings, name their time column with --column time=NAME."
+    )
 
 
 def _id_column(header: Header, options: ReadOptions, name: str) -> Column | None:

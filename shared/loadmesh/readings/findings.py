@@ -21,6 +21,10 @@ _FINDINGS: dict[Effect, dict[str, str]] = {
             "Channels that only count up, read as cumulative registers: {n}. If that is wrong, give --no-cumulative."
         ),
         "repeated_hour": "Clocks went back on {examples}. Both passes of the repeated hour count as energy.",
+        "not_connected": (
+            "Meters that read exactly zero for 4 weeks or more at the start or end of their data: {n} ({examples}). "
+            "They are taken as not connected then, and those hours are gaps."
+        ),
         "period": "Only {examples} is used.",
         "other_channels": "Channels that are not part of net active load were left out: {examples}.",
         "mixed_intervals": "Intervals differ between meters ({examples}). Each is read at its own.",
@@ -31,6 +35,7 @@ _FINDINGS: dict[Effect, dict[str, str]] = {
         "duplicates": "Exact duplicates, counted once: {n}.",
         "gaps": "Hours missing between a meter's first and last reading: {n}, in {examples}. They are gaps, not zeros.",
         "placeholders": "Values such as -9999 or 99999, taken as missing: {n}.",
+        "flagged_missing": "Values whose status says that they are missing or invalid, made gaps: {n} ({examples}).",
         "register_resets": "Register resets, rollovers and meter exchanges: {n} ({examples}).",
         "register_blips": "Register blips, which jump away and back, left out: {n} ({examples}).",
         "spikes": "Spikes far above the meter's own high load, made gaps: {n} ({examples}).",
@@ -47,6 +52,18 @@ _FINDINGS: dict[Effect, dict[str, str]] = {
     },
     "warning": {
         "unit_overridden": "--unit overrides the unit that the data states: {examples}.",
+        "multiplier_unused": (
+            "A multiplier was not applied: {examples}. If the values do not include it yet, give --column "
+            "multiplier=NAME."
+        ),
+        "unread_labels": (
+            "Columns with a few different labels were not read: {examples}. If one tells import from export, give "
+            "--column channel=NAME."
+        ),
+        "unknown_channels": (
+            "Channels that do not say their direction are taken as import: {examples}. If that is wrong, give "
+            "--channel LABEL=export or LABEL=ignore."
+        ),
         "utc": "Stamps are in UTC and are used as the local clock. If the customers' clock differs, give --timezone.",
         "mixed_offsets": (
             "Stamps have the offsets {examples} and are each read on their own clock. --timezone puts them on one."

@@ -11,8 +11,9 @@ from loadmesh.readings.day_slots import Marks, day_columns
 from loadmesh.readings.header import Column, Header, NotReadings
 from loadmesh.readings.meter_column import is_calendar, meter_column, named_meter
 from loadmesh.readings.numbers import parse_number
-from loadmesh.readings.options import ReadOptions
+from loadmesh.readings.options import JOINED_ROLES, ReadOptions
 from loadmesh.readings.row_values import Value, channel_values, meter_values
+from loadmesh.readings.side_columns import SideColumns, is_multiplier, side_columns
 from loadmesh.readings.stamps import CLOCK, DAY, ELAPSED, Stamp, parse_date
 from loadmesh.readings.time_columns import When, find_when
 from loadmesh.readings.value_columns import are_meters, could_be_load, label_columns
@@ -37,6 +38,8 @@ class Layout:
     # A unit that is stated outside the table's headers and labels.
     unit: str = ""
     unread: list[str] = field(default_factory=list)
+    named_channels: Sequence[Column] = ()
+    side: SideColumns = field(default_factory=SideColumns)
 
     @property
     def has_times_of_day(self) -> bool:
@@ -62,6 +65,7 @@ class Layout:
         times += ["the headers"] * (self.values[0].stamp is not None)
         parts = [f"meter: {meter}", f"time: {' and '.join(times)}", f"values: {listed}"]
         parts += [f"channel: {', '.join(repr(column.name) for column in self.labels)}"] * bool(self.labels)
+        parts += [f"multiplied by: {self.side.multiplier.name!r}"] if self.side.multiplier else []
         parts += [f"unit, from the title or the cells: {self.unit}"] * bool(self.unit)
         parts += [f"not read: {', '.join(map(repr, self.unread[:6]))}"] * bool(self.unread)
         return "; ".join(parts)
@@ -71,6 +75,8 @@ def find_layout(header: Header, options: ReadOptions, name: str) -> Layout:
     given = {role: named_columns(header.columns, role, text, name) for role, text in options.columns.items()}
     single = {str(role): columns[0] for role, columns in given.items() if columns}
     free = [column for column in header.columns if not any(column in columns for columns in given.values())]
+    multipliers = [column for column in free if is_multiplier(column)]
+    free = [column for column in free if column not in multipliers]
     has_values = "value" in single
     is_dated = not (has_values or options.meter_per_column)
     values, marks = _timed_headers(free, options.stamps or "", len(header.columns)) if is_dated else ([], "")
@@ -80,7 +86,7 @@ def find_layout(header: Header, options: ReadOptions, name: str) -> Layout:
     if not values or max(values[0].stamp.days) < 0:  # type: ignore[union-attr]
         when = find_when(rest, single, name, by_day=bool(values))
         if when is None:
-            raise _no_time(header, name, has_day_headers=bool(values))
+            raise _not_a_time(single, name) or _no_time(header, name, has_day_headers=bool(values))
         if values and _varies_within_day(when, rest):
             values, marks, rest = [], "", free
             when = find_when(rest, single, name, by_day=False) or when
@@ -102,8 +108,11 @@ def find_layout(header: Header, options: ReadOptions, name: str) -> Layout:
         rest = [column for column in rest if column is not meter]
         if not layout.values or (is_guess and not layout.values[0].meter and _spoilt(rest)):
             raise _no_values(header, rest, name)
-        read = {value.place for value in layout.values}
-        layout.unread = [c.name for c in rest if c.kind == "number" and c.place not in read]
+    read = {value.place for value in layout.values}
+    unread = [column for column in rest if column is not meter and column.place not in read]
+    layout.unread = [column.name for column in multipliers + unread if column.kind == "number"]
+    layout.named_channels = given.get("channel", [])
+    layout.side = side_columns(unread, single.get("multiplier"), [] if "multiplier" in single else multipliers)
     layout.unit = _stated_unit(header, layout)
     return layout
 
@@ -117,8 +126,11 @@ def named_columns(columns: Sequence[Column], role: str, text: str, name: str) ->
     ):
         if found := [column for column in columns if same(column)]:
             return found[:1]
-    if "+" in text and role in ("value", "export", "channel"):
-        return [column for part in text.split("+") for column in named_columns(columns, role, part, name)]
+    if "+" in text and role in JOINED_ROLES:
+        # A name may itself end in a plus, as A+ does.
+        parts = re.split(r"\+(?![+)\]]|$| [(\[])", text)
+        if len(parts) > 1:
+            return list(dict.fromkeys(column for part in parts for column in named_columns(columns, role, part, name)))
     raise InputError(f"{name} has no column {text!r} (--column {role}). Its columns are {_listed(columns)}.")
 
 
@@ -177,6 +189,21 @@ def _stated_unit(header: Header, layout: Layout) -> str:
 
 def _listed(columns: Sequence[Column]) -> str:
     return ", ".join(repr(column.name[:40]) for column in columns[:12]) + (", ..." if len(columns) > 12 else "")
+
+
+def _not_a_time(given: dict[str, Column], name: str) -> InputError | None:
+    """Why the column that the user named does not date the readings."""
+    column = given.get("date") or given.get("time") or given.get("end")
+    if not column:
+        return None
+    held = f"values such as {column.distinct[0][:40]!r}" if column.distinct else "empty cells"
+    where = f"{name}: the column {column.name or column.place + 1!r} has {held}"
+    if column.kind == "time":
+        return InputError(f"{where}, which are times with no date. Name the date with --column date=NAME.")
+    return InputError(
+        f"{where}, which are not dates or times in a known form. Convert them to stamps such as 2024-03-31 14:30, or "
+        "to a column of dates and one that numbers each day's intervals. If the date is apart, give --column date=NAME."
+    )
 
 
 def _no_time(header: Header, name: str, *, has_day_headers: bool) -> InputError:

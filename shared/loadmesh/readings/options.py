@@ -13,7 +13,9 @@ from pydantic import model_validator as check_model
 
 from loadmesh.errors import InputError
 
-Role = Literal["meter", "time", "date", "end", "value", "export", "channel", "unit"]
+Role = Literal["meter", "time", "date", "end", "value", "export", "channel", "unit", "multiplier"]
+# The roles that several columns can share, joined by +.
+JOINED_ROLES = ("value", "export", "channel")
 SEASONS = {"winter": "12-2", "spring": "3-5", "summer": "6-8", "autumn": "9-11"}
 _SPELLINGS = {
     "day-first": "dmy",
@@ -31,6 +33,10 @@ def _word(value: Any) -> Any:
         return value
     word = value.strip().lower()
     return _SPELLINGS.get(word, word)
+
+
+def role_named(name: str) -> str:
+    return _ROLE_SPELLINGS.get(_word(name), _word(name))
 
 
 Word = BeforeValidator(_word)
@@ -90,7 +96,7 @@ class ReadOptions(BaseModel):
     def _usual_role_names(cls, columns: Any) -> Any:
         if not isinstance(columns, Mapping):
             return columns
-        return {_ROLE_SPELLINGS.get(_word(role), _word(role)): name for role, name in columns.items()}
+        return {role_named(role): name for role, name in columns.items()}
 
     @check_field("season")
     @classmethod

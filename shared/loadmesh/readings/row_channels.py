@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 from loadmesh.errors import InputError
 from loadmesh.readings import vocabulary as words
-from loadmesh.readings.channels import Channel, Flow, Meaning, meaning
+from loadmesh.readings.channels import Channel, Flow, Meaning, is_point_type, label_meaning, meaning
 from loadmesh.readings.findings import Notes
 from loadmesh.readings.header import Column
 from loadmesh.readings.layout import Layout
@@ -21,6 +21,13 @@ class RowChannels:
         self._layout, self._options = layout, options
         self._context = meaning(context).flow
         self._given = {plain(label): flow for label, flow in options.channels.items() if label != "*"}
+        self._directions = {
+            column
+            for column in layout.labels
+            if words.CHANNEL(column.words)
+            or column in layout.named_channels
+            or any(map(is_point_type, column.distinct))
+        }
         self._known: dict[tuple[str, tuple[str, ...]], Channel | None] = {}
         self._flows: dict[str, str] = {}
         self._unknown: set[str] = set()
@@ -65,13 +72,13 @@ class RowChannels:
 
     def _label(self, column: Column, text: str) -> Meaning:
         """`is_value` is false in the result only for a channel's name that tells nothing."""
-        said, name = meaning(text), plain(text)
+        said, name = label_meaning(text), plain(text)
         if _TARIFF_COLUMN(column.words):
             # A tariff may be called Solar, or Low price.
             said = said._replace(
                 flow="export" if said.flow == "export" else "", is_other=False, is_tariff=True, unit=""
             )
-        is_unknown = words.CHANNEL(column.words) and not (said.is_value or said.is_total or said.is_tariff)
+        is_unknown = column in self._directions and not (said.is_value or said.is_total or said.is_tariff)
         said = said._replace(is_value=not is_unknown, rest=name if is_unknown else said.rest)
         if words.UNIT(column.words) and not (said.unit or self._options.unit):
             said = said._replace(is_other=True)
@@ -90,6 +97,9 @@ class RowChannels:
             )
         if len(used) > 1:
             notes.add("channels", len(used), (f"{label!r} is {self._flows[label]}" for label in used))
+        if not has_several and sum(map(bool, self._flows.values())) > 1:
+            unknown = sorted(label for label in self._unknown if plain(label) not in self._given)
+            notes.add("unknown_channels", len(unknown), map(repr, unknown))
         others = sorted(repr(label) for label, flow in self._flows.items() if not flow)
         notes.add("other_channels", len(others), others)
         overridden = sorted(self._stated_units - {"", self._options.unit}) if self._options.unit else []

@@ -19,6 +19,7 @@ from loadmesh.readings.numbers import MARKS, NumberReader, grouping_found
 from loadmesh.readings.options import ReadOptions
 from loadmesh.readings.reduced import Reduced
 from loadmesh.readings.row_channels import RowChannels
+from loadmesh.readings.side_columns import SideReader
 from loadmesh.readings.stamps import CLOCK, DAY, NUMBER, Stamp, parse_time
 
 # Beyond this, threads only queue for the grid, and each holds its own copy of the ids.
@@ -50,6 +51,7 @@ def scan(
             break
     reduced = scanner.reduced
     scanner.bad.close(reduced.notes)
+    scanner.side.close(reduced.notes)
     scanner.channels.close(reduced.notes, table.name, len(reduced.grid.meter_of) > len(reduced.grid.meters))
     reduced.notes.add("columns", 1, [layout.describe(header)])
     reduced.close(table.name)
@@ -64,6 +66,7 @@ class _Scanner:
     ) -> None:
         self.reduced, self.channels = Reduced(grid), channels
         self.bad = BadRows(table, table.line_of(header.first_row))
+        self.side = SideReader(layout.side)
         self._header, self._layout, self._meter, self._grid = header, layout, meter, grid
         values = layout.values
         self._places = [value.place for value in values]
@@ -74,7 +77,7 @@ class _Scanner:
         width = max(len(header.columns), max(self._places) + 1)
         if not table.delimiter:
             self._places = [place for place in self._places if place < len(header.columns)]
-        needed = sorted({*self._places, *self._who, *self._when})
+        needed = sorted({*self._places, *self._who, *self._when, *layout.side.places})
         self._blocks = enumerate(table.blocks(header.first_row, width, needed))
         self._turn = threading.Lock()
         self._stopped = False
@@ -136,6 +139,7 @@ class _Scanner:
             return
         whose, moments = who.rows(block), when.rows(block)
         values = block.numbers(self._places, reader)
+        self.side.apply(block, values, reader)
         spoilt = np.abs(values) > _LARGEST_VALUE
         if min(who.lowest, when.lowest) < SKIP or block.lines.min() < 0 or spoilt.any():
             self._set_aside(number, block, who.table[whose, 0], when.table[moments, 0], values, spoilt)
@@ -156,6 +160,12 @@ class _Scanner:
             text = " ".join(block.cells(place).texts(np.array([row]))[0] for place in places)
             return f"{text[:40]!r} in {names[min(places[0], len(names) - 1)].name!r}"
 
+        def not_a_number(row: int) -> str:
+            value, factor = cell(row, [self._places[spoilt[row].argmax()]]), self._layout.side.multiplier
+            if factor:
+                return f"{value} times {cell(row, [factor.place])} is not a number times a positive multiplier"
+            return f"{value} is not a number"
+
         whole = len(self._places)
         no_time = ~overlong & ((matters & undated) | (columns == _UNREADABLE))
         no_id = matters & ~undated & (series == _MISSING)
@@ -163,10 +173,7 @@ class _Scanner:
         self.bad.note(number, block, overlong, whole, lambda row: "more cells than the header has")
         self.bad.note(number, block, no_time, whole, lambda row: f"{cell(row, self._when)} is not a date and time")
         self.bad.note(number, block, no_id, whole, lambda row: "no meter id")
-        self.bad.note(
-            number, block, no_number, spoilt[no_number].sum() / max(1, no_number.sum()),
-            lambda row: f"{cell(row, [self._places[spoilt[row].argmax()]])} is not a number",
-        )  # fmt: skip
+        self.bad.note(number, block, no_number, spoilt[no_number].sum() / max(1, no_number.sum()), not_a_number)
         values[spoilt] = np.nan
         values[overlong] = np.nan
 

@@ -9,6 +9,7 @@ from loadmesh.arrays import Bools, Floats, Ints
 from loadmesh.errors import InputError
 from loadmesh.kernels import meter_load as account
 from loadmesh.kernels.reading_grid import move_rows
+from loadmesh.readings.absences import discount_skipped_hours, open_unconnected
 from loadmesh.readings.findings import Notes
 from loadmesh.readings.hourly import Hourly, nothing_in_period
 from loadmesh.readings.load import Inspection, Load
@@ -42,7 +43,10 @@ def screen(
     name: str,
 ) -> Load:
     """`ids` is sorted, and `by_id` gives the row of each in `hourly`."""
+    discount_skipped_hours(hourly, options.timezone)
+    unconnected = np.flatnonzero(np.isin(by_id, open_unconnected(hourly)))
     seen, notes = hourly.accounts.T[:, by_id], reduced.notes
+    notes.add("not_connected", len(unconnected), (ids[place] for place in unconnected[:6]))
     has_import, is_read = has_import[by_id], seen[account.READINGS] > 0
     if not is_read.any():
         if options.start or options.end or options.season:

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 
 from loadmesh.errors import InputError
 from loadmesh.readings import vocabulary as words
-from loadmesh.readings.channels import meaning
+from loadmesh.readings.channels import label_meaning, meaning
 from loadmesh.readings.header import Column
 from loadmesh.readings.numbers import parse_number
 
@@ -131,7 +131,8 @@ def label_columns(columns: Sequence[Column]) -> list[Column]:
         if words.UNIT(said):
             return any(meaning(cell).unit or meaning(cell).is_other for cell in column.distinct[:12])
         # A column of customer types may say Solar, Night or B1, so only import, export or a unit will do.
-        labels = [meaning(cell) for cell in column.distinct[:12] if len(cell) > 2 or cell.lower() in _SHORT_LABELS]
+        cells = [cell for cell in column.distinct[:12] if len(cell) > 2 or cell.lower() in _SHORT_LABELS]
+        labels = list(map(label_meaning, cells))
         known = sum(label.flow in ("import", "export") or label.unit != "" for label in labels)
         if words.CATEGORY(said):
             return known > 0 and not (words.METER[2](said) and not words.IMPORT(said))

@@ -86,7 +86,7 @@ METER = [
     Words("id identifi* name nummer number no nr code codigo codice key 编号 名称"),
 ]
 NOT_METER = Words(
-    "type typ tipo status group class count version row index unnamed reading* read record tariff* channel register "
+    "*type *typ tipo status group class count version row index unnamed reading* read record tariff* channel register "
     "model size capacity address adresse postcode postal zip period interval file batch source 类型 类别 地址 序号"
 )
 ROW_NUMBER = Words("index unnamed row rowid rownum 序号")
@@ -168,7 +168,7 @@ CHANNEL = Words(
     "channel* register* direction* flow obis* suffix tarif* rate_type kanal richtung *richtung sens canal verso "
     "richting kierunek 通道 方向 费率"
 )
-CATEGORY = Words("type typ tipo category categorie* description grandeur magnitud* commodity fuel 类型 类别")
+CATEGORY = Words("*type *typ tipo category categorie* description grandeur magnitud* commodity fuel 类型 类别")
 # Measured, but not active electrical energy.
 OTHER_QUANTITY = Words(
     "reactiv* reaktiv* reattiv* reativ* *blind* bierna induct* induk* indut* capacit* kapazit* apparent* schein* "
