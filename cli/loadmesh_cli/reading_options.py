@@ -23,7 +23,7 @@ _FLAGS: dict[str, tuple[str, str | None, str]] = {
     "columns": (
         "--column",
         "ROLE=NAME",
-        "Name a column: meter, time, date, end, value, export, channel or unit. Repeatable.",
+        "Name a column: meter, time, date, end, value, export, channel, unit or multiplier. Repeatable.",
     ),
     "channels": (
         "--channel",
@@ -90,6 +90,20 @@ def _parameter(field: str) -> inspect.Parameter:
     )
 
 
+def _merged(flag: str, pairs: list[str]) -> dict[str, str]:
+    """Columns that share a role add up. Any other repeat would lose one of the two, and is refused."""
+    from loadmesh.readings.options import JOINED_ROLES, role_named
+
+    values: dict[str, list[str]] = {}
+    for key, _, value in (pair.partition("=") for pair in pairs):
+        key = role_named(key) if flag == "--column" else key
+        said = values.setdefault(key, [])
+        said += [value] * (value not in said)
+        if len(said) > 1 and not (flag == "--column" and key in JOINED_ROLES):
+            raise InputError(f"{flag} gives {key} twice, as {said[0]!r} and {value!r}. Keep one of them.")
+    return {key: "+".join(said) for key, said in values.items()}
+
+
 def _options(given: dict[str, Any]) -> "ReadOptions":
     from loadmesh.readings.options import ReadOptions
 
@@ -98,5 +112,5 @@ def _options(given: dict[str, Any]) -> "ReadOptions":
         for pair in given[field]:
             if "=" not in pair:
                 raise InputError(f"{flag} {pair!r}: write it as {form}, for example {flag} {_PAIRS[field]}.")
-        given[field] = dict(pair.split("=", 1) for pair in given[field])
+        given[field] = _merged(flag, given[field])
     return ReadOptions.checked({field: value for field, value in given.items() if value != {}})
