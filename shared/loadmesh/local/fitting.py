@@ -8,7 +8,7 @@ import numpy as np
 from loadmesh.arrays import Floats
 from loadmesh.limits import MIN_CUSTOMERS
 from loadmesh.local.points import Kind
-from loadmesh.solvers.choose_k import KS, SWEEP_SAMPLE, Candidate, rms_davies_bouldin, sweep
+from loadmesh.solvers.choose_k import CLEARLY, KS, SWEEP_SAMPLE, Candidate, rms_davies_bouldin, sweep
 from loadmesh.solvers.points import count_distinct, sample, within_squares
 from loadmesh.solvers.registry import solve
 from loadmesh.solvers.solution import Solution
@@ -17,10 +17,11 @@ from loadmesh.solvers.solution import Solution
 WANTED_SIZE: dict[Kind, int] = {"customers": MIN_CUSTOMERS, "table": MIN_CUSTOMERS, "days": 2}
 # Two clusters' RMS radii over their distance. The halves of one even spread have 0.58, and of a Gaussian 0.75.
 _APART = 0.5
+_SMALL_TYPE = 5
 
 
 def fit(features: Floats, kind: Kind, solver: str, k: int | None, seed: int, **options: Any) -> Solution:
-    """With no `k`, segments reach the wanted size if two such can be had."""
+    """With no `k`, segments reach the wanted size if two such can be had, unless smaller ones are far clearer."""
 
     def run(k: int | None, **floor: int) -> Solution:
         return solve(solver, features, k, np.random.default_rng(seed), **floor, **options)
@@ -30,10 +31,24 @@ def fit(features: Floats, kind: Kind, solver: str, k: int | None, seed: int, **o
     if kind == "days" and (kinds := _kinds_of_day(features, np.random.default_rng(seed))):
         solution = run(kinds)
         return solution._replace(k_source="sweep", k_note=f"The days form {solution.k} groups that stand well apart.")
-    for size in (MIN_CUSTOMERS, 5, 2):
+    for size in (MIN_CUSTOMERS, _SMALL_TYPE, 2):
         if size <= min(WANTED_SIZE[kind], len(features) // 2) and (solution := run(None, min_size=size)).k > 1:
+            # Only on a small site does the wanted size rule out some of the usual K.
+            if size == MIN_CUSTOMERS and len(features) < size * KS[-1]:
+                finer = run(None, min_size=_SMALL_TYPE)
+                return finer if _is_clearer(features, finer, solution) else solution
             return solution
     return run(None)
+
+
+def _is_clearer(features: Floats, finer: Solution, coarse: Solution) -> bool:
+    def index(solution: Solution) -> float:
+        groups = [features[solution.labels == label] for label in np.unique(solution.labels)]
+        counts = np.array([len(group) for group in groups], np.float64)
+        within = counts * [group.var(axis=0).sum() for group in groups]
+        return rms_davies_bouldin(counts, np.array([group.mean(axis=0) for group in groups]), within)
+
+    return finer.k > coarse.k and (finer.k_source == "density_peaks" or index(finer) < CLEARLY * index(coarse))
 
 
 def _kinds_of_day(features: Floats, rng: np.random.Generator) -> int | None:
