@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from loadmesh_cli import run_options as flags
-from loadmesh_cli.output_file import check_output_file
+from loadmesh_cli.output_file import check_csv_name, check_output_file
 from loadmesh_cli.reading_options import with_reading_options
 from loadmesh_cli.short_process import collect_garbage_rarely
 from loadmesh_cli.terminal import say
@@ -28,6 +28,7 @@ def classify(
     from loadmesh.model import Model
 
     check_output_file(out, data, model)
+    check_csv_name(out)
     check_output_file(reasons := out.with_name(f"{out.stem}.excluded.csv"), data, model)
     labels = Model.load(model).classify(data, options=reading)
     for note in labels.notes:

@@ -101,3 +101,11 @@ def test_a_file_that_is_no_model_is_refused(tmp_path, capsys):
     (model := tmp_path / "model.json").write_text('{"k": 3}')
     data = write_site(tmp_path, "site", 20)
     assert "not a loadmesh model" in run(capsys, "classify", model, data, "--out", tmp_path / "x.csv", status=2).err
+
+
+@pytest.mark.parametrize("name", ["l.xlsx", "l.PARQUET", "l.json", "l.csv.gz"])
+def test_the_ending_of_another_format_is_refused(tmp_path, capsys, name):
+    data = write_rows(tmp_path / "site.csv", customer_rows()[0])
+    printed = run(capsys, "classify", model_of(capsys, tmp_path, data), data, "--out", tmp_path / name, status=2)
+    assert f"Give --out {tmp_path / 'l.csv'}." in printed.err
+    assert not (tmp_path / name).exists()

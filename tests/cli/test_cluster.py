@@ -123,3 +123,9 @@ def test_bad_input_exits_2_with_the_cause_and_writes_nothing(site, tmp_path, cap
     printed = run(capsys, "cluster", make(tmp_path) if make else site, "--out", tmp_path / "out", *flags, status=2)
     assert re.search(cause, printed.err), printed.err
     assert not (tmp_path / "out").exists()
+
+
+def test_attributes_that_match_no_meter_are_reported_in_the_terminal(site, tmp_path, capsys):
+    (tmp_path / "a.csv").write_text("meter_id,tariff\nnobody,flat\nno one,night\n")
+    printed = run(capsys, "cluster", site, "--out", tmp_path / "out", "--k", 3, "--attributes", tmp_path / "a.csv")
+    assert "none of its ids is a clustered meter" in printed.err
