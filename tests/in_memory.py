@@ -34,8 +34,14 @@ class Federation(InProcessFederation):
     def reference(self, model):
         return self.each(model.settings, lambda _, run: publish_reference(run.site, model, run.totals))[0]
 
-    def join(self, model, adapters):
-        return self._agreed(self.each(model.settings, lambda i, run: replace(run, adapter=adapters[i]).join(model)))
+    def join(self, model, reference=None, adapter=None):
+        """The last site is the newcomer, if there is a reference."""
+
+        def work(index, run):
+            is_new = index == len(self.snapshots) - 1
+            return replace(run, adapter=adapter).join(model, reference) if is_new else run.join(model)
+
+        return self._agreed(self.each(model.settings, work))
 
     @staticmethod
     def _agreed(models):

@@ -28,8 +28,10 @@ def staged(out: Path) -> Iterator[Path]:
         (out / "run.json").unlink(missing_ok=True)
         for earlier in out.glob("sites/*/model.json"):
             if not (stage / earlier.relative_to(out)).exists():
-                for file in _SITE_FILES:
-                    earlier.with_name(file).unlink(missing_ok=True)
+                # Beside the new model it would pass for a part of this result.
+                (aside := out / "earlier-sites" / earlier.parent.name).mkdir(parents=True, exist_ok=True)
+                for file in filter(Path.exists, map(earlier.with_name, _SITE_FILES)):
+                    file.replace(aside / file.name)
                 with contextlib.suppress(OSError):
                     earlier.parent.rmdir()
         for path in sorted(filter(Path.is_file, stage.rglob("*")), key=lambda path: path == stage / "run.json"):

@@ -96,7 +96,11 @@ def _apply_own_settings(
         target, _, value = setting.partition("=")
         name, _, field = target.rpartition(":")
         own, field = site("--site", name), field.replace("-", "_")
-        if field in reading_fields:
+        field = {"from": "start", "to": "end"}.get(field, field)
+        if field in ("column", "channel"):
+            key, _, value = value.partition("=")
+            own["reading"][f"{field}s"] = {**own["reading"].get(f"{field}s", {}), key: value}
+        elif field in reading_fields:
             own["reading"][field] = value
         elif field in ("solver", "local_k", "min_cohort", "weekend", "attributes"):
             own[field] = value

@@ -161,7 +161,10 @@ class Simulation:
             failure = node.failure
             if failure and failure.bad_input and not (name in self.newcomers and failure.code in codes.SUSPECT_DATA):
                 where = "" if failure.code in codes.RUN_FAULTS else f"Site {name}: "
-                raise InputError(where + _with_site_flag(failure.message, name))
+                hint = " To make several files one site, give their folder." * (failure.code == "too_few_customers")
+                if where and "--" in failure.message.replace("--confirm", ""):
+                    hint += f" For this site alone, write an option as --site {name}:NAME=VALUE."
+                raise InputError(where + _with_site_flag(failure.message, name) + hint)
             if failure and failure.code == "failed" and not node.death:
                 say(f"{name} failed: {failure.message}")
                 node.kill()

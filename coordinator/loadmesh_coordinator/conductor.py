@@ -168,7 +168,14 @@ class Conductor:
             if self._offered.get(site) not in (refused, circumstances):
                 fit = self.store.run(self.store.model_versions(1, model.fit_version + 1)[0].run)
                 assert fit
-                self._enqueue("join", fit.request, [site], "coordinator")
+                links = fit.request.topology
+                unlisted = isinstance(links, list) and all(site not in link for link in links)
+                self._enqueue(
+                    "join",
+                    fit.request.model_copy(update={"topology": None if unlisted else links}),
+                    [site],
+                    "coordinator",
+                )
                 self._offered[site] = circumstances
                 return
 

@@ -56,8 +56,8 @@ class Roster:
 
     def invite(self, name: str, founder: bool, life: timedelta, actor: str) -> tuple[Invitation, bytes]:
         """A new invitation for a name replaces an unused one."""
-        if name in self.members:
-            raise Conflict(f"{name} is already a member. Remove it first to invite it again.")
+        if twin := next((member for member in self.members if member.casefold() == name.casefold()), None):
+            raise Conflict(f"{twin} is already a member. Remove it first to invite it again.")
         self._require_room()
         secret = secrets.token_bytes(SECRET_BYTES)
         invitation = Invitation(name=name, founder=founder, expires_at=self._store.now() + life)

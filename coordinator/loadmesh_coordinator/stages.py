@@ -81,7 +81,10 @@ class Stages:
         return None
 
     def _enter(self, stage: Stage, sites: list[str], step: Step) -> Step:
-        run = step.run.changed(stage=stage, expected=sorted(site for site in sites if site in self.members), retries=0)
+        gone = [site for site in sites if site not in self.members and site not in step.run.missing]
+        run = self._without(step.run, dict.fromkeys(gone, "removed")).changed(
+            stage=stage, expected=sorted(site for site in sites if site in self.members), retries=0
+        )
         return self._open(Step(run, step.draft))
 
     def _open(self, step: Step) -> Step:

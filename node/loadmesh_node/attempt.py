@@ -123,15 +123,19 @@ class Attempt:
             return total
 
         totals = await Totals.begin(add, cohorts.customers, leads=plan.leader == self._site)
-        run = Run(prepared.contribution, task.settings, totals, task.model, prepared.adapter, self._keep)
+        run = Run(
+            prepared.contribution, task.settings, totals, task.model, prepared.adapter, self._keep, self._work.compute
+        )
         if task.stage == pb.Attempt.FIT:
             assert prepared.local
             resumed = await run.resume(self._kept) if plan.resume else None
-            return resumed or await run.fit(prepared.local, prepared.confirmed)
+            model = resumed or await run.fit(prepared.local, prepared.confirmed)
+            await self._work.contributed(model)
+            return model
         assert task.model
         if task.stage == pb.Attempt.REFERENCE:
-            return await publish_reference(prepared.contribution, task.model, totals)
-        return await run.join(task.model)
+            return await publish_reference(prepared.contribution, task.model, totals, self._work.compute)
+        return await run.join(task.model, task.reference)
 
     def _connect(self, plan: pb.Plan) -> MaskedSum:
         members = {member.site: member for member in plan.members}

@@ -35,12 +35,8 @@ class SiteData:
 
     def fresh(self, period: Period = (None, None)) -> Readings:
         """A database gives no sign of change, so it is read again."""
-        if self._readings and (self._readings.fingerprint is None or self.changed()):
-            self._readings = None
-        return self.get(period)
-
-    def changed(self) -> bool:
-        return self._readings is None or self._readings.fingerprint != fingerprint(self._settings.data)
+        known = self._readings.fingerprint if self._readings else None
+        return self.get(period) if known and known == fingerprint(self._settings.data) else self._read(period)
 
     def _read(self, period: Period) -> Readings:
         settings, own = self._settings, self._settings.reading

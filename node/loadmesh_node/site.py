@@ -10,8 +10,10 @@ from typing import TypeVar
 import numpy as np
 
 from loadmesh.errors import InputError
+from loadmesh.features.profiles import Profiles
 from loadmesh.features.tca import Adapter
-from loadmesh.federation.contribution import cluster_locally, contribute
+from loadmesh.federation.checks import check_against
+from loadmesh.federation.contribution import cluster_locally, contribute, outline
 from loadmesh.federation.reference import Reference
 from loadmesh.federation.snapshot import Snapshot
 from loadmesh.federation.transfer import Newcomer
@@ -30,6 +32,8 @@ from loadmesh_node.task import Assessment, Prepared, Publication, Task
 log = logging.getLogger(__name__)
 T = TypeVar("T")
 
+_USUAL_UNMATCHED = 0.25
+
 
 class Site:
     def __init__(self, settings: NodeSettings, state: NodeState) -> None:
@@ -41,6 +45,7 @@ class Site:
         self._snapshots = SnapshotStore(state.folder / "cohorts", settings.min_cohort)
         self._worker = ThreadPoolExecutor(1, "loadmesh-site")
         self._labelled: str | None = ""  # the fingerprint of the data behind the results
+        self._watched: str | None = ""  # and of the data when it was last found good
         self._adapter: tuple[Snapshot, str, Adapter | None] | None = None
 
     async def refresh(self) -> bool:
@@ -52,6 +57,13 @@ class Site:
 
     async def assess(self, model: Model, reference: Reference) -> Assessment:
         return await self._off_loop(lambda: self._assess(model, reference))
+
+    async def contributed(self, model: Model) -> None:
+        await self._off_loop(lambda: self._snapshots.note_fit(model, last_used=True))
+
+    async def compute(self, work: Callable[[], T], /) -> T:
+        """On a thread of its own, since the neighbours wait for it and the worker may be deep in a file."""
+        return await asyncio.to_thread(work)
 
     async def adopt(self, publication: Publication) -> None:
         await self._off_loop(lambda: self._adopt(publication))
@@ -66,12 +78,20 @@ class Site:
         return await asyncio.get_running_loop().run_in_executor(self._worker, work)
 
     def _refresh(self) -> bool:
-        settings = self.held.model.settings if self.held else FitSettings()
-        if changed := self._data.changed():
+        mark = fingerprint(self._settings.data)
+        if changed := mark != self._watched:
+            settings = self.held.model.settings if self.held else FitSettings()
             self._data.fresh((settings.start, settings.end))
-        if self.held and self._labelled != fingerprint(self._settings.data):
+        if self.held and self._labelled != mark:
             self._write_results(self.held)
+        self._watched = mark
         return changed
+
+    def _check_new_data(self, model: Model, now: Profiles) -> None:
+        """An export on another clock or in another unit must not replace good labels."""
+        if before := self._snapshots.used_for(model):
+            where = "in the data behind the last model"
+            check_against(outline(now), outline(before.profiles.whole), self._settings.confirm, where)
 
     def _prepare(self, task: Task) -> Prepared:
         features = task.settings.features
@@ -85,7 +105,7 @@ class Site:
             log.info("Clustered locally with %s", solver, extra={"run": task.run})
             return Prepared(contribute(snapshot, features), local, confirmed=self._settings.confirm)
         assert task.model
-        contribution = contribute(self._last_snapshot(task.settings), features)
+        contribution = contribute(self._snapshot_in(task.model), features)
         return Prepared(contribution, adapter=self._adapter_for(task.model, task.reference))
 
     def _assess(self, model: Model, reference: Reference) -> Assessment:
@@ -94,6 +114,7 @@ class Site:
             newcomer.check(self._settings.confirm)
         except InputError as objection:
             return Assessment(newcomer.mmd(), None, objection)
+        self._snapshots.note_fit(model, last_used=True)
         return Assessment(newcomer.mmd(), newcomer.mmd(self._adapter_for(model, reference)), None)
 
     def _adopt(self, publication: Publication) -> None:
@@ -105,31 +126,39 @@ class Site:
         held = Held(model=model.model_copy(update=own), summary=summary)
         self._state.save_baseline(self._write_results(held))
         self._state.save_held(held)
+        self._snapshots.note_fit(model, last_used=False)
         self.held = held
 
     def _write_results(self, held: Held) -> Labels:
         model = held.model.model_copy(update={"weekend": self._settings.weekend})
         readings = self._data.get((model.settings.start, model.settings.end))
+        self._check_new_data(model, readings.profiles.whole)
         labels = label_load(model, readings.load, readings.profiles.whole)
         labels = replace(labels, previous=self._state.previous_segments(labels))
         folder = self._settings.results
         write_site_files(folder, self.name, labels, readings.load, held.summary, self._settings.attributes)
         self._labelled = readings.fingerprint
         log.info("Labelled %s customers with model %s, in %s", f"{len(labels.segments):,}", model.version, folder)
+        if model.radius and (unmatched := (labels.distance > model.radius).mean()) > _USUAL_UNMATCHED:
+            note = (
+                f"{unmatched:.0%} of the customers fit no segment, and are marked unmatched. If they are of a type "
+                "that the founders lack, make this site a founder."
+            )
+            log.warning("%s", note, extra={"note": note})
         return labels
 
     def _fresh_snapshot(self, settings: FitSettings) -> Snapshot:
-        readings = self._data.fresh((settings.start, settings.end))
-        return self._snapshots.snapshot_for(readings.profiles, readings.load.inspection.source_bytes)
+        load, profiles, *_ = self._data.fresh((settings.start, settings.end))
+        return self._snapshots.snapshot_for(profiles, load.meter_ids, load.inspection.source_bytes)
 
-    def _last_snapshot(self, settings: FitSettings) -> Snapshot:
-        """A join uses what the member contributed before: it reads no file and discloses nothing new."""
-        return self._snapshots.last() or self._fresh_snapshot(settings)
+    def _snapshot_in(self, model: Model) -> Snapshot:
+        """A join uses what the member brought to that model: it reads no file and discloses nothing new."""
+        return self._snapshots.used_for(model) or self._fresh_snapshot(model.settings)
 
     def _adapter_for(self, model: Model, reference: Reference | None) -> Adapter | None:
         if reference is None:
             return None
-        snapshot, key = self._last_snapshot(model.settings), reference.model_dump_json()
+        snapshot, key = self._snapshot_in(model), reference.model_dump_json()
         if not self._adapter or self._adapter[0] is not snapshot or self._adapter[1] != key:
             self._adapter = snapshot, key, Newcomer(snapshot, model, reference).fit_adapter()
         return self._adapter[2]

@@ -1,82 +1,115 @@
 """The cohorts that this site has contributed, kept so that it can contribute the very same ones again.
 
 If data that differs in fewer than `floor` customers gave other sums, the difference would be those customers.
-Earlier snapshots count too: otherwise a run on another period in between would wipe the memory.
+Earlier snapshots count too: otherwise a run on another period in between would wipe the memory. For the same
+reason a higher floor merges the old cohorts instead of cutting new ones across them.
 """
 
+import hashlib
+from collections.abc import Sequence
 from pathlib import Path
+from typing import Literal
 
 import numpy as np
 
+from loadmesh.arrays import Ints
 from loadmesh.errors import InputError
 from loadmesh.features.profiles import PeriodProfiles, Profiles
-from loadmesh.federation.snapshot import (
-    Snapshot,
-    customers_changed,
-    profile_hashes,
-    require_enough,
-    take_snapshot,
-)
-from loadmesh.files import replacing
+from loadmesh.federation.change import customers_changed, hash_ids
+from loadmesh.federation.snapshot import Snapshot, order_by_cohort, require_enough
+from loadmesh.files import replacing, write_text
+from loadmesh.model import Model
+from loadmesh.stored import Record
 
-FORMAT_VERSION = 1
 KEPT = 12
+_FITS_KEPT = 6
+
+
+class _Index(Record):
+    """Its version is that of the numbered files too."""
+
+    format_version: Literal[1] = 1
+    used: list[int] = []  # in order of last use
+    fits: dict[str, int] = {}  # what went into each basis, in order of last use
 
 
 class SnapshotStore:
-    """Files are numbered in order of last use."""
-
     def __init__(self, folder: Path, floor: int) -> None:
         self._folder = folder
         self._floor = floor
-        self._loaded: tuple[Path, Snapshot] | None = None
+        self._loaded: tuple[int, Snapshot] | None = None
+        index = folder / "index.json"
+        try:
+            self._index = _Index.model_validate_json(index.read_bytes()) if index.exists() else _Index()
+        except ValueError:
+            raise InputError(f"{index} is damaged or from a newer release. Upgrade, or restore a backup.") from None
 
-    def last(self) -> Snapshot | None:
-        """What was last contributed, unless the floor has changed since."""
-        paths = self._paths()
-        return self._load(paths[-1]) if paths and self._floor_of(paths[-1]) == self._floor else None
+    def snapshot_for(self, profiles: PeriodProfiles, meter_ids: Sequence[str], source_bytes: int = 0) -> Snapshot:
+        require_enough(len(meter_ids), self._floor)
+        ids, index = hash_ids(meter_ids), self._index
+        known = dict.fromkeys([*reversed(index.used), *index.fits.values()])
+        number = next((number for number in known if self._is_close(number, profiles.whole, ids)), None)
+        if number is None:
+            number = max(known, default=0) + 1
+            self._add(number, profiles, ids, source_bytes)
+        self._save(_Index(used=[*(n for n in index.used if n != number), number][-KEPT:], fits=index.fits))
+        return self._load(number)
 
-    def snapshot_for(self, profiles: PeriodProfiles, source_bytes: int) -> Snapshot:
-        require_enough(len(profiles.whole), self._floor)
-        hashes = profile_hashes(profiles.whole)
-        paths = self._paths()
-        newest = self._folder / f"{int(paths[-1].stem) + 1 if paths else 1}.npz"
-        for path in reversed(paths):
-            with np.load(path) as saved:
-                close = self._floor_of(path) == self._floor and customers_changed(saved["hashes"], hashes) < self._floor
-            if close:
-                return self._load(path if path == paths[-1] else path.rename(newest))
-        snapshot = take_snapshot(profiles, self._floor, source_bytes)
-        with replacing(newest, private=True) as file:
-            whole, first_half, second_half = (part.values for part in snapshot.profiles)
+    def used_for(self, model: Model) -> Snapshot | None:
+        """What this site brought to the model's fit, or to its own join of it."""
+        number = self._index.fits.get(_key(model))
+        return None if number is None else self._load(number)
+
+    def note_fit(self, model: Model, *, last_used: bool) -> None:
+        """Tie the last snapshot to the model's basis or, without `last_used`, keep the tie that there is."""
+        fits, key = dict(self._index.fits), _key(model)
+        tied = fits.pop(key, None)
+        if (number := self._index.used[-1] if last_used else tied) is not None:
+            fits = dict([*fits.items(), (key, number)][-_FITS_KEPT:])
+            if list(fits.items()) != list(self._index.fits.items()):
+                self._save(_Index(used=self._index.used, fits=fits))
+
+    def _is_close(self, number: int, profiles: Profiles, ids: Ints) -> bool:
+        with np.load(self._folder / f"{number}.npz") as saved:
+            # A floor of 1 gives up the protection, now or at that time.
+            if (saved["floor"] == 1) != (self._floor == 1):
+                return False
+            enough, old_ids = max(self._floor, saved["floor"]), saved["ids"]
+            if abs(len(old_ids) - len(ids)) >= enough or len(old_ids) < self._floor:
+                return False
+            changed = customers_changed(Profiles(saved["whole"]), old_ids, profiles, ids)
+        return bool(changed < enough if self._floor > 1 else changed == 0)
+
+    def _add(self, number: int, profiles: PeriodProfiles, ids: Ints, source_bytes: int) -> None:
+        order, starts = order_by_cohort(profiles.whole, self._floor)
+        whole, first_half, second_half = (part.values[order] for part in profiles)
+        with replacing(self._folder / f"{number}.npz", private=True) as file:
             np.savez(
                 file,
-                format_version=FORMAT_VERSION,
                 floor=self._floor,
-                hashes=hashes,
-                starts=snapshot.starts,
+                ids=ids[order],
+                starts=starts,
                 source_bytes=source_bytes,
                 whole=whole,
                 first_half=first_half,
                 second_half=second_half,
             )
-        for path in paths[: 1 - KEPT]:
-            path.unlink()
-        self._loaded = newest, snapshot
-        return snapshot
 
-    def _paths(self) -> list[Path]:
-        return sorted(self._folder.glob("[0-9]*.npz"), key=lambda path: int(path.stem))
+    def _save(self, index: _Index) -> None:
+        write_text(self._folder / "index.json", index.model_dump_json(), private=True)
+        self._index = index
+        for path in self._folder.glob("[0-9]*.npz"):
+            if int(path.stem) not in (*index.used, *index.fits.values()):
+                path.unlink()
 
-    def _floor_of(self, path: Path) -> int:
-        with np.load(path) as saved:
-            if saved["format_version"] != FORMAT_VERSION:
-                raise InputError(f"{path} is from a newer release of loadmesh. Upgrade this node.")
-            return int(saved["floor"])
-
-    def _load(self, path: Path) -> Snapshot:
-        if not self._loaded or self._loaded[0] != path:
-            with np.load(path) as saved:
+    def _load(self, number: int) -> Snapshot:
+        if not self._loaded or self._loaded[0] != number:
+            with np.load(self._folder / f"{number}.npz") as saved:
                 profiles = PeriodProfiles(*(Profiles(saved[part]) for part in PeriodProfiles._fields))
-                self._loaded = path, Snapshot(profiles, saved["starts"], int(saved["source_bytes"]))
+                snapshot = Snapshot(profiles, saved["starts"], int(saved["source_bytes"]))
+            self._loaded = number, snapshot.merged(self._floor)
         return self._loaded[1]
+
+
+def _key(model: Model) -> str:
+    return hashlib.sha256(model.basis.model_dump_json().encode()).hexdigest()

@@ -1,8 +1,8 @@
 """What the coordinator asks of a site, and what the protocol needs the site to do."""
 
-from collections.abc import Collection
+from collections.abc import Callable, Collection
 from dataclasses import dataclass
-from typing import NamedTuple, Protocol
+from typing import NamedTuple, Protocol, TypeVar
 
 from loadmesh.errors import InputError
 from loadmesh.features.tca import Adapter
@@ -13,6 +13,8 @@ from loadmesh.model import Model
 from loadmesh.run_summary import RunSummary
 from loadmesh.settings import FitSettings
 from loadmesh.wire.v1 import control_pb2 as pb
+
+T = TypeVar("T")
 
 
 @dataclass(frozen=True)
@@ -67,5 +69,7 @@ class SiteWork(Protocol):
 
     async def prepare(self, task: Task) -> Prepared: ...
     async def assess(self, model: Model, reference: Reference) -> Assessment: ...
+    async def contributed(self, model: Model) -> None: ...
+    async def compute(self, work: Callable[[], T], /) -> T: ...
     async def adopt(self, publication: Publication) -> None: ...
     def disclose(self, task: Task, kind: str, values: int, smallest_cohort: int | None) -> None: ...

@@ -28,6 +28,7 @@ PASSING_FAULTS = {
 # No other attempt would do better.
 RUN_FAULTS = {
     "too_many_segments": "The customers do not form that many distinct segments of at least 15. Choose a smaller K.",
+    "segment_lost": "Without the missing sites a segment would fall below 15 customers. Bring them back, or run again.",
     "too_many_customers": "The sites together have more customers than a run takes.",
 }
 # Labels made from such data would be wrong, so the site is not given the model either.

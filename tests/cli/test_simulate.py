@@ -125,7 +125,19 @@ def test_a_founders_wrong_unit_is_named_and_its_own_setting_fixes_it(sites, tmp_
     pq.write_table(wrong_table, wrong)
     failed = loadmesh("simulate", *sites, wrong, "--site", "watts:unit=kwh", "--out", tmp_path / "out", status=2)
     assert "Site watts" in failed.stderr and "--unit wh" in failed.stderr
-    loadmesh("simulate", *sites, wrong, "--site", "watts:unit=wh", "--site", "b:solver=pso", "--out", tmp_path / "out")
+    loadmesh(
+        "simulate",
+        *sites,
+        wrong,
+        "--site",
+        "watts:unit=wh",
+        "--site",
+        "b:solver=pso",
+        "--site",
+        "c:column=value=kwh",
+        "--out",
+        tmp_path / "out",
+    )
 
 
 def test_what_a_site_assumed_is_told(sites, tmp_path):
@@ -134,12 +146,12 @@ def test_what_a_site_assumed_is_told(sites, tmp_path):
     assert "vague: No unit is stated" in loadmesh("simulate", *sites, vague, "--out", tmp_path / "out").stderr
 
 
-def test_a_rerun_removes_its_own_stale_files_and_no_others(sites, tmp_path):
+def test_a_rerun_sets_aside_its_own_stale_files_and_no_others(sites, tmp_path):
     loadmesh("simulate", *sites, "--out", tmp_path)
     (tmp_path / "sites" / "d" / "notes.txt").write_text("mine")
     loadmesh("simulate", *sites[:2], "--out", tmp_path)
     assert [path.name for path in (tmp_path / "sites" / "d").iterdir()] == ["notes.txt"]
-    assert not (tmp_path / "sites" / "c").exists()
+    assert not (tmp_path / "sites" / "c").exists() and (tmp_path / "earlier-sites" / "c" / "labels.csv").exists()
 
 
 STAMPS = [f"2024-01-01 {hour:02}:00" for hour in range(24)]

@@ -6,7 +6,7 @@ from functools import cache
 import numpy as np
 import pytest
 
-from loadmesh.features.profiles import PeriodProfiles
+from loadmesh.features.profiles import PeriodProfiles, make_profiles, mean_day
 from loadmesh.federation.cohorts import feature_bound
 from loadmesh_node.snapshots import SnapshotStore
 from tests.data import loads
@@ -72,7 +72,8 @@ def test_cohorts_hold_whatever_the_plan():
 def test_withdrawing_a_meter_shows_its_shape_only_without_cohorts(tmp_path, floor):
     def totals(first_site):
         # A new store on the same folder is a restarted node.
-        own = SnapshotStore(tmp_path, floor).snapshot_for(first_site, len(first_site.whole))
+        ids = [str(number) for number in range(len(first_site.whole))][::-1]
+        own = SnapshotStore(tmp_path, floor).snapshot_for(first_site, ids, len(ids))
         federation = Federation([own, *Federation.of(swiss()[1:], floor).snapshots])
         model = federation.fit(k=3)
         return [words.tolist() for _, words in federation.seen], model.basis.mean * model.customers, model
@@ -85,3 +86,16 @@ def test_withdrawing_a_meter_shows_its_shape_only_without_cohorts(tmp_path, floo
         assert np.allclose(guess[0], features_of(model, swiss()[0])[0], atol=1e-3)
     else:
         assert after == before
+
+
+def test_an_extreme_customer_does_not_show_between_the_curves_and_the_indices():
+    load = loads("swiss")["swiss-1"]
+    hourly = load.hourly.copy()
+    hourly[0] = -1.0 * (abs(np.arange(24) - 12) < 4) + 0.01
+    hourly[1] = 0.01 + 1.0 * (np.arange(24) == 18)
+    model = Federation.of([make_profiles(hourly, load.first_day), *swiss()[1:]]).fit(k=3)
+    for segment in model.segments:
+        day = mean_day(segment.curve)
+        assert np.allclose(
+            [segment.indices["daytime"], segment.indices["evening"]], [day[8:17].mean(), day[17:22].mean()], atol=1e-4
+        )

@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 from loadmesh.errors import InputError
-from loadmesh.federation.snapshot import customers_changed, form_cohorts, profile_hashes, take_snapshot
+from loadmesh.federation.snapshot import form_cohorts, take_snapshot
 from tests.synthetic import hourly_load, profiles
 
 
@@ -26,14 +26,3 @@ def test_cohorts_keep_distinct_kinds_of_customer_apart():
 def test_too_small_a_site_does_not_take_part():
     with pytest.raises(InputError, match=r"14 usable customers.*at least 15"):
         take_snapshot(profiles(hourly_load(14)[0]), 5)
-
-
-def test_changes_are_counted_by_customer_in_any_order():
-    load = hourly_load(50)[0]
-    changed = load[::-1].copy()
-    changed[:2, 3, 4] += 1
-
-    def count(other):
-        return customers_changed(profile_hashes(profiles(load).whole), profile_hashes(profiles(other).whole))
-
-    assert [count(load[::-1]), count(load[1:]), count(changed), count(np.concatenate([load, load[:3]]))] == [0, 1, 2, 3]

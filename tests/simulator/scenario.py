@@ -211,7 +211,8 @@ def _check_model(world, model, reference):
     for name in model.sites:
         known = Reference.model_validate_json(reference) if name in model.transferred else None
         adapter, site = world.sites[name].adapter(model, known), prepared(name)[1].contribution
-        points = site.cohorts.project(model.basis, adapter)
+        cohorts = known.matching(site.cohorts, model.basis, adapter) if known else site.cohorts
+        points = cohorts.project(model.basis, adapter)
         labels = nearest(points.means, model.centres)
         sizes += site.census(model.basis, adapter).sizes(model.centres)
         weights += sum_by(labels, points.weights, model.k)

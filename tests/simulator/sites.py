@@ -50,6 +50,12 @@ class SimulatedSite:
         newcomer = Newcomer(prepared(self.name)[0], model, reference)
         return Assessment(newcomer.mmd(), newcomer.mmd(self.adapter(model, reference)), None)
 
+    async def contributed(self, model):
+        pass
+
+    async def compute(self, work):
+        return work()
+
     async def adopt(self, publication):
         await asyncio.sleep(0.05)
         self.adopted.append(publication.model)

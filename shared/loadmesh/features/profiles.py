@@ -13,6 +13,8 @@ from loadmesh.kernels.threads import over_chunks
 from loadmesh.settings import WEEKEND, Weekday
 
 COLUMNS = 51
+# No hour counts for more than this many times the customer's mean.
+CURVE_BOUND = 12.0
 
 
 @dataclass(frozen=True)
@@ -106,4 +108,6 @@ def _from_sums(sums: Floats) -> Floats:
         varies = variance > 1e-9 * square
         skewness = np.where(varies, (cube - 3 * mean * variance - mean**3) / variance**1.5, 0)
         dispersion = np.where(varies, np.sqrt(variance) / absolute, 0)
-        return np.column_stack([cells[:, 0] / level[:, None], level, skewness, dispersion])
+        return np.column_stack(
+            [(cells[:, 0] / level[:, None]).clip(-CURVE_BOUND, CURVE_BOUND), level, skewness, dispersion]
+        )

@@ -7,7 +7,7 @@ Denominators use absolute load: a solar home's signed mean can be zero.
 import numpy as np
 
 from loadmesh.arrays import Floats
-from loadmesh.features.profiles import Profiles, mean_day
+from loadmesh.features.profiles import CURVE_BOUND, Profiles, mean_day
 from loadmesh.kernels.threads import over_chunks
 from loadmesh.settings import FeatureSettings
 
@@ -15,16 +15,15 @@ MAX_SHAPE_RMS = 0.6
 INDEX_RANGES = {
     "load_factor": (0.0, 1.0),
     "peak_valley": (0.0, 2.0),
-    "evening": (-1.0, 4.0),
-    "daytime": (-1.0, 3.0),
-    "night": (-1.0, 4.0),
+    # These never bind. If they did, an index minus the published curve would be a sum over the few beyond them.
+    **dict.fromkeys(("evening", "daytime", "night"), (-CURVE_BOUND, CURVE_BOUND)),
     "skewness": (-4.0, 4.0),
     "dispersion": (0.0, 3.0),
 }
 INDICES = len(INDEX_RANGES)
 INDEX_LOW, INDEX_HIGH = np.array(list(INDEX_RANGES.values())).T
-# No entry of a week or day vector is larger: 0.6 · √48 for a shape, 4 for an index.
-VECTOR_BOUND = 4.2
+SHAPE_BOUND = 4.2  # on the length of a week's shape: 0.6 · √48
+VECTOR_BOUND = CURVE_BOUND
 
 
 def vectors(profiles: Profiles, settings: FeatureSettings, raw: Floats | None = None) -> Floats:

@@ -32,6 +32,7 @@ def closeness(features: Floats, centres: Floats, labels: Ints) -> Closeness:
 
 class Census:
     def __init__(self, profiles: PeriodProfiles, to_features: Callable[[Profiles], Floats]) -> None:
+        self.customers = len(profiles.whole)
         self._profiles = profiles
         self._to_features = to_features
         self._features = to_features(profiles.whole)

@@ -3,17 +3,19 @@
 import heapq
 from collections.abc import Callable
 from dataclasses import dataclass
+from typing import Protocol, TypeVar
 
 import numpy as np
 
 from loadmesh.arrays import Floats, Ints
-from loadmesh.features.basis import Basis
+from loadmesh.features.basis import Basis, Moments
 from loadmesh.features.extraction import own_basis
 from loadmesh.features.profiles import Profiles
 from loadmesh.features.tca import Adapter
-from loadmesh.features.vectors import vectors
+from loadmesh.features.vectors import INDICES, vectors
 from loadmesh.federation.census import Census
-from loadmesh.federation.cohorts import Cohorts
+from loadmesh.federation.checks import Outline
+from loadmesh.federation.cohorts import Cohorts, log_daily_kwh
 from loadmesh.federation.snapshot import Snapshot
 from loadmesh.limits import MAX_K
 from loadmesh.settings import FeatureSettings
@@ -21,6 +23,20 @@ from loadmesh.solvers.density_peaks import find_peaks
 from loadmesh.solvers.registry import solve
 
 MAX_GROUPS = 64
+_OUTLINE_SAMPLE = 20_000
+
+
+T = TypeVar("T")
+
+
+class Compute(Protocol):
+    """Does work that grows with the site. A node takes it off its event loop, or it would seem dead meanwhile."""
+
+    async def __call__(self, work: Callable[[], T], /) -> T: ...
+
+
+async def inline(work: Callable[[], T], /) -> T:
+    return work()
 
 
 @dataclass(frozen=True)
@@ -43,7 +59,14 @@ def contribute(snapshot: Snapshot, settings: FeatureSettings) -> Contribution:
     def census(basis: Basis, adapter: Adapter | None) -> Census:
         return Census(snapshot.profiles, lambda profiles: to_features(profiles, settings, basis, adapter))
 
-    return Contribution(Cohorts.of(snapshot, customer_vectors, own), census, snapshot.source_bytes)
+    usual = None if settings == FeatureSettings() else vectors(snapshot.profiles.whole, FeatureSettings())
+    return Contribution(Cohorts.of(snapshot, customer_vectors, own, usual), census, snapshot.source_bytes)
+
+
+def outline(profiles: Profiles) -> Outline:
+    """For comparing a site's data with its own earlier data. It stays at the site."""
+    some = profiles[:: len(profiles) // _OUTLINE_SAMPLE + 1]
+    return Outline(Moments.of(vectors(some, FeatureSettings()), INDICES), float(log_daily_kwh(some.level).sum()))
 
 
 def to_features(profiles: Profiles, settings: FeatureSettings, basis: Basis, adapter: Adapter | None) -> Floats:

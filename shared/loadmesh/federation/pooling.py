@@ -4,14 +4,13 @@ from collections.abc import Collection
 
 import numpy as np
 
-from loadmesh.arrays import Floats, Ints
+from loadmesh.arrays import Floats
 from loadmesh.consensus.totals import Quantity, Totals
+from loadmesh.errors import InputError
 from loadmesh.features.basis import Moments
-from loadmesh.features.vectors import INDICES, VECTOR_BOUND
-from loadmesh.federation.checks import Check, check_clock, check_unit
-from loadmesh.federation.cohorts import LOG_ENERGY_BOUND, Cohorts
-
-_RIDGE = 0.02
+from loadmesh.features.vectors import INDICES, SHAPE_BOUND, VECTOR_BOUND
+from loadmesh.federation.checks import Check, Outline, check_against
+from loadmesh.federation.cohorts import LOG_ENERGY_BOUND
 
 
 def upper(matrix: Floats) -> Floats:
@@ -25,44 +24,33 @@ def from_upper(values: Floats, size: int) -> Floats:
     return matrix
 
 
-async def pool_moments(cohorts: Cohorts, confirmed: Collection[Check], totals: Totals) -> Moments:
-    own = cohorts.moments()
+async def pool_moments(site: Outline, confirmed: Collection[Check], totals: Totals) -> Moments:
+    own = site.moments
+    # The indices' wider range would cost the shapes' products three bits.
+    narrow = np.append(np.ones(len(own.sums) - INDICES), np.full(INDICES, 0.25))
+    narrow_products = upper(np.outer(narrow, narrow))
     sums, products, squares, log_energy = await totals.sum(
         "moments",
         Quantity(own.sums, VECTOR_BOUND),
-        Quantity(upper(own.products), VECTOR_BOUND * VECTOR_BOUND),
+        Quantity(upper(own.products) * narrow_products, max(SHAPE_BOUND, VECTOR_BOUND / 4) ** 2),
         Quantity(own.squares, VECTOR_BOUND * VECTOR_BOUND),
-        Quantity(cohorts.log_energy.sum(), LOG_ENERGY_BOUND),
+        Quantity(site.log_energy, LOG_ENERGY_BOUND),
     )
-    pooled = Moments(totals.customers, sums, from_upper(products, len(sums)), squares)
+    pooled = Moments(totals.customers, sums, from_upper(products / narrow_products, len(sums)), squares)
+    objection = None
     if others := pooled.customers - own.customers:
-        own_energy = cohorts.log_energy.sum()
-        check_unit(own_energy / own.customers, float(log_energy - own_energy) / others, confirmed)
         rest = Moments(others, sums - own.sums, pooled.products - own.products, squares - own.squares)
-        _check_founders_clock(own, rest, confirmed)
+        try:
+            check_against(site, Outline(rest, float(log_energy) - site.log_energy), confirmed)
+        except InputError as error:
+            objection = error
+    objects = objection is not None
+    sites, objectors, theirs = await totals.sum(
+        "objections", Quantity(1), Quantity(objects), Quantity(objects * own.customers)
+    )
+    if objection and sites == 2:
+        raise InputError(f"{objection} With only two sites, the fault may be the other's.", code=objection.code)
+    # A large site that is wrong makes the small ones look wrong too. They are checked again once it is out.
+    if objection and own.customers * objectors >= theirs:
+        raise objection
     return pooled
-
-
-def _check_founders_clock(own: Moments, rest: Moments, confirmed: Collection[Check]) -> None:
-    width = len(own.sums) - INDICES
-    own_covariance, covariance = own.covariance[:width, :width], rest.covariance[:width, :width]
-    variance = max(np.trace(covariance), 1e-4)
-
-    def rotation(hours: int) -> Ints:
-        return np.roll(np.arange(width).reshape(-1, 24), hours, axis=1).ravel()
-
-    def gap(hours: int) -> Floats:
-        return own.mean[rotation(hours)] - rest.mean[:width]
-
-    # Three standard errors of the difference of the means, were all customers drawn alike.
-    noise = 3 * np.sqrt(variance * (1 / own.customers + 1 / rest.customers))
-    check_clock(lambda hours: float(np.linalg.norm(gap(hours))), noise, confirmed)
-
-    # With another mix of customers the means differ on any clock, but the shapes still lie among the others'.
-    precision = np.linalg.inv(covariance + _RIDGE * variance / width * np.eye(width))
-
-    def mahalanobis(hours: int) -> float:
-        spread = own_covariance[np.ix_(rotation(hours), rotation(hours))] + np.outer(gap(hours), gap(hours))
-        return float(np.sqrt(max(np.vdot(precision, spread), 0)))
-
-    check_clock(mahalanobis, np.sqrt(width), confirmed)

@@ -6,10 +6,11 @@ import numpy as np
 from pydantic import Field, model_validator
 
 from loadmesh.consensus.totals import Quantity, Totals
-from loadmesh.features.tca import FourierMap, Scatter
+from loadmesh.features.basis import Basis
+from loadmesh.features.tca import Adapter, FourierMap, Scatter
 from loadmesh.federation.census import DISTANCE_EDGES
-from loadmesh.federation.cohorts import LOG_ENERGY_BOUND, sum_by
-from loadmesh.federation.contribution import Contribution
+from loadmesh.federation.cohorts import LOG_ENERGY_BOUND, Cohorts, sum_by
+from loadmesh.federation.contribution import Compute, Contribution, inline
 from loadmesh.federation.pooling import from_upper, upper
 from loadmesh.model import Model
 from loadmesh.solvers.kmeans import nearest
@@ -42,21 +43,28 @@ class Reference(Record):
     def scatter(self) -> Scatter:
         return Scatter(self.counts.sum(), self.sums.sum(axis=0), from_upper(self.products, self.kernel.width))
 
+    def matching(self, cohorts: Cohorts, basis: Basis, adapter: Adapter | None) -> Cohorts:
+        means = cohorts.project(basis, adapter).means
+        return cohorts.only(np.linalg.norm(means - self.centres[nearest(means, self.centres)], axis=1) <= self.radius)
 
-async def publish_reference(site: Contribution, model: Model, totals: Totals) -> Reference:
-    points = site.cohorts.project(model.basis)
+
+async def publish_reference(site: Contribution, model: Model, totals: Totals, compute: Compute = inline) -> Reference:
     # A basis scales the total variance to 1, so this is γ = 1 / (2 · total variance).
     kernel = FourierMap.draw(model.basis.width, 0.5, np.random.default_rng(model.settings.seed))
-    labels = nearest(points.means, model.centres)
-    bound = max(points.bound, 1.0)
-    counts, sums, products, distances, log_energy = await totals.sum(
-        "reference for transfer",
-        Quantity(sum_by(labels, points.weights, model.k)),
-        Quantity(sum_by(labels, kernel(points.means) * points.weights[:, None], model.k), bound),
-        Quantity(upper(kernel.scatter(points.means, points.weights).products), bound * bound),
-        Quantity(site.census(model.basis, None).distances(model.centres)),
-        Quantity(site.cohorts.log_energy.sum(), LOG_ENERGY_BOUND),
-    )
+
+    def quantities() -> list[Quantity]:
+        points = site.cohorts.project(model.basis)
+        labels, bound = nearest(points.means, model.centres), max(points.bound, 1.0)
+        return [
+            Quantity(sum_by(labels, points.weights, model.k)),
+            Quantity(sum_by(labels, kernel(points.means) * points.weights[:, None], model.k), bound),
+            Quantity(upper(kernel.scatter(points.means, points.weights).products), bound * bound),
+            Quantity(site.census(model.basis, None).distances(model.centres)),
+            Quantity(site.cohorts.log_energy.sum(), LOG_ENERGY_BOUND),
+        ]
+
+    own = await compute(quantities)
+    counts, sums, products, distances, log_energy = await totals.sum("reference for transfer", *own)
     shares = np.append(0, distances.cumsum()) / totals.customers
     spread, radius = np.interp([_MATCHED_SHARE / 2, _MATCHED_SHARE], shares, DISTANCE_EDGES)
     return Reference(

@@ -2,21 +2,23 @@
 
 import math
 from collections.abc import Callable, Collection
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 
 import numpy as np
 
 from loadmesh.arrays import Floats
+from loadmesh.codes import RUN_FAULTS
 from loadmesh.consensus.totals import Quantity, Totals
-from loadmesh.errors import InputError
+from loadmesh.errors import InputError, LoadmeshError
 from loadmesh.features.basis import Basis, fit_basis
 from loadmesh.features.tca import Adapter
 from loadmesh.federation.census import Census
 from loadmesh.federation.checks import Check
 from loadmesh.federation.cohorts import Points
-from loadmesh.federation.contribution import Contribution, LocalClusters
+from loadmesh.federation.contribution import Compute, Contribution, LocalClusters, inline
 from loadmesh.federation.pooling import pool_moments
+from loadmesh.federation.reference import Reference
 from loadmesh.federation.segments import describe, numbering, segment_sums
 from loadmesh.federation.starts import Starts, Wish, plan_starts
 from loadmesh.federation.summary import public_points, summarise
@@ -58,17 +60,20 @@ class Run:
     previous: Model | None = None
     adapter: Adapter | None = None
     keep: Callable[[LazyCheckpoint], None] = lambda checkpoint: None
+    compute: Compute = inline
 
     async def fit(self, local: LocalClusters, confirmed: Collection[Check] = ()) -> Model:
         features, totals = self.settings.features, self.totals
         rng = np.random.default_rng(self.settings.seed)
-        moments = await pool_moments(self.site.cohorts, confirmed, totals)
+        moments = await pool_moments(await self.compute(self.site.cohorts.outline), confirmed, totals)
         basis = await totals.share(
             "basis", Basis, lambda: fit_basis(moments, features.components, features.shape_weight)
         )
         wish = self._wish(basis)
         slots = public_points(basis.matrix.T @ moments.covariance @ basis.matrix, wish.k, rng)
-        summary = await summarise(self.site.cohorts.project(basis), local, slots, rng, totals)
+        summary = await summarise(
+            await self.compute(lambda: self.site.cohorts.project(basis)), local, slots, rng, totals
+        )
         for size in _MIN_SIZES:
             if size * (wish.k or 2) > totals.customers:
                 break
@@ -82,20 +87,27 @@ class Run:
         model = await self._converge(await self.totals.share("checkpoint", Checkpoint, checkpoint), MIN_CUSTOMERS)
         return model and self._numbered(model)
 
-    async def join(self, model: Model) -> Model:
-        """Let the centres settle with the newcomers in. The basis, the numbers and the names stay."""
-        starts = Starts(centres=model.centres[None], choice=model.choice)
-        if not (settled := await self._converge(Checkpoint(basis=model.basis, starts=starts), MIN_CUSTOMERS)):
-            raise self._too_many_segments(model.k)
+    async def join(self, model: Model, reference: Reference | None = None) -> Model:
+        """Let the centres settle with the newcomers in. The basis, the numbers and the names stay.
+
+        A segment must remain what its name says. So no centre is moved to another cluster, and a transferred
+        site, which has the `reference`, leaves out its cohorts of a type that the founders lack.
+        """
+        site = self.site
+        if reference:
+            cohorts = await self.compute(lambda: reference.matching(site.cohorts, model.basis, self.adapter))
+            site = replace(site, cohorts=cohorts)
+        start = Checkpoint(basis=model.basis, starts=Starts(centres=model.centres[None], choice=model.choice))
+        if not (settled := await replace(self, site=site)._converge(start, MIN_CUSTOMERS, repair=False)):
+            raise LoadmeshError(RUN_FAULTS["segment_lost"], code="segment_lost")
         pairs = zip(settled.segments, model.segments, strict=True)
         segments = [new.model_copy(update={"name": old.name}) for new, old in pairs]
-        evidence = settled.evidence.model_copy(
-            update={"neighbours": model.evidence.neighbours, "errors": model.evidence.errors}
-        )
+        of_the_fit = {"neighbours": model.evidence.neighbours, "errors": model.evidence.errors}
+        evidence = settled.evidence.model_copy(update=of_the_fit)
         return settled.model_copy(update={"segments": segments, "evidence": evidence})
 
-    async def _converge(self, checkpoint: Checkpoint, min_size: int) -> Model | None:
-        points = self.site.cohorts.project(checkpoint.basis, self.adapter)
+    async def _converge(self, checkpoint: Checkpoint, min_size: int, *, repair: bool = True) -> Model | None:
+        points = await self.compute(lambda: self.site.cohorts.project(checkpoint.basis, self.adapter))
 
         async def combine(tally: Tally) -> Tally:
             quantities = Quantity(tally.counts), Quantity(tally.sums, points.bound)
@@ -114,9 +126,10 @@ class Run:
             tol=self.settings.tolerance,
             max_rounds=MAX_ROUNDS,
             min_size=min_size,
+            repair=repair,
             on_round=keep,
         )
-        census = self.site.census(checkpoint.basis, self.adapter)
+        census = await self.compute(lambda: self.site.census(checkpoint.basis, self.adapter))
         for start in np.argsort(fit.errors, kind="stable"):
             if fit.counts[start].min() >= MIN_CUSTOMERS and (
                 model := await self._describe(checkpoint, fit, fit.centres[start], points, census)
@@ -128,18 +141,23 @@ class Run:
         self, checkpoint: Checkpoint, fit: Fit, centres: Floats, points: Points, census: Census
     ) -> Model | None:
         options = {len(centres): centres} | checkpoint.starts.neighbours
-        sums = [
-            segment_sums(self.site.cohorts, nearest(points.means, option), census.sizes(option))
-            for option in options.values()
-        ]
-        source_bytes, repeats, margins, *totals = await self.totals.sum(
-            "segment curves and counts",
-            Quantity(min(self.site.source_bytes, _SOURCE_BYTES * self.site.cohorts.customers), _SOURCE_BYTES),
-            Quantity(census.repeats(len(centres), lambda features: nearest(features, centres))),
-            Quantity(census.margins(centres)),
-            *(quantity for option in sums for quantity in option),
-        )
-        each = len(sums[0])
+
+        def quantities() -> list[Quantity]:
+            cohorts = self.site.cohorts
+            return [
+                Quantity(min(self.site.source_bytes, _SOURCE_BYTES * census.customers), _SOURCE_BYTES),
+                Quantity(census.repeats(len(centres), lambda features: nearest(features, centres))),
+                Quantity(census.margins(centres)),
+                *(
+                    quantity
+                    for option in options.values()
+                    for quantity in segment_sums(cohorts, nearest(points.means, option), census.sizes(option))
+                ),
+            ]
+
+        own = await self.compute(quantities)
+        source_bytes, repeats, margins, *totals = await self.totals.sum("segment curves and counts", *own)
+        each = len(totals) // len(options)
         described = {k: describe(totals[i * each : (i + 1) * each], MIN_CUSTOMERS) for i, k in enumerate(options)}
         if not (segments := described.pop(len(centres))):
             return None

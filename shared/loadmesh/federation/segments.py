@@ -7,8 +7,9 @@ import numpy as np
 from loadmesh.arrays import Floats, Ints
 from loadmesh.consensus.totals import Quantity
 from loadmesh.features.names import name_segments
+from loadmesh.features.profiles import CURVE_BOUND
 from loadmesh.features.vectors import INDEX_RANGES, INDICES, VECTOR_BOUND
-from loadmesh.federation.cohorts import CURVE_BOUND, LOG_ENERGY_BOUND, Cohorts, sum_by
+from loadmesh.federation.cohorts import LOG_ENERGY_BOUND, Cohorts, sum_by
 from loadmesh.model import Segment
 
 

@@ -11,7 +11,7 @@ import numpy as np
 from loadmesh.arrays import Bools, Floats, Ints
 from loadmesh.errors import InputError
 from loadmesh.features.extraction import own_basis
-from loadmesh.features.profiles import COLUMNS, PeriodProfiles, Profiles
+from loadmesh.features.profiles import PeriodProfiles, Profiles
 from loadmesh.features.vectors import vectors
 from loadmesh.kernels.cohorts import best_cuts, project_spans, swap_members
 from loadmesh.kernels.threads import over_chunks
@@ -54,15 +54,29 @@ class Snapshot:
         profiles = PeriodProfiles(*(part[rows] for part in self.profiles))
         return Snapshot(profiles, np.append(0, self.sizes[chosen].cumsum()))
 
+    def merged(self, floor: int) -> "Snapshot":
+        """With neighbouring cohorts joined until each reaches `floor`."""
+        if self.sizes.min() >= floor:
+            return self
+        require_enough(int(self.starts[-1]), floor)
+        starts = [0]
+        for start in self.starts.tolist():
+            if start - starts[-1] >= floor:
+                starts.append(start)
+        return Snapshot(self.profiles, np.array([*starts[:-1], self.starts[-1]]), self.source_bytes)
 
-def take_snapshot(profiles: PeriodProfiles, floor: int, source_bytes: int = 0) -> Snapshot:
-    require_enough(len(profiles.whole), floor)
-    order: Ints = np.arange(len(profiles.whole))
-    starts: Ints = np.arange(len(order) + 1)
-    if floor > 1:
-        own = vectors(profiles.whole, FeatureSettings())
-        order, starts = form_cohorts(_stressing_main_axes(own_basis(own, FeatureSettings()).project(own)), floor)
-    return Snapshot(PeriodProfiles(*(part[order] for part in profiles)), starts, source_bytes)
+
+def take_snapshot(profiles: PeriodProfiles, floor: int) -> Snapshot:
+    order, starts = order_by_cohort(profiles.whole, floor)
+    return Snapshot(PeriodProfiles(*(part[order] for part in profiles)), starts)
+
+
+def order_by_cohort(profiles: Profiles, floor: int) -> tuple[Ints, Ints]:
+    require_enough(len(profiles), floor)
+    if floor == 1:
+        return np.arange(len(profiles)), np.arange(len(profiles) + 1)
+    own = vectors(profiles, FeatureSettings())
+    return form_cohorts(_stressing_main_axes(own_basis(own, FeatureSettings()).project(own)), floor)
 
 
 def _stressing_main_axes(points: Floats) -> Floats:
@@ -110,19 +124,3 @@ def form_cohorts(points: Floats, floor: int) -> tuple[Ints, Ints]:
 
     over_chunks(improve, len(means), _COHORTS_IN_BLOCK)
     return order, starts
-
-
-def profile_hashes(profiles: Profiles) -> Ints:
-    """One number for each customer's profile, sorted. Ids play no part: renaming meters changes no data."""
-    hashes = np.zeros(len(profiles), np.uint64)
-    for column in range(COLUMNS):
-        hashes = (hashes ^ profiles.values[:, column].view(np.uint32)) * np.uint64(0x9E3779B97F4A7C15)
-        hashes ^= hashes >> np.uint64(32)
-    return np.sort(hashes)
-
-
-def customers_changed(before: Ints, after: Ints) -> int:
-    """The fewest customers whose adding, removing or changing explains two sets of profile hashes."""
-    (old, old_counts), (new, new_counts) = (np.unique(side, return_counts=True) for side in (before, after))
-    _, in_old, in_new = np.intersect1d(old, new, assume_unique=True, return_indices=True)
-    return max(len(before), len(after)) - int(np.minimum(old_counts[in_old], new_counts[in_new]).sum())

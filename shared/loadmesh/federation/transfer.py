@@ -25,6 +25,7 @@ _RANGE_ROUNDS = 100
 _SCALES = (0.5, 2.0)
 _NOISE_MARGIN = 4
 _LEAST_COUNTED = 0.7
+_KEPT_MATCHED = 0.7
 
 
 class Matching(NamedTuple):
@@ -42,7 +43,7 @@ class Newcomer:
         self._features = self._rotated(0)
 
     def mmd(self, adapter: Adapter | None = None) -> float:
-        return self._mmd(adapter(self._features) if adapter else self._features)
+        return self._mmd(self._adapted(adapter))
 
     def check(self, confirmed: Collection[Check]) -> None:
         """Raise, with the cause and the fix, if the data is more likely wrong than different."""
@@ -65,10 +66,14 @@ class Newcomer:
             )
 
     def fit_adapter(self) -> Adapter | None:
-        """None if the city has only another mix of the same segments."""
+        """None if the city has only another mix of the same segments, or if no adapter would help."""
         if self._only_another_mix():
             return None
-        scale, shift = self._align_range()
+        ranges = (self._align_range(scales) for scales in (_SCALES, (1, 1)))
+        harmless = (found for found in ranges if self._keeps_the_matched(found[0] * self._features + found[1]))
+        if (found := next(harmless, None)) is None:
+            return None
+        scale, shift = found
         kernel, features = self._reference.kernel, self._features.shape[1]
         bound = feature_bound(self._model.basis)
         shifted = scale * self._features + shift
@@ -83,7 +88,7 @@ class Newcomer:
         difference = self._difference(shifted)
         own = kernel.scatter(self._snapshot.means(shifted), self._snapshot.sizes.astype(np.float64))
         joint, members = self._members.joined(own).covariance, self._members.covariance
-        candidates = [plain]
+        candidates: list[Adapter | None] = [None, plain]
         for mu in _MUS:
             components = transfer_components(joint, difference, mu)
             for dimensions in _DIMENSIONS:
@@ -95,7 +100,18 @@ class Newcomer:
                 lost = (adapter(self._features) - shifted).var(axis=0).sum()
                 if lost <= (1 - _KEPT_VARIANCE) * shifted.var(axis=0).sum():
                     candidates.append(adapter)
-        return min(candidates, key=lambda adapter: np.linalg.norm(self._difference(adapter(self._features))))
+        return min(candidates, key=lambda adapter: np.linalg.norm(self._difference(self._adapted(adapter))))
+
+    def _adapted(self, adapter: Adapter | None) -> Floats:
+        return adapter(self._features) if adapter else self._features
+
+    def _keeps_the_matched(self, moved: Floats) -> bool:
+        """Customers who fit a segment as they are must not be pushed out, say by a crowd of a new type."""
+        before, after = (
+            np.linalg.norm(self._match(features).residuals, axis=1) <= self._reference.radius
+            for features in (self._features, moved)
+        )
+        return bool(before.sum() < max(5, 0.1 * len(before)) or after[before].mean() >= _KEPT_MATCHED)
 
     def _rotated(self, hours: int) -> Floats:
         profiles = self._snapshot.profiles.whole.rotated(hours)
@@ -140,7 +156,7 @@ class Newcomer:
         pull = precision @ (sum_by(labels, residuals, k)[seen] / own[:, None])
         return bool(pull @ pull <= _NOISE_MARGIN * precision.sum())
 
-    def _align_range(self) -> tuple[float, Floats]:
+    def _align_range(self, scales: tuple[float, float]) -> tuple[float, Floats]:
         """The scale and shift at which customers sit around the centres as the members' do.
 
         Both are judged within segments, so another mix of segments does not pull on them. A base load, for one,
@@ -155,7 +171,7 @@ class Newcomer:
             sizes = np.bincount(labels)
             within = residuals - (sum_by(labels, residuals, len(sizes)) / sizes.clip(min=1)[:, None])[labels]
             spread = np.median(np.linalg.norm(within, axis=1))
-            rescaled = float(np.clip(scale * np.sqrt(self._reference.spread / max(spread, 1e-9)), *_SCALES))
+            rescaled = float(np.clip(scale * np.sqrt(self._reference.spread / max(spread, 1e-9)), *scales))
             settled = np.linalg.norm(step) + abs(rescaled - scale) < 1e-4
             scale, position = rescaled, position + step
             if settled:

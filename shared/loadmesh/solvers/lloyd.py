@@ -10,7 +10,7 @@ from typing import NamedTuple
 import numpy as np
 
 from loadmesh.arrays import Floats
-from loadmesh.kernels.recentre import recentre
+from loadmesh.kernels.recentre import MAX_REPAIRS, recentre
 from loadmesh.solvers.assignment import Assignment
 
 TOLERANCE = 2e-5
@@ -47,6 +47,7 @@ async def lloyd(
     tol: float = TOLERANCE,
     max_rounds: int = 300,
     min_size: float = 1,
+    repair: bool = True,
     on_round: Callable[[Fit], None] | None = None,
 ) -> Fit:
     """Run k-means on `points` (n, d) from all `starts` (S, K, d) at once, in 8·S·n bytes.
@@ -55,12 +56,13 @@ async def lloyd(
     by less than `tol` of itself, or its centres do not move. A cluster that weighs less than `min_size` is
     given half of a large one, a bounded number of times. If it keeps shrinking, the start ends on its best
     round in which all were large enough, and its centres are then not quite the clusters' means.
+    Without `repair` no centre is ever moved to another cluster.
     """
     centres = np.array(starts, dtype=np.float64, order="C")
     count, k, d = centres.shape
     assignment = Assignment(points, weights, count, k)
     counts, errors = np.zeros((count, k)), np.full(count, np.inf)
-    repairs, kept = np.zeros(count, np.int64), np.full((count, k, d + 2), np.inf)
+    repairs, kept = np.full(count, 0 if repair else MAX_REPAIRS, np.int64), np.full((count, k, d + 2), np.inf)
     running = np.arange(count, dtype=np.int64)
     history: list[float] = []
     while True:
