@@ -14,6 +14,7 @@ import psutil
 import pyarrow.parquet as pq
 from sklearn.cluster import KMeans, kmeans_plusplus
 
+from benchmarks.bare_mesh import bare_round_seconds
 from loadmesh.solvers.kmeans import nearest
 from loadmesh_cli.synthetic import City, generate_load, write_readings
 from tests.data import real
@@ -113,6 +114,7 @@ def london(peers, work):
 
     peer = min(flower(peers, "forked", ready, 300)["round_seconds"] for _ in range(3))
     print(f"One round, Flower (one start, no TLS, no masks): {peer * 1e3:.2f} ms")
+    print(f"  bare gRPC with TLS, complete graph, no computing: {bare_round_seconds() * 1e3:.2f} ms")
     for topology in ("complete", "star"):
         own = round_seconds(files, work / topology, topology)
         print(f"  loadmesh, {topology} (up to 8 starts): {own * 1e3:.2f} ms; {peer / own:.2f}x (target 2x)")

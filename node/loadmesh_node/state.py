@@ -4,7 +4,7 @@ import contextlib
 import json
 from datetime import UTC, datetime
 from pathlib import Path
-from typing import Literal, TypeVar
+from typing import Literal, TextIO, TypeVar
 
 import numpy as np
 from pydantic import ValidationError
@@ -41,6 +41,7 @@ class Held(Record):
 class NodeState:
     def __init__(self, folder: Path) -> None:
         self.folder = folder
+        self._log: tuple[int, TextIO] | None = None
 
     def key(self, membership: Membership) -> PrivateKey:
         """Made here on first use, and never sent anywhere."""
@@ -91,8 +92,10 @@ class NodeState:
         """Written before the values are sent: if it cannot be logged, it is not disclosed."""
         time = datetime.now(UTC).isoformat(timespec="seconds")
         cohort = "" if smallest_cohort is None else f" smallest_cohort={smallest_cohort}"
-        with (self.folder / "disclosures.log").open("a") as file:
-            file.write(f'{time} run={run} attempt={attempt} kind="{kind}" values={values}{cohort}\n')
+        # Opening the file costs a tenth of a round. Once for each attempt still lets it be rotated.
+        if not self._log or self._log[0] != attempt:
+            self._log = attempt, (self.folder / "disclosures.log").open("a", buffering=1)
+        self._log[1].write(f'{time} run={run} attempt={attempt} kind="{kind}" values={values}{cohort}\n')
 
     def _baselines_before(self, fit: int) -> list[Path]:
         found = sorted((int(path.stem), path) for path in self.folder.glob("labels/[0-9]*.npz"))
