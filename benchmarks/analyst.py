@@ -117,14 +117,14 @@ def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--peers", metavar="PYTHON")
     parser.add_argument("--data", type=Path, default=LONDON, help="the folder of London's Parquet files")
-    parser.add_argument("--repeats", type=int, default=5, help="for one copy; more copies get fewer")
+    parser.add_argument("--repeats", type=int, default=5, help="for one copy; more copies get at most 3")
     parser.add_argument("--copies", type=int, nargs="*", default=list(TARGETS))
     arguments = parser.parse_args()
     with tempfile.TemporaryDirectory() as folder:
         largest = max(arguments.data.glob("*.parquet"), key=lambda path: path.stat().st_size)
         small_commands(largest, arguments.repeats, Path(folder))
         for copies in arguments.copies:
-            repeats = max(1, round(arguments.repeats / copies**0.5))
+            repeats = min(arguments.repeats, 3) if copies > 1 else arguments.repeats
             compare(arguments.peers, arguments.data, copies, repeats, Path(folder))
 
 

@@ -16,8 +16,8 @@ from loadmesh.consensus.topology import Topology
 from loadmesh.model import Model
 from loadmesh.wire import PROTOCOL
 from loadmesh.wire.v1 import control_pb2 as pb
-from loadmesh_coordinator.history import summarise
-from loadmesh_coordinator.planning import plan_message
+from loadmesh_coordinator.history import stamped, summarise
+from loadmesh_coordinator.planning import attempt_message
 from loadmesh_coordinator.records import Run, RunRequest
 from loadmesh_coordinator.roster import Conflict, Contact, Roster
 from loadmesh_coordinator.stages import Stages, Step
@@ -194,7 +194,7 @@ class Conductor:
         current, founders = self._current, []
         with self.store.transaction():
             if run.state == "done" and draft.model:
-                current = Draft(model := self._stamped(draft.model, run), draft.reference)
+                current = Draft(model := stamped(draft.model, run, self.model), draft.reference)
                 run = run.changed(version=model.version)
                 self.store.add_model(model, draft.reference, run.id)
                 if run.kind == "fit":
@@ -219,19 +219,6 @@ class Conductor:
             log.info("Run %s is %s: %s", run.id, run.state, outcome, extra={"run": run.id})
             self._set_current(current)
             self._remember_refusals(run)
-
-    def _stamped(self, model: Model, run: Run) -> Model:
-        last = self.model
-        version = last.version + 1 if last else 1
-        joined = last if run.kind == "join" else None
-        missing = (dict.fromkeys(joined.sites, "removed") | joined.missing if joined else {}) | run.missing
-        return model.model_copy(
-            update={
-                "version": version,
-                "fit_version": joined.fit_version if joined else version,
-                "missing": {site: code for site, code in sorted(missing.items()) if site not in model.sites},
-            }
-        )
 
     def _remember_refusals(self, run: Run) -> None:
         for site in run.newcomers:
@@ -258,19 +245,7 @@ class Conductor:
             directive.publication.CopyFrom(self._publication)
             directive.publication.reference = (site in owed.transferred and self._current.reference) or ""
         if run and attempt:
-            base = self.model if run.stage == "fit" else self._draft.model
-            transferred = run.stage != "fit" and base and site in run.newcomers + base.transferred
-            directive.attempt.CopyFrom(
-                pb.Attempt(
-                    id=attempt.id,
-                    run=run.id,
-                    stage=str(run.stage).upper(),
-                    settings=(base.settings if base and run.stage != "fit" else run.request.settings).model_dump_json(),
-                    model=base.model_dump_json() if base else "",
-                    reference=self._draft.reference if transferred else "",
-                    plan=plan_message(attempt.plan) if attempt.plan else None,
-                )
-            )
+            directive.attempt.CopyFrom(attempt_message(run, attempt, site, self.model, self._draft))
         contact.sent = gist
         send(directive)
 

@@ -2,7 +2,18 @@
 
 from loadmesh.model import Model
 from loadmesh.run_summary import RunSummary
+from loadmesh_coordinator.records import Run
 from loadmesh_coordinator.store import LAST, Store
+
+
+def stamped(model: Model, run: Run, last: Model | None) -> Model:
+    """The run's model as the next version, naming whoever is not in it."""
+    version = last.version + 1 if last else 1
+    joined = last if run.kind == "join" else None
+    absent = (dict.fromkeys(joined.sites, "removed") | joined.missing if joined else {}) | run.missing
+    missing = {site: code for site, code in sorted(absent.items()) if site not in model.sites}
+    fit_version = joined.fit_version if joined else version
+    return model.model_copy(update={"version": version, "fit_version": fit_version, "missing": missing})
 
 
 def summarise(store: Store, model: Model) -> RunSummary:

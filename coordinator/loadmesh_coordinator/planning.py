@@ -4,9 +4,11 @@ from collections.abc import Collection, Mapping, Sequence
 
 from loadmesh.consensus.schedule import plan_schedule
 from loadmesh.consensus.topology import Disconnected, Link, Topology, build_graph
+from loadmesh.model import Model
 from loadmesh.wire.v1 import control_pb2 as pb
-from loadmesh_coordinator.records import Member, Plan, PlannedMember, Run
+from loadmesh_coordinator.records import Attempt, Member, Plan, PlannedMember, Run
 from loadmesh_coordinator.roster import Contact
+from loadmesh_coordinator.store import Draft
 
 
 def reachable_sites(
@@ -49,7 +51,20 @@ def make_plan(
     )
 
 
-def plan_message(plan: Plan) -> pb.Plan:
+def attempt_message(run: Run, attempt: Attempt, site: str, last: Model | None, draft: Draft) -> pb.Attempt:
+    """A fit sets out from the last model, and every later stage from the run's own draft."""
+    message = pb.Attempt(id=attempt.id, run=run.id, stage=str(run.stage).upper())
+    if run.stage == "fit":
+        message.settings, message.model = run.request.settings.model_dump_json(), last.model_dump_json() if last else ""
+    elif base := draft.model:
+        message.settings, message.model = base.settings.model_dump_json(), base.model_dump_json()
+        message.reference = (site in run.newcomers + base.transferred and draft.reference) or ""
+    if attempt.plan:
+        message.plan.CopyFrom(_plan_message(attempt.plan))
+    return message
+
+
+def _plan_message(plan: Plan) -> pb.Plan:
     position = {site: i for i, site in enumerate(plan.members)}
     return pb.Plan(
         members=[

@@ -23,12 +23,13 @@ class Clusterer(ClusterMixin, BaseEstimator):
     rule_: Rule
 
     def _points(self, X: ArrayLike, *, reset: bool) -> Floats:
+        # `checked` finds NaN in a quicker pass than scikit-learn, and says where it is.
+        return checked(self._table(X, reset=reset))
+
+    def _table(self, X: ArrayLike, *, reset: bool) -> ArrayLike:
         if not reset:
             check_is_fitted(self)
-        # `checked` finds NaN in a quicker pass, and says where it is.
-        return checked(
-            validate_data(self, X, reset=reset, dtype=[np.float64, np.float32], order="C", ensure_all_finite=False)
-        )
+        return validate_data(self, X, reset=reset, dtype=[np.float64, np.float32], order="C", ensure_all_finite=False)
 
     def _rng(self) -> np.random.Generator:
         if isinstance(self.random_state, np.random.RandomState):

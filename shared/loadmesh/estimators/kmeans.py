@@ -16,7 +16,7 @@ from loadmesh.solvers.choose_k import choose
 from loadmesh.solvers.kmeans import best_of, random_seeds, seeds
 from loadmesh.solvers.lloyd import TOLERANCE
 from loadmesh.solvers.plain_kmeans import Options
-from loadmesh.solvers.points import check_k, checked, count_distinct, within_squares
+from loadmesh.solvers.points import check_k, checked, checked_with_squares, count_distinct, within_squares
 from loadmesh.solvers.rules import NearestCentre
 
 
@@ -77,10 +77,12 @@ class KMeans(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Clusterer):
 
     def fit(self, X: ArrayLike, y: Any = None, sample_weight: ArrayLike | None = None) -> Self:
         options = Options.of(n_init=self.n_init, max_iter=self.max_iter, tol=self.tol)
-        points = self._points(X, reset=True)
+        points, squares = checked_with_squares(self._table(X, reset=True))
         weights = _checked_weights(sample_weight, len(points))
         starts = self._starts(points, weights, options.n_init)
-        best = best_of(points, starts, weights=weights, min_size=0, tol=options.tol, max_rounds=options.max_iter)
+        best = best_of(
+            points, starts, weights=weights, squares=squares, min_size=0, tol=options.tol, max_rounds=options.max_iter
+        )
         self.labels_, self.cluster_centers_ = best.labels, best.centres
         if isinstance(self.init, str):
             # Many starts reach one optimum in different orders. Sorting leaves no trace of which one won.

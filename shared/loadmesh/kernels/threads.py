@@ -7,7 +7,7 @@ so sums are the same bit for bit on any machine size. numba's own pools give nei
 import os
 import threading
 from collections.abc import Callable, Sequence
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import ThreadPoolExecutor, wait
 from functools import cache
 from typing import TypeVar
 
@@ -40,7 +40,14 @@ def in_parallel(work: Callable[[T], R], items: Sequence[T]) -> list[R]:
     """`[work(item) for item in items]`, on the pool. A nested call stays on its thread, so it cannot deadlock."""
     if _count == 1 or len(items) < 2 or getattr(_worker, "inside", False):
         return [work(item) for item in items]
-    return list(_pool(_count).map(work, items))
+    if len(items) > _count:
+        return list(_pool(_count).map(work, items))
+    # One item for each thread, as in a round of k-means: the caller takes one, which saves waking it afterwards.
+    others = [_pool(_count).submit(work, item) for item in items[1:]]
+    try:
+        return [work(items[0]), *(other.result() for other in others)]
+    finally:
+        wait(others)
 
 
 def over_chunks(work: Callable[[int, int], R], length: int, chunk: int) -> list[R]:

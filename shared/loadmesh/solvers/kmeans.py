@@ -60,12 +60,18 @@ async def _alone(tally: Tally) -> Tally:
     return tally
 
 
-def converge(points: Floats, starts: Floats, *, weights: Floats | None = None, **limits: Any) -> Fit:
-    """Run `lloyd` on these points alone. The best start's labels, counts and error are by nearest centre."""
+def converge(
+    points: Floats, starts: Floats, *, weights: Floats | None = None, squares: float | None = None, **limits: Any
+) -> Fit:
+    """Run `lloyd` on these points alone. The best start's labels, counts and error are by nearest centre.
+
+    `squares` is the points' plain sum of squares, if it is known.
+    """
     origin = distant_origin(points)
     if origin is not None:
         points, starts = points - origin, starts - origin
-    squares = sum_of_squares(points, weights)
+    if squares is None or origin is not None or weights is not None:
+        squares = sum_of_squares(points, weights)
     try:
         lloyd(points, starts, _alone, weights=weights, total_squares=squares, **limits).send(None)
     except StopIteration as finished:

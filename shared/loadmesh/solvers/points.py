@@ -13,6 +13,11 @@ from loadmesh.solvers.assignment import sum_of_squares
 
 def checked(values: ArrayLike) -> Floats:
     """The values as a C-ordered table of finite float32 or float64."""
+    return checked_with_squares(values)[0]
+
+
+def checked_with_squares(values: ArrayLike) -> tuple[Floats, float]:
+    """The check adds up the squares anyway, and a short k-means would spend a sixth of its time on doing it again."""
     try:
         points = np.asarray(values)
         points = np.ascontiguousarray(points, np.float32 if points.dtype == np.float32 else np.float64)
@@ -20,13 +25,13 @@ def checked(values: ArrayLike) -> Floats:
         raise InputError(f"The points must be a table of numbers: {error}.") from error
     if points.ndim != 2 or not points.size:
         raise InputError(f"The points must have at least one row and one column, but their shape is {points.shape}.")
-    if not sum_of_squares(points) < 1e200:
+    if not (squares := sum_of_squares(points)) < 1e200:
         row, column = np.unravel_index(np.abs(points).argmax(), points.shape)
         raise InputError(
             f"Row {row}, column {column} of the points (counting from 0) is {points[row, column]}. "
             "NaN, infinity and values beyond 1e100 cannot be clustered: fill the value in or drop the row."
         )
-    return points
+    return points, squares
 
 
 def check_k(points: Floats, k: int) -> None:
