@@ -30,7 +30,8 @@ def progress_of(contact: Contact | None, attempt: Attempt) -> Progress:
     return Progress()
 
 
-def diagnose(attempt: Attempt, contacts: Mapping[str, Contact], overdue: bool) -> Faults:
+def diagnose(attempt: Attempt, contacts: Mapping[str, Contact], *, overdue: bool, interrupted: bool) -> Faults:
+    """`interrupted` says that the coordinator has restarted since the attempt opened."""
     faults = Faults()
     progress = {site: progress_of(contacts.get(site), attempt) for site in attempt.sites}
     for site, said in progress.items():
@@ -47,6 +48,9 @@ def diagnose(attempt: Attempt, contacts: Mapping[str, Contact], overdue: bool) -
             slowest = min((p.phase, p.steps) for p in progress.values())
             if (said.phase, said.steps) == slowest:
                 faults.dropped[site] = "stalled"
+    # A site that had the plan late was silent through no fault of its links.
+    if faults.cut and (interrupted or any(progress[s].phase < Progress.RUNNING for link in faults.cut for s in link)):
+        faults.notes.append("A site may have had the plan late")
     return faults
 
 

@@ -67,7 +67,8 @@ class Stages:
         run, attempt = step.run, step.run.attempt
         assert attempt
         progress = {site: progress_of(self.contacts.get(site), attempt) for site in attempt.sites}
-        faults = diagnose(attempt, self.contacts, self.now - max(attempt.opened_at, self.awake_since) > self.patience)
+        overdue = self.now - max(attempt.opened_at, self.awake_since) > self.patience
+        faults = diagnose(attempt, self.contacts, overdue=overdue, interrupted=attempt.opened_at < self.awake_since)
         if run.stage == "assess":
             waiting = any(p.phase != Progress.DONE and site not in faults.dropped for site, p in progress.items())
             return None if waiting else self._assessed(step, progress, faults)

@@ -109,6 +109,26 @@ def test_below_the_quorum_the_run_fails_and_the_last_model_stays():
     assert world.conductor.model.version == 1
 
 
+def test_a_site_that_had_the_plan_late_is_not_taken_for_unreachable():
+    async def play_out():
+        world = World(Network(random.Random(0), delay=0.05))
+        for number in range(4):
+            world.enrol(f"s{number}")
+        await asyncio.sleep(2)
+        world.conductor.request_run(RunRequest(), "test")
+        contact = world.conductor.roster.contacts["s0"]
+        contact.send = lambda directive: None  # its plan dies with the coordinator
+        while not world.agents["s1"].status.progress.steps:
+            await asyncio.sleep(0.01)
+        await asyncio.sleep(0.5)
+        world.crash(COORDINATOR, back_after=30)
+        await asyncio.sleep(120)
+        return world.store.run(1)
+
+    run = run_virtual(play_out())
+    assert (run.state, run.missing, run.cut, run.attempts) == ("done", {}, [], 2)
+
+
 def test_a_cut_link_is_routed_around():
     async def tell(world):
         world.network.block([("s1", "s3")])
