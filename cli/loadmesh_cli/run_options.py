@@ -1,10 +1,11 @@
 """The flags that shape a run, declared once."""
 
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any, TypeVar
+from typing import TYPE_CHECKING, Annotated, Any, TypeVar, get_args
 
 import typer
 
+from loadmesh.consensus.shapes import Shape
 from loadmesh.errors import InputError
 
 if TYPE_CHECKING:
@@ -58,7 +59,7 @@ Attributes = Annotated[
     _option("--attributes", metavar="FILE", help="A table of meter ids and, say, tariffs, for the report."),
 ]
 
-_SHAPES = ("auto", "complete", "ring", "line", "star")
+_SHAPES = get_args(Shape)
 
 
 def run_settings(kind: type[M], profile: str | None, feature: list[str] | None, **flags: Any) -> M:

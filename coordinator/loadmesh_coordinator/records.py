@@ -5,13 +5,13 @@ from typing import Literal, Self
 
 from pydantic import ConfigDict, Field, model_validator
 
+from loadmesh.consensus.shapes import Shape
 from loadmesh.limits import MAX_SITES
 from loadmesh.run_summary import Join
 from loadmesh.settings import FitSettings
 from loadmesh.site_names import SiteName
 from loadmesh.stored import Record
 
-Shape = Literal["auto", "complete", "ring", "line", "star"]
 Link = tuple[SiteName, SiteName]
 Stage = Literal["fit", "reference", "assess", "settle"]
 Role = Literal["admin", "read-only"]

@@ -7,6 +7,7 @@ from fastapi import APIRouter, HTTPException, Query, Request
 from pydantic import Field
 
 from loadmesh import codes
+from loadmesh.consensus.shapes import Shape
 from loadmesh.limits import MAX_SITES
 from loadmesh.site_names import SiteName
 from loadmesh.stored import Record
@@ -14,7 +15,7 @@ from loadmesh.wire.tokens import encode_token
 from loadmesh.wire.v1 import control_pb2 as pb
 from loadmesh_coordinator.api.access import Admin, Federation, Wait, problems, wait_until
 from loadmesh_coordinator.conductor import Conductor
-from loadmesh_coordinator.records import REQUEST, Invitation, Link, Member, Shape
+from loadmesh_coordinator.records import REQUEST, Invitation, Link, Member
 
 router = APIRouter(tags=["sites"])
 

@@ -1,14 +1,13 @@
 """Which sites talk to which."""
 
 from collections.abc import Collection, Iterable, Sequence
-from typing import Literal
 
 import networkx as nx
 
+from loadmesh.consensus.shapes import Shape
 from loadmesh.errors import InputError
 from loadmesh.limits import MAX_SITES
 
-Shape = Literal["auto", "complete", "ring", "line", "star"]
 Link = tuple[str, str]
 # A named shape, or the links that the firewalls allow.
 Topology = Shape | list[Link]

@@ -18,6 +18,11 @@ class Closeness(NamedTuple):
     distance: Floats
     margin: Floats  # how much further the runner-up is
 
+    def margin_counts(self) -> Ints:
+        """Customers by 1 - nearest / second nearest distance, in tenths."""
+        share = self.margin / np.maximum(self.distance + self.margin, 1e-12)
+        return np.histogram(share.clip(0, 1), MARGIN_BINS, (0, 1))[0]
+
 
 def closeness(features: Floats, centres: Floats, labels: Ints) -> Closeness:
     squares = features @ (-2 * centres.T) + np.einsum("ij,ij->i", centres, centres)
@@ -46,8 +51,7 @@ class Census:
 
     def margins(self, centres: Floats) -> Ints:
         near = closeness(self._features, centres, nearest(self._features, centres))
-        share = near.margin / np.maximum(near.distance + near.margin, 1e-12)
-        return np.histogram(share.clip(0, 1), MARGIN_BINS, (0, 1))[0]
+        return near.margin_counts()
 
     def repeats(self, k: int, label: Callable[[Floats], Ints]) -> Ints:
         """(k, k): customers by their segment in the first half of the period, and in the second."""

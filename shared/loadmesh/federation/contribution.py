@@ -20,6 +20,7 @@ from loadmesh.federation.snapshot import Snapshot
 from loadmesh.limits import MAX_K
 from loadmesh.settings import FeatureSettings
 from loadmesh.solvers.density_peaks import find_peaks
+from loadmesh.solvers.points import count_distinct
 from loadmesh.solvers.registry import solve
 
 MAX_GROUPS = 64
@@ -81,8 +82,8 @@ def cluster_locally(
     customer_vectors = vectors(snapshot.profiles.whole, settings)
     points = own_basis(customer_vectors, settings).project(customer_vectors)
     vote = find_peaks(points, rng).count
-    distinct = len(np.unique(points[:: max(1, len(points) // 2000)], axis=0))
-    if distinct < max(k or 0, 3):
+    needed = max(k or 0, 3)
+    if count_distinct(points, needed) < needed:
         labels: Ints = np.zeros(len(points), np.int64)
     else:
         labels = solve(solver, points, k, rng).labels

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from loadmesh.errors import InputError
-from loadmesh.federation.census import MARGIN_BINS, Census
+from loadmesh.federation.census import Census, Closeness
 from loadmesh.federation.contribution import to_features
 from loadmesh.federation.segments import numbering
 from loadmesh.labels import Labels, label_vectors
@@ -64,13 +64,12 @@ def cluster(points: SitePoints, settings: FitSettings, options: Mapping[str, Any
         **points.remembered,
     )
     labels = label_vectors(model, points.meter_ids, points.vectors, points.excluded)
-    shares = labels.margin / np.maximum(labels.distance + labels.margin, 1e-12)
     evidence = Evidence(
         errors=[float(np.square(labels.distance).sum())],
         converged=solution.details.get("converged", True),
         source_bytes=points.load.inspection.source_bytes if points.load else 0,
         repeats=_repeats(points, settings, rule),
-        margins=np.histogram(shares.clip(0, 1), MARGIN_BINS, (0, 1))[0].tolist(),
+        margins=Closeness(labels.distance, labels.margin).margin_counts().tolist(),
         neighbours=neighbours(points, model, labels.segments, candidates),
     )
     model = model.model_copy(update={"evidence": evidence})
