@@ -43,13 +43,13 @@ def start(unit):
 
 def stop(unit):
     pid_file = Path(f"/tmp/{unit}.pid")
-    with contextlib.suppress(psutil.NoSuchProcess):
+    with contextlib.suppress(psutil.NoSuchProcess, FileNotFoundError):
         process = psutil.Process(int(pid_file.read_text()))
         process.terminate()
         # Its locks are held until its last thread is gone.
         while process.status() != psutil.STATUS_ZOMBIE or process.num_threads() > 1:
             time.sleep(0.05)
-    pid_file.unlink()
+    pid_file.unlink(missing_ok=True)
 
 
 if __name__ == "__main__":

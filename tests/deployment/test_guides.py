@@ -104,9 +104,12 @@ def test_following_both_guides_gives_a_working_federation(hosts):
 
     sites.follow("Back up", basel)
     operators.follow("Back up", operator)
+    # A node that is starting writes its results, so it is stopped before they are taken away.
+    basel.run("systemctl stop loadmesh-node")
     shutil.rmtree(basel.path(RESULTS))
     sites.follow("Restore", basel)
     operator.run("loadmesh nodes --wait-for 4")
+    until(basel.path(f"{RESULTS}/labels.csv").exists)
     assert len(rows(basel.path(f"{RESULTS}/labels.csv"))) == 100
 
     operators.follow("Every month", operator)
