@@ -3,7 +3,6 @@
 import os
 import time
 from dataclasses import replace
-from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
@@ -16,7 +15,6 @@ from loadmesh_cli.short_process import collect_garbage_rarely
 from loadmesh_cli.terminal import print_result, say
 
 if TYPE_CHECKING:
-    from loadmesh.labels import Labels
     from loadmesh.readings.options import ReadOptions
 
 # scikit-learn's names for the kernels, and the way to switch an option off.
@@ -72,27 +70,17 @@ def cluster(
         source = model.choice.source if model.choice.source in ("given", "density_peaks") else "sweep"
         summary = RunSummary(k=model.k, k_source=source, seconds=time.perf_counter() - started, sites=[site])
         labels = replace(labels, model=model)
-        report = write_site_files(stage / "sites" / site, site, labels, points.load, summary, attributes)
+        report, cautions = write_site_files(stage / "sites" / site, site, labels, points.load, summary, attributes)
         write_result(stage, model, summary, report)
     print_result(model, summary)
-    if attributes:
-        _warn_of_unused(attributes, labels)
+    for caution in cautions:
+        say(caution)
     folder = out / "sites" / site
     if aside := labels.set_aside():
         say(f"Set aside {aside}; the reasons are in {folder / 'excluded.csv'}")
     say(f"The report is {out / 'report.html'}, and the labels are in {folder / 'labels.csv'}")
     if model.site_only:
         say(f"The model is marked site-only, as it {clustering.why_site_only(model)}. Do not pass it on.")
-
-
-def _warn_of_unused(attributes: Path, labels: "Labels") -> None:
-    from loadmesh.report.attributes import attributes_section
-    from loadmesh.report.blocks import Note
-
-    section = attributes_section(labels, attributes)
-    for block in section.blocks if section else ():
-        if isinstance(block, Note) and block.tone == "caution":
-            say(f"{block.title}: {block.text}")
 
 
 def _pairs(options: list[str]) -> dict[str, Any]:

@@ -1,7 +1,7 @@
 """The files that a site gets with each model."""
 
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import pyarrow as pa
@@ -10,8 +10,16 @@ import pyarrow.parquet as pq
 from loadmesh.files import replacing, write_text
 from loadmesh.labels import Labels
 from loadmesh.readings.load import Load
+from loadmesh.report.attributes import attributes_section
+from loadmesh.report.blocks import Note
 from loadmesh.report.site import site_report
 from loadmesh.run_summary import RunSummary
+
+
+class Written(NamedTuple):
+    report: str
+    # Why the attributes could not be used.
+    cautions: list[str]
 
 
 def write_site_files(
@@ -21,16 +29,18 @@ def write_site_files(
     load: Load | None,
     summary: RunSummary,
     attributes: Path | None = None,
-) -> str:
-    """Each file is replaced atomically, and model.json last. Returns the report."""
-    report = site_report(site, labels, load, summary, attributes)
+) -> Written:
+    """Each file is replaced atomically, and model.json last."""
+    section = attributes_section(labels, attributes)
+    report = site_report(site, labels, load, summary, section)
     labels.save(folder / "labels.csv")
     labels.save_excluded(folder / "excluded.csv")
     with replacing(folder / "features.parquet") as file:
         pq.write_table(_features(labels), file, use_dictionary=False)
     write_text(folder / "report.html", report)
     labels.model.save(folder / "model.json")
-    return report
+    notes = [block for block in section.blocks if isinstance(block, Note)] if section else []
+    return Written(report, [f"{note.title}: {note.text}" for note in notes if note.tone == "caution"])
 
 
 def _features(labels: Labels) -> pa.Table:

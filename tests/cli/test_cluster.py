@@ -5,6 +5,7 @@ import numpy as np
 import pyarrow.parquet as pq
 import pytest
 
+from loadmesh.report import attributes
 from loadmesh.solvers.metrics import agreement
 from tests.data import real
 from tests.local.commands import run
@@ -129,3 +130,11 @@ def test_attributes_that_match_no_meter_are_reported_in_the_terminal(site, tmp_p
     (tmp_path / "a.csv").write_text("meter_id,tariff\nnobody,flat\nno one,night\n")
     printed = run(capsys, "cluster", site, "--out", tmp_path / "out", "--k", 3, "--attributes", tmp_path / "a.csv")
     assert "none of its ids is a clustered meter" in printed.err
+
+
+def test_the_attributes_are_read_once(site, tmp_path, capsys, monkeypatch):
+    paths, read_customers = [], attributes.read_customers
+    monkeypatch.setattr(attributes, "read_customers", lambda path: paths.append(path) or read_customers(path))
+    (tmp_path / "a.csv").write_text("meter_id,tariff\nnobody,flat\nno one,night\n")
+    run(capsys, "cluster", site, "--out", tmp_path / "out", "--k", 3, "--attributes", tmp_path / "a.csv")
+    assert paths == [tmp_path / "a.csv"]

@@ -10,6 +10,7 @@ from html import unescape
 
 from loadmesh.labels import label_load
 from loadmesh.readings.load import Inspection, Load
+from loadmesh.report.attributes import attributes_section
 from loadmesh.report.site import site_report
 from loadmesh.run_summary import Join, RunSummary
 from loadmesh_cli.synthetic import FIRST_DAY
@@ -58,7 +59,8 @@ def load_of(hourly, ids=None, excluded=None):
 
 
 def report_of(load, labels=None, attributes=None):
-    return site_report("north", labels or label_load(shared_model(), load), load, SUMMARY, attributes)
+    labels = labels or label_load(shared_model(), load)
+    return site_report("north", labels, load, SUMMARY, attributes_section(labels, attributes))
 
 
 def saved_tables(report):

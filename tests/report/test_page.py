@@ -9,6 +9,7 @@ from loadmesh.local.days import day_points
 from loadmesh.local.sources import PointSettings, read_points
 from loadmesh.model import Evidence
 from loadmesh.readings.options import ReadOptions
+from loadmesh.report.attributes import attributes_section
 from loadmesh.report.federation import federation_report
 from loadmesh.report.site import site_report
 from loadmesh.run_summary import RunSummary
@@ -52,7 +53,8 @@ def test_markup_in_names_ids_and_attributes_shows_as_text(opened, tmp_path):
     model = shared_model()
     model = model.model_copy(update={"segments": [s.model_copy(update={"name": ids[0]}) for s in model.segments]})
     (path := tmp_path / "crm.tsv").write_text("".join([f"meter_id\t{MARKUP}\n", f"other\t{MARKUP}\n"]))
-    page = opened(site_report(MARKUP, label_load(model, load), load, SUMMARY, path))
+    labels = label_load(model, load)
+    page = opened(site_report(MARKUP, labels, load, SUMMARY, attributes_section(labels, path)))
     assert page.locator("h1").inner_text() == f"Customer segments: {MARKUP}"
     for section in ("site", "segments", "attributes", "close-up", "federation", "quality"):
         assert MARKUP in page.locator(f"#{section}").inner_text()

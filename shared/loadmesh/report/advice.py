@@ -83,7 +83,7 @@ _READINGS = {
         ("Offer a time-of-use tariff with cheap daytime hours: someone is in to move chores.", _EVENING_RESPONSE),
     ),
     Pattern.EVENING: Reading(
-        "Load is modest by day and climbs steeply in the evening, typical of households that are out by day.",
+        "Load is modest by day and climbs in the evening, typical of households that are out by day.",
         (_SHIFT_EVENING, _EVENING_RESPONSE),
     ),
     Pattern.LATE_EVENING: Reading(

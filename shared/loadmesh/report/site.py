@@ -1,11 +1,9 @@
 """A site's own report: the shared one, and all that may be said only where the customers are known."""
 
-from pathlib import Path
-
 from loadmesh.labels import Labels
 from loadmesh.readings.load import Load
-from loadmesh.report.attributes import attributes_section, calendar_section
-from loadmesh.report.blocks import Figure
+from loadmesh.report.attributes import calendar_section
+from loadmesh.report.blocks import Figure, Section
 from loadmesh.report.close_up import close_up_section
 from loadmesh.report.customers import customers_section
 from loadmesh.report.energy import headline, site_section
@@ -21,7 +19,7 @@ from loadmesh.run_summary import RunSummary
 _TITLES = {"customers": "Customer segments", "days": "Kinds of day", "table": "Segments"}
 
 
-def site_report(site: str, labels: Labels, load: Load | None, summary: RunSummary, attributes: Path | None) -> str:
+def site_report(site: str, labels: Labels, load: Load | None, summary: RunSummary, attributes: Section | None) -> str:
     """`load` has a row for each of the labels, or is None if they are not customers."""
     model = labels.model
     federated = model.version > 0
@@ -33,7 +31,7 @@ def site_report(site: str, labels: Labels, load: Load | None, summary: RunSummar
         site_section(labels, measured, federated),
         segments_section(model),
         calendar_section(labels),
-        attributes_section(labels, attributes),
+        attributes,
         customers_section(labels, measured),
         trust_section(model),
         close_up_section(labels, load),
@@ -42,7 +40,7 @@ def site_report(site: str, labels: Labels, load: Load | None, summary: RunSummar
     ]
     facts = [f"{date(load.inspection.first)} to {date(load.inspection.last)}"] if load else []
     facts += [f"Model {model.version}, shared by {counted(len(summary.sites), 'sites')}" if federated else "One site"]
-    audience = f"This report names single customers. Keep it within {site}."
+    audience = "This report names single customers. Keep it at the site."
     return render(
         f"{_TITLES[model.points]}: {site}", [*facts, "Confidential"], audience, model, sections, summary.synthetic
     )
