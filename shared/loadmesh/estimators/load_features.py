@@ -14,6 +14,7 @@ from loadmesh.errors import InputError
 from loadmesh.features.extraction import HourlyLoad, load_vectors, own_basis
 from loadmesh.features.profiles import make_profiles
 from loadmesh.readings.load import Load
+from loadmesh.readings.stamps import DAY, certain, date_of, parse_date, parse_time
 from loadmesh.settings import WEEKEND, FeatureSettings, Weekday
 
 
@@ -33,6 +34,7 @@ class LoadFeatures(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstima
     - a pandas, polars or pyarrow table of readings with a time column, which goes through `loadmesh.read`;
     - a numeric matrix with one row per customer: whole days of readings from midnight, `interval_minutes`
       apart and starting on `first_day` (by default a Monday). NaN is a gap. The unit does not matter.
+      If a data frame's columns are headed by stamps or times of day, those are used instead.
 
     Attributes: `basis_`.
     """
@@ -105,9 +107,10 @@ class LoadFeatures(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstima
 
             return read(X, keep_intervals=self.profile == "raw")
         matrix = validate_data(self, X, reset=reset, dtype=np.float64, ensure_all_finite="allow-nan")
-        if self.interval_minutes not in range(1, 61) or 60 % self.interval_minutes:
-            raise InputError(f"interval_minutes must divide an hour; got {self.interval_minutes!r}.")
-        per_hour = 60 // self.interval_minutes
+        step, first_day = _headed_clock(X) or (self.interval_minutes, None)
+        if step not in range(1, 61) or 60 % step:
+            raise InputError(f"interval_minutes must divide an hour; got {step!r}.")
+        per_hour = 60 // step
         if matrix.shape[1] % (24 * per_hour):
             raise InputError(
                 f"X has {matrix.shape[1]} feature(s), which is not whole days of {24 * per_hour} readings. "
@@ -117,12 +120,34 @@ class LoadFeatures(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstima
         with np.errstate(invalid="ignore"):
             hourly = np.nansum(intervals, axis=3) / np.isfinite(intervals).sum(axis=3)
         monday = date(2024, 1, 1)
-        return _Matrix(hourly, intervals.reshape(len(matrix), -1, 24 * per_hour), self.first_day or monday)
+        return _Matrix(hourly, intervals.reshape(len(matrix), -1, 24 * per_hour), first_day or self.first_day or monday)
+
+
+def _headed_clock(X: Any) -> tuple[int, date | None] | None:
+    """The interval and the first day of a frame whose headers are stamps or times of day."""
+    minutes = []
+    for name in map(str, getattr(X, "column_names", getattr(X, "columns", ()))):
+        days, time = parse_date(name) or (certain(0), parse_time(name))
+        if ":" not in name or not time or days != certain(days[0]):
+            return None
+        minutes.append(days[0] * DAY + time.minute)
+    if len(minutes) < 2:
+        return None
+    # A clock that ends its intervals closes the day with 00:00.
+    steps = np.diff(minutes) if minutes[0] >= DAY else np.diff(minutes) % DAY
+    if (steps != steps[0]).any() or minutes[0] % DAY not in (0, steps[0]):
+        raise InputError(
+            "The columns of X are times, but do not run evenly from midnight. Give the table to `loadmesh.read`, "
+            "and its result to LoadFeatures."
+        )
+    return int(steps[0]), date_of(minutes[0] // DAY) if minutes[0] >= DAY else None
 
 
 def _is_table_of_readings(X: Any) -> bool:
     if not hasattr(X, "__arrow_c_stream__"):
         return False
+    if getattr(X, "ndim", 2) == 1:
+        return True
     import pyarrow as pa
 
     types = pa.table(X[:1]).schema.types
