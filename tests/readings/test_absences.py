@@ -19,6 +19,14 @@ def test_weeks_of_zeros_at_either_end_are_gaps_but_a_holiday_or_shutdown_is_not(
     assert load.excluded["M4"].startswith("dead")
 
 
+def test_weeks_of_zeros_stay_load_on_request(tmp_path):
+    kwh = energy(2, 60)
+    kwh[0, : 30 * 48] = kwh[1, -30 * 48 :] = 0
+    load = read(save_long(tmp_path / "a.csv", kwh), keep_zeros=True)
+    np.testing.assert_allclose(load.hourly, hourly(kwh), rtol=1e-5)
+    assert "not_connected" not in findings(load)
+
+
 @pytest.mark.parametrize("form", ["%Y-%m-%d %H:%M", "%Y-%m-%dT%H:%M%z"])
 @pytest.mark.parametrize("zone", ["Europe/Oslo", "Europe/London", "America/Chicago"])
 @pytest.mark.parametrize("lost", [0, 3])

@@ -85,6 +85,18 @@ ONE_READING_A_ROW = [
     ("meter,time,value\n,,Wh", "7,{s},{wh}"),
     ("Export of meter 7\nUnit: kW\n\ntime,value", "{s},{kw}"),
     ("", "A17,{s},{v}"),
+    ("MPAN,Date,Time,AI (kWh),AE (kWh),RI (kVArh)", "1200,{s:%d/%m/%Y,%H:%M},{v},{x},{kw}"),
+    ("MPAN,Date,Period,Measurement Quantity,Value", "1200,{s:%F},{n},AE,{x}\n1200,{s:%F},{n},AI,{v}\n1200,{s:%F},{n},RI,{kw}"),
+    ("Meter,Interval End,kWh Del,kWh Rec", "7,{e},{v},{x}"),
+    ("meter,time,kWh/h", "7,{s},{kw}"),
+    ("meter,time,Phase A kWh,Phase B kWh", "7,{s},{less},0.02"),
+    ("meter,time,Peak usage kWh,Off-peak kWh", "7,{s},{less},0.02"),
+    ("meter,time,kWh,kWh_exp", "7,{s},{v},{x}"),
+    ("meter,time,kWh", "7,{last},{v}"),
+    ("meter,date,end time,kWh", "7,{last:%F,%H:%M},{v}"),
+    ("meter,time,A+ (kWh),A− (kWh)", "7,{s},{v},{x}"),
+    ("meter,time,Import kWh,Export kWh,Heat pump kWh", "7,{s},{v},{x},{less}"),
+    ("meter,time,channel,value", "7,{s},import,{v}\n7,{s},℃,{kw}"),
 ]  # fmt: skip
 
 
@@ -118,6 +130,7 @@ ONE_DAY_A_ROW = [
     (30, "MPAN,Site,Date,Total,{}", "1200,High Street,{s:%d/%m/%Y},24.5,{}", lambda m: clock(m + 30, "{:02}:{:02}")),
     (30, "meter,date,{},Total", "7,{s:%F},{},24.5", lambda m: clock(m, "{:02}:{:02}:00")),
     (30, "meter,date,{}", "7,{s:%F},{}", lambda m: f"HH{m // 30 + 1:02}"),
+    (30, "ID,日付,{}", "7,{s:%F},{}", lambda m: f"{clock(m)}～{clock(m + 30)}"),
     (30, "ID,Day,{}", "7,{s:%F},{}", lambda m: f"{m // 30 + 1}"),
     (30, "meter,date,{}", "7,{s:%F},{}", lambda m: f"kWh_{m // 30 + 1},Flag_{m // 30 + 1}"),
     (15, "CONS_NO,DATA_DATE,{}", "0012,{s:%Y/%m/%d},{}", lambda m: clock(m + 15, "T{:02}{:02}")),

@@ -19,6 +19,14 @@ def test_a_unit_comes_from_the_header_or_the_user(tmp_path, unit, factor):
     assert_holds(read(save(tmp_path / "a.csv", ["meter,time,value", *rows]), unit=unit), KWH)
 
 
+def test_cells_that_differ_in_their_unit_are_refused(tmp_path):
+    rows = long_rows(KWH, form="{id},{s},{v} kWh")
+    assert_holds(read(save(tmp_path / "a.csv", ["meter,time,value", *rows])), KWH)
+    rows[500] = long_rows(KWH, form="{id},{s},{wh} Wh")[500]
+    with pytest.raises(InputError, match=r"several units \(kwh, wh\)"):
+        read(save(tmp_path / "a.csv", ["meter,time,value", *rows]))
+
+
 @pytest.mark.parametrize("start", [0, 5000, 87_654_321])
 def test_a_register_gives_the_energy_between_its_values_at_any_height(tmp_path, start):
     load = read(save_long(tmp_path / "a.csv", registers(KWH, start)))
@@ -103,6 +111,40 @@ def test_channels_of_unknown_direction_are_asked_about(tmp_path):
     with pytest.raises(InputError, match="--channel LABEL=import"):
         read(path)
     assert_holds(read(path, channels={"1": "import", "2": "export", "3": "ignore"}), 0.75 * KWH)
+
+
+@pytest.mark.parametrize(
+    ("header", "into", "out"),
+    [
+        ("direction", "+", "-"),
+        ("direction", "↓", "↑"),
+        ("channel", "import", "→"),
+        ("Kanal", "Bezug (kWh)", "Lieferung (kWh)"),
+        ("type", "Consumption", "Microgen"),
+    ],
+)
+def test_a_label_that_may_be_export_is_asked_about_and_read_as_told(tmp_path, header, into, out):
+    path = save(tmp_path / "a.csv", [f"meter,time,{header},kwh", *channel_rows(**{into: KWH, out: KWH / 4})[1:]])
+    with pytest.raises(InputError, match="--channel LABEL=import"):
+        read(path)
+    assert_holds(read(path, channels={into: "import", out: "export"}), 0.75 * KWH)
+
+
+def test_a_type_that_only_marks_estimates_is_no_other_direction(tmp_path):
+    is_estimate = np.arange(KWH.shape[1]) % 9 == 0
+    rows = channel_rows(Consumption=np.where(is_estimate, np.nan, KWH), Estimated=np.where(is_estimate, KWH, np.nan))
+    assert_holds(read(save(tmp_path / "a.csv", ["meter,time,type,kwh", *rows[1:]])), KWH)
+
+
+@pytest.mark.parametrize(
+    ("into", "out"), [("Bezug (kWh)", "Lieferung (kWh)"), ("Bezug HT", "Abgabe HT"), ("kWh A", "kWh B")]
+)
+def test_a_column_that_may_be_export_is_neither_left_out_nor_added(tmp_path, into, out):
+    path = save(tmp_path / "a.csv", [f"meter,time,{into},{out}", *long_rows(KWH, form="{id},{s},{v},0.01")])
+    with pytest.raises(InputError, match=r"does not say what.*--column export=NAME"):
+        read(path)
+    assert_holds(read(path, columns={"export": out}), KWH - 0.01)
+    assert_holds(read(path, columns={"value": into}), KWH)
 
 
 @pytest.mark.parametrize(("header", "form"), [("time,kwh", "{s},{v}"), ("time,Wh", "{s},{wh}"), ("end,kwh", "{e},{v}")])

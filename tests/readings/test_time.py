@@ -191,3 +191,11 @@ def test_files_of_two_kinds_may_differ_in_which_end_they_stamp(tmp_path):
     assert_holds(read(tmp_path), KWH)
     save(tmp_path / "b.csv", ["meter_id,timestamp,kwh", *long_rows(KWH[1:], form="N,{e},{v}")])
     assert "mixed_stamps" in findings(read(tmp_path))
+
+
+@pytest.mark.parametrize(
+    ("code", "cause"), [("3{s:%d}{n:02}", "'31501', which look like a day's number"), ("{s:%y%m%d%H%M}", "no century")]
+)
+def test_codes_are_not_taken_for_spreadsheet_days_or_unix_seconds(tmp_path, code, cause):
+    with pytest.raises(InputError, match=cause):
+        read(save(tmp_path / "a.csv", ["meter,time,kwh", *long_rows(energy(2), form=f"{{id}},{code},{{v}}")]))

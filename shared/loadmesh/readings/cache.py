@@ -15,6 +15,7 @@ _LATER = {
     "end",
     "season",
     "min_days",
+    "keep_zeros",
     "drop_zero_runs",
     "trim_peaks",
     "cumulative",

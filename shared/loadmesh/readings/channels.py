@@ -12,8 +12,8 @@ Flow = Literal["", "import", "export", "generation", "net"]
 # Australian suffixes: E is import and B export, Q and K are reactive. GC, CL and GG come from gross metering.
 _CODES = {"gc": "import", "cl": "import controlled", "gg": "generation", "grid": "net"}
 _SUFFIXES = {"e": "import tariff", "b": "export tariff", "q": "reactive", "k": "reactive"}
-# ebIX types of metering point. As headers, these are likelier to be meters.
-_POINT_TYPES = {"E17": "import", "E18": "export"}
+# ebIX types of metering point, and British measurement quantities. As headers they may mean something else.
+_ROW_CODES = {"E17": "import", "E18": "export", "AI": "import", "AE": "export", "RI": "reactive", "RE": "reactive"}
 _KNOWN = (words.IMPORT, words.EXPORT, words.GENERATION, words.NET, words.TOTAL, words.VALUE, words.REGISTER)
 
 
@@ -85,12 +85,8 @@ def meaning(label: str) -> Meaning:
     )
 
 
-def is_point_type(cell: str) -> bool:
-    return cell.upper() in _POINT_TYPES
-
-
 def label_meaning(cell: str) -> Meaning:
-    return meaning(_POINT_TYPES.get(cell.upper(), cell))
+    return meaning(_ROW_CODES.get(cell.upper(), cell))
 
 
 def counted(channels: Sequence[Channel]) -> list[int]:

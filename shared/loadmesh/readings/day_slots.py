@@ -14,7 +14,7 @@ from loadmesh.readings.stamps import CLOCK, DAY, ELAPSED, parse_time
 Marks = Literal["", "start", "end", "numbered"]
 _FEWEST = 23
 _LABEL = re.compile(
-    r"(\D*?)(\d\d?[:.h]\d\d(?::\d\d)?(?: ?[ap]m)?(?: ?(?:[-–~_ /]|to|bis) ?\d\d?[:.h]\d\d(?::\d\d)?(?: ?[ap]m)?)?"
+    r"(\D*?)(\d\d?[:.h]\d\d(?::\d\d)?(?: ?[ap]m)?(?: ?(?:[-–~～〜_ /]|to|bis) ?\d\d?[:.h]\d\d(?::\d\d)?(?: ?[ap]m)?)?"
     r"|\d\d? ?[ap]m|\d\d? ?h? ?- ?\d\d?(?!\d)|\d\d_\d\d|\d{1,4})(?:\.0)?(\D*)(?:\d\)?)?"
 )
 

@@ -23,7 +23,7 @@ _FINDINGS: dict[Effect, dict[str, str]] = {
         "repeated_hour": "Clocks went back on {examples}. Both passes of the repeated hour count as energy.",
         "not_connected": (
             "Meters that read exactly zero for 4 weeks or more at the start or end of their data: {n} ({examples}). "
-            "They are taken as not connected then, and those hours are gaps."
+            "They are taken as not connected then, and those hours are gaps. If the zeros are real, give --keep-zeros."
         ),
         "period": "Only {examples} is used.",
         "other_channels": "Channels that are not part of net active load were left out: {examples}.",

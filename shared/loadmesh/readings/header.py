@@ -17,6 +17,7 @@ from loadmesh.readings.vocabulary import BLANK, plain
 Kind = Literal["blank", "date", "time", "number", "text"]
 _ID = re.compile(r"(?<![A-Za-z\d])(?=(?:[A-Za-z-]*\d){3})[A-Za-z\d]+(?:-[A-Za-z\d]+)*")
 _NUMBERED = re.compile(r"([a-z]{1,2})[ _-]?\d+", re.IGNORECASE)
+_AI, _AE = (re.compile(rf"(?<![a-z]){code}(?![a-z])", re.IGNORECASE) for code in ("ai", "ae"))
 # Tariffs, phases and Australian import channels are numbered too.
 _CHANNEL_LETTERS, _MOST_CHANNELS = ("t", "p", "f", "l", "e"), 6
 _CELLS_JUDGED = 24
@@ -42,13 +43,16 @@ class Column:
     name: str
     cells: list[str]
     is_numbered: bool = False
+    # AE is import in Spain, and export in Britain, where it stands beside AI.
+    is_beside_ai: bool = False
 
     @cached_property
     def _telling(self) -> str:
         """The name without the letters of any id in it, which may spell V, KW or AE by chance."""
         if self.is_numbered:
             return re.sub(r"\D", "", self.name)
-        return _ID.sub(lambda found: re.sub(r"\D", "", found[0]), self.name)
+        name = _ID.sub(lambda found: re.sub(r"\D", "", found[0]), self.name)
+        return _AE.sub("export", name) if self.is_beside_ai else name
 
     @cached_property
     def words(self) -> str:
@@ -136,7 +140,8 @@ def _columns(names: list[str], rows: list[list[str]]) -> list[Column]:
     sizes = Counter(letters)
     are_channels = any(0 < sizes[letter] <= _MOST_CHANNELS for letter in _CHANNEL_LETTERS)
     numbered = {letter for letter, size in sizes.items() if letter and size > (_MOST_CHANNELS if are_channels else 1)}
-    return [Column(n, name, [row[n] for row in rows], letters[n] in numbered) for n, name in enumerate(names)]
+    has_ai = any(map(_AI.search, names))
+    return [Column(n, name, [row[n] for row in rows], letters[n] in numbered, has_ai) for n, name in enumerate(names)]
 
 
 def _header_row(rows: list[list[str]], filled: list[int], body: list[Column]) -> int | None:

@@ -66,6 +66,8 @@ class NumberReader:
     def __init__(self, decimal: str) -> None:
         self._decimal = decimal
         self.tally: Ints = np.zeros(5, np.int64)
+        # Those written after the numbers.
+        self.units: set[str] = set()
 
     def read(self, cells: Cells) -> Floats:
         """NaN for a blank, infinity for what is no number."""
@@ -77,6 +79,7 @@ class NumberReader:
             codes, fresh = Codebook().number(others)
             numbers = [parse_number(text, self._decimal) or Number(math.inf) for text in others.texts(fresh)]
             values[places] = np.array([number.value for number in numbers])[codes]
+            self.units.update(number.unit for number in numbers if number.unit)
             self.tally[POINT_SURE] += sum(number.mark == "." for number in numbers)
             self.tally[COMMA_SURE] += sum(number.mark == "," for number in numbers)
         return values

@@ -63,6 +63,7 @@ class ReadOptions(BaseModel):
     end: date | None = None
     season: Annotated[str | None, Word] = None
     min_days: int = Field(default=7, ge=1)
+    keep_zeros: bool = False
     drop_zero_runs: bool = False
     trim_peaks: bool = False
     sheet: str | None = None

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 from loadmesh.errors import InputError
 from loadmesh.readings import vocabulary as words
-from loadmesh.readings.channels import Channel, Flow, Meaning, is_point_type, label_meaning, meaning
+from loadmesh.readings.channels import Channel, Flow, Meaning, label_meaning, meaning
 from loadmesh.readings.findings import Notes
 from loadmesh.readings.header import Column
 from loadmesh.readings.layout import Layout
@@ -15,19 +15,21 @@ _TARIFF_COLUMN = words.Words("*tarif* rate* band tou 费率")
 _FLOWS: tuple[Flow, ...] = ("export", "generation", "net", "import")
 
 
+def _name(label: str) -> str:
+    """Labels made of symbols have no words, and must still differ."""
+    return plain(label) or label.strip()
+
+
 class RowChannels:
     def __init__(self, layout: Layout, options: ReadOptions, context: str) -> None:
         """`context` is the name of a sheet, which may be all that tells import from export."""
         self._layout, self._options = layout, options
         self._context = meaning(context).flow
-        self._given = {plain(label): flow for label, flow in options.channels.items() if label != "*"}
+        self._given = {_name(label): flow for label, flow in options.channels.items() if label != "*"}
         self._directions = {
-            column
-            for column in layout.labels
-            if words.CHANNEL(column.words)
-            or column in layout.named_channels
-            or any(map(is_point_type, column.distinct))
+            column for column in layout.labels if words.CHANNEL(column.words) or column in layout.named_channels
         }
+        self._mention_flows = {c for c in layout.labels if any(label_meaning(cell).flow for cell in c.distinct)}
         self._known: dict[tuple[str, tuple[str, ...]], Channel | None] = {}
         self._flows: dict[str, str] = {}
         self._unknown: set[str] = set()
@@ -40,7 +42,7 @@ class RowChannels:
         return self._known[header, labels]
 
     def _work_out(self, header: str, texts: Sequence[str]) -> Channel | None:
-        cells = [(c, text) for c, text in zip(self._layout.labels, texts, strict=True) if text.lower() not in BLANK]
+        cells = [(c, text) for c, text in zip(self._layout.labels, texts, strict=True) if self._is_label(c, text)]
         if any(text == column.name for column, text in cells):
             return None
         labels, shown = [self._label(*cell) for cell in cells], " ".join(text for _, text in cells)
@@ -70,15 +72,26 @@ class RowChannels:
             " ".join(column.words for column in times),
         )
 
+    def _is_label(self, column: Column, text: str) -> bool:
+        """A dash is an empty cell, unless it is the opposite of a plus."""
+        is_sign = text in ("-", "–") and (text in self._given or "+" in column.distinct)
+        return is_sign or text.lower() not in BLANK
+
     def _label(self, column: Column, text: str) -> Meaning:
         """`is_value` is false in the result only for a channel's name that tells nothing."""
-        said, name = label_meaning(text), plain(text)
+        said, name = label_meaning(text), _name(text)
         if _TARIFF_COLUMN(column.words):
             # A tariff may be called Solar, or Low price.
             said = said._replace(
                 flow="export" if said.flow == "export" else "", is_other=False, is_tariff=True, unit=""
             )
-        is_unknown = column in self._directions and not (said.is_value or said.is_total or said.is_tariff)
+        if said.flow or said.is_total or said.is_tariff:
+            is_unknown = False
+        elif column in self._directions:
+            is_unknown = bool(said.rest) or not said.is_value
+        else:
+            # Beside Consumption, Estimated is no other direction, but Microgen may be.
+            is_unknown = column in self._mention_flows and bool(said.rest or not plain(text))
         said = said._replace(is_value=not is_unknown, rest=name if is_unknown else said.rest)
         if words.UNIT(column.words) and not (said.unit or self._options.unit):
             said = said._replace(is_other=True)
@@ -98,7 +111,7 @@ class RowChannels:
         if len(used) > 1:
             notes.add("channels", len(used), (f"{label!r} is {self._flows[label]}" for label in used))
         if not has_several and sum(map(bool, self._flows.values())) > 1:
-            unknown = sorted(label for label in self._unknown if plain(label) not in self._given)
+            unknown = sorted(label for label in self._unknown if _name(label) not in self._given)
             notes.add("unknown_channels", len(unknown), map(repr, unknown))
         others = sorted(repr(label) for label, flow in self._flows.items() if not flow)
         notes.add("other_channels", len(others), others)

@@ -11,6 +11,7 @@ from loadmesh.kernels.threads import in_parallel, thread_count
 from loadmesh.readings import date_order
 from loadmesh.readings.bad_rows import BadRows
 from loadmesh.readings.cells import Block, Keys, Table
+from loadmesh.readings.channels import meaning
 from loadmesh.readings.day_slots import numbered
 from loadmesh.readings.grid import SKIP, Grid
 from loadmesh.readings.header import Header
@@ -49,6 +50,9 @@ def scan(
         tally = scanner.run(decimal)
         if decimal or not (decimal := grouping_found(tally, table.delimiter, table.name)):
             break
+    if len(scanner.cell_units) > max(1, len({meaning(value.label).unit for value in layout.values})):
+        units = ", ".join(sorted(scanner.cell_units))
+        raise InputError(f"{table.name}: the values are written in several units ({units}). Export them in one.")
     reduced = scanner.reduced
     scanner.bad.close(reduced.notes)
     scanner.side.close(reduced.notes)
@@ -81,6 +85,7 @@ class _Scanner:
         self._blocks = enumerate(table.blocks(header.first_row, width, needed))
         self._turn = threading.Lock()
         self._stopped = False
+        self.cell_units: set[str] = set()
 
     def run(self, decimal: str) -> Ints:
         try:
@@ -105,6 +110,7 @@ class _Scanner:
         except BaseException:
             self._stopped = True
             raise
+        self.cell_units.update(reader.units)
         return reader.tally
 
     def _series(self, *texts: str) -> Sequence[int]:

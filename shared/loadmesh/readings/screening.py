@@ -44,7 +44,7 @@ def screen(
 ) -> Load:
     """`ids` is sorted, and `by_id` gives the row of each in `hourly`."""
     discount_skipped_hours(hourly, options.timezone)
-    unconnected = np.flatnonzero(np.isin(by_id, open_unconnected(hourly)))
+    unconnected = np.flatnonzero(np.isin(by_id, [] if options.keep_zeros else open_unconnected(hourly)))
     seen, notes = hourly.accounts.T[:, by_id], reduced.notes
     notes.add("not_connected", len(unconnected), (ids[place] for place in unconnected[:6]))
     has_import, is_read = has_import[by_id], seen[account.READINGS] > 0

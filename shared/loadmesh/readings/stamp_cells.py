@@ -18,6 +18,8 @@ class StampRule(NamedTuple):
     is_utc: bool
     # Each date runs from 00:15 to 00:00, which stands for 24:00.
     midnight_ends_day: bool
+    # Each stamp is its interval's last minute: 00:29 stands for 00:30.
+    is_last_minute: bool
 
 
 def whole(text: str) -> int:
@@ -50,7 +52,8 @@ def combine(rule: StampRule, texts: tuple[str, ...]) -> Stamp | None:
             return None
     time = time or Time(0)
     offset = 0 if rule.is_utc and time.offset == NO_OFFSET else time.offset
-    return Stamp(days, time.minute or DAY * rule.midnight_ends_day, offset)
+    minute = time.minute + (rule.is_last_minute and time.minute % 15 == 14)
+    return Stamp(days, minute or DAY * rule.midnight_ends_day, offset)
 
 
 def _time(text: str, fractions: Fractions) -> Time | None:

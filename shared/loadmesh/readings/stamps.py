@@ -41,7 +41,7 @@ _TIME = re.compile(
     r" ?(?P<half>[ap]\.? ?m\.?)? ?(?:uhr|h\b)? ?(?P<tail>.*)"
 )
 _OFFSET = re.compile(r"(?:utc|gmt)? ?([+-])(\d\d?)(?::?(\d\d))?(?::00)?(?: ?[a-z]{3,5}| ?\[.*\])?|\(?([a-z]{1,4})\)?")
-_RANGE = re.compile(r"(?:-|–|~|to|bis|a|/) ?(.+)")
+_RANGE = re.compile(r"(?:-|–|~|〜|to|bis|a|/) ?(.+)")
 
 
 class Stamp(NamedTuple):

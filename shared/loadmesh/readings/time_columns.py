@@ -13,6 +13,7 @@ from loadmesh.readings.stamp_cells import Fractions, StampRule, combine, whole
 from loadmesh.readings.stamps import DAY, NUMBER, Stamp, parse_date, parse_serial, parse_time
 
 _PARTS = {"year": words.YEAR, "month": words.MONTH, "day": words.DAY}
+_FEWEST_CODES = 24
 
 
 @dataclass(frozen=True)
@@ -23,6 +24,7 @@ class When:
     marks: Marks = ""
     is_utc: bool = False
     midnight_ends_day: bool = False
+    is_last_minute: bool = False
 
     @cached_property
     def is_time_only(self) -> bool:
@@ -33,7 +35,9 @@ class When:
     def _rule(self) -> StampRule:
         is_serial = "date" in self.columns and self.columns["date"].kind == "number"
         fractions = _fractions(self.columns["time"]) if "time" in self.columns else ""
-        return StampRule(tuple(self.columns), is_serial, fractions, self.is_utc, self.midnight_ends_day)
+        return StampRule(
+            tuple(self.columns), is_serial, fractions, self.is_utc, self.midnight_ends_day, self.is_last_minute
+        )
 
     def stamp(self, texts: tuple[str, ...]) -> Stamp | None:
         return combine(self._rule, texts)
@@ -76,6 +80,8 @@ def find_when(columns: Sequence[Column], given: Mapping[str, Column], name: str,
             if stamp.kind == "number" and (minute := _named([c for c in rest if c is not stamp], words.MINUTE)):
                 chosen["minute"] = minute
             times = [parse_time(cell) for cell in stamp.distinct[:3]]
+    if date and date.kind == "number" and len(chosen) == 1 and not by_day:
+        _refuse_codes(date, name)
     deciding = chosen.get("time", date)
     said = deciding.words if deciding else ""
     marks: Marks = "start" if words.START(said) else "end" if words.END(said) else ""
@@ -87,12 +93,32 @@ def find_when(columns: Sequence[Column], given: Mapping[str, Column], name: str,
     if by_day:
         return When(chosen)
     when = When(chosen, marks, is_utc)
-    return replace(when, midnight_ends_day=True) if marks != "start" and _midnight_comes_last(when) else when
+    if marks == "start":
+        return when
+    rows = dict.fromkeys(zip(*(column.cells[:200] for column in chosen.values()), strict=True))
+    stamps = [moment for row in rows if (moment := when.stamp(row)) and moment.kind != NUMBER]
+    is_last_minute = len(stamps) > 1 and all(stamp.minute % 15 == 14 for stamp in stamps)
+    return replace(when, midnight_ends_day=_midnight_comes_last(stamps), is_last_minute=is_last_minute)
 
 
-def _midnight_comes_last(when: When) -> bool:
-    rows = dict.fromkeys(zip(*(column.cells[:200] for column in when.columns.values()), strict=True))
-    stamps = [stamp for row in rows if (stamp := when.stamp(row)) and stamp.kind != NUMBER]
+def _refuse_codes(column: Column, name: str) -> None:
+    """Codes that would pass for a spreadsheet's days or for seconds since 1970, but skip numbers as those do not."""
+    cells = [cell for cell in column.distinct if cell.isdecimal()]
+    if len(cells) < _FEWEST_CODES:
+        return
+    if all(len(cell) == 5 and 1 <= int(cell[3:]) <= 50 for cell in cells) and len({cell[:3] for cell in cells}) > 1:
+        form = "a day's number followed by an interval's"
+    elif all(len(cell) == 10 and parse_date(f"20{cell}") for cell in cells):
+        form = "dates and times with no century"
+    else:
+        return
+    raise InputError(
+        f"{name}: the column {column.name!r} has codes such as {cells[0]!r}, which look like {form}. Convert them to "
+        "stamps such as 2024-03-31 14:30."
+    )
+
+
+def _midnight_comes_last(stamps: list[Stamp]) -> bool:
     same_day = [(earlier.minute, later.minute) for earlier, later in pairwise(stamps) if earlier.days == later.days]
     falls = [(earlier, later) for earlier, later in same_day if later < earlier]
     return 0 < 20 * len(falls) < len(same_day) and all(earlier >= DAY - 60 and later == 0 for earlier, later in falls)

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 
 from loadmesh.errors import InputError
 from loadmesh.readings import vocabulary as words
-from loadmesh.readings.channels import label_meaning, meaning
+from loadmesh.readings.channels import Meaning, label_meaning, meaning
 from loadmesh.readings.header import Column
 from loadmesh.readings.numbers import parse_number
 
@@ -64,7 +64,29 @@ def channel_columns(columns: Sequence[Column], name: str) -> list[Column]:
     for flow in ("import", "export", "generation", "net"):
         same = [column for column in named if (column.meaning.flow or "import") == flow]
         chosen += _one_flow(same, name, "export" if flow in ("export", "generation") else "value")
+    if all(column.meaning.flow in ("", "import") for column in chosen):
+        _refuse_unknown_opposite(chosen, named, name)
     return chosen
+
+
+def _refuse_unknown_opposite(chosen: list[Column], named: list[Column], name: str) -> None:
+    """`Lieferung (kWh)` beside `Bezug (kWh)` is neither left out nor added: it may be export, a share or more load."""
+    for known in (c for c in chosen if (c.meaning.flow or c.meaning.unit) and not c.meaning.is_total):
+        for other in (column for column in named if column.kind == "number" and not column.meaning.flow):
+            if _differs_by_unknown_word(other.meaning, known.meaning):
+                raise InputError(
+                    f"{name} does not say what {other.name!r} is, beside {known.name!r}. Subtract it with --column "
+                    "export=NAME, add the two with --column value=NAME+NAME, or read one with --column value=NAME."
+                )
+
+
+def _differs_by_unknown_word(other: Meaning, known: Meaning) -> bool:
+    own, rest = set(known.rest.split()), set(other.rest.split())
+    if known.is_tariff:
+        # Phase A and Phase B, or Peak and Off peak, add up.
+        rest = {word for word in rest if word in own or (known.flow and len(word) > 3)}
+    is_alike = all(getattr(other, trait) == getattr(known, trait) for trait in ("unit", "is_tariff", "is_register"))
+    return is_alike and own < rest and any(not (words.TARIFF(word) or words.CHANNEL(word)) for word in rest - own)
 
 
 def _is_flag(column: Column) -> bool:

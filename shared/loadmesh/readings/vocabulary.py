@@ -9,7 +9,8 @@ from functools import cached_property, lru_cache
 
 _SPLIT = re.compile(r"(?<=[a-z])(?=[A-Z])|(?<=[A-Z]{2})(?=[A-Z][a-z]{3})|(?<=[^\W\d])(?=\d)|(?<=\d)(?=[^\W\d])")
 _LETTERS = str.maketrans(
-    {"ø": "o", "æ": "ae", "ł": "l", "ı": "i", "%": " pct ", "°": " deg "} | dict.fromkeys("€£$¥", " price ")
+    {"ø": "o", "æ": "ae", "ł": "l", "ı": "i", "%": " pct ", "°": " deg ", "−": "-", "–": "-"}
+    | dict.fromkeys("€£$¥", " price ")
 )
 _REWRITES = [
     (r"\b[apwe] ?\+(?!\w)|(?<!\w)\+ ?[apw]\b", " import "),
@@ -21,6 +22,7 @@ _REWRITES = [
     (r"(?<![\d.])2\.(29|9|5|4)\.\d", " export "),
     (r"tariff 0 ", "total "),
     (r"\b(c|ct|p|kr|ore) ?/ ?k ?wh\b", " price "),
+    (r"wh ?/ ?h\b", "w"),
     (r"[\W_]+", " "),
     (r"courbe de charge", "load"),
     (r"\b([km]) (?=w ?h?\b|va)", r"\1"),
@@ -141,17 +143,18 @@ POWER = Words("power demand leistung *leistung puissance potencia potenza vermog
 IMPORT = Words(
     "import* consum* consom* conso cons usage used use offtake delivered forward withdraw* purchase* from_grid "
     "*verbrauch* *bezug* bezogen soutir* prelev* preliev* afname *verbruik* levering geleverd forbru* *forbruk* "
-    "*forbrug* uttag kulutus pobor* pobran* zuzycie odber* spotreba entrante ae general_supply потреблен* расход 用电 "
-    "正向"
+    "*forbrug* uttag kulutus pobor* pobran* zuzycie odber* spotreba entrante ae ai general_supply потреблен* расход "
+    "用电 正向 kwh_imp imp_kwh"
 )
 EXPORT = Words(
     "export* inject* feed_in fed_in received returned return reverse surplus sold to_grid *einspeis* eingespeist "
     "*rucklieferung uberschuss* vertid* excedent* inyec* injec* saliente as_kwh as_kw immess* immission* teruglever* "
-    "teruggelever* eksport* inmat* oddan* dodavka myynti отдача 反向 上网"
+    "teruggelever* eksport* inmat* oddan* dodavka myynti "
+    "kwh_rec rec_kwh kwh_exp exp_kwh отдача 反向 上网"
 )
 GENERATION = Words(
-    "generat* produc* prod solar pv *erzeugung* erzeugt produk* produz* prodott* generac* gerac* opwek* tuotanto "
-    "vyroba генерация 发电 光伏"
+    "generat* produc* prod solar pv *erzeugung* erzeugt produk* produz* prodott* generac* generad* gerac* opwek* "
+    "tuotanto vyroba генерация 发电 光伏"
 )
 NET = Words("net netto neto nette saldo 净")
 TOTAL = Words("total* sum summe gesamt* somme suma soma totaal totalt razem итого всего 合计 总")
@@ -166,7 +169,7 @@ REGISTER = Words(
 )
 CHANNEL = Words(
     "channel* register* direction* flow obis* suffix tarif* rate_type kanal richtung *richtung sens canal verso "
-    "richting kierunek 通道 方向 费率"
+    "richting kierunek measurement_quantity 通道 方向 费率"
 )
 CATEGORY = Words("*type *typ tipo category categorie* description grandeur magnitud* commodity fuel 类型 类别")
 # Measured, but not active electrical energy.
