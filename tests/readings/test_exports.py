@@ -88,6 +88,7 @@ ONE_READING_A_ROW = [
     ("MPAN,Date,Time,AI (kWh),AE (kWh),RI (kVArh)", "1200,{s:%d/%m/%Y,%H:%M},{v},{x},{kw}"),
     ("MPAN,Date,Period,Measurement Quantity,Value", "1200,{s:%F},{n},AE,{x}\n1200,{s:%F},{n},AI,{v}\n1200,{s:%F},{n},RI,{kw}"),
     ("Meter,Interval End,kWh Del,kWh Rec", "7,{e},{v},{x}"),
+    ("meter,time,tariff,kWh", "7,{s},AE,{v}"),
     ("meter,time,kWh/h", "7,{s},{kw}"),
     ("meter,time,Phase A kWh,Phase B kWh", "7,{s},{less},0.02"),
     ("meter,time,Peak usage kWh,Off-peak kWh", "7,{s},{less},0.02"),

@@ -14,7 +14,7 @@ from loadmesh.readings.numbers import parse_number
 from loadmesh.readings.options import JOINED_ROLES, ReadOptions
 from loadmesh.readings.row_values import Value, channel_values, meter_values
 from loadmesh.readings.side_columns import SideColumns, is_multiplier, side_columns
-from loadmesh.readings.stamps import CLOCK, DAY, ELAPSED, Stamp, parse_date
+from loadmesh.readings.stamps import CLOCK, DAY, ELAPSED, NO_DAYS, Stamp, parse_date
 from loadmesh.readings.time_columns import When, find_when
 from loadmesh.readings.value_columns import are_meters, could_be_load, label_columns
 from loadmesh.readings.vocabulary import plain
@@ -146,7 +146,7 @@ def _timed_headers(columns: list[Column], stamps: str, width: int) -> tuple[list
         Value(
             column.place,
             shared if meaning(shared).is_value else "",
-            stamp=Stamp((-1, -1, -1), minute, kind=slots.kind),
+            stamp=Stamp(NO_DAYS, minute, kind=slots.kind),
         )
         for shared, members, slots in runs
         for column, minute in zip(members, slots.minutes, strict=True)
@@ -161,7 +161,7 @@ def _timed_headers(columns: list[Column], stamps: str, width: int) -> tuple[list
         and not any(c.name for c in columns if c.place > last.place)
     ):
         for n, minute in enumerate(range(DAY, DAY + 60, slots.step), 1):
-            values.append(last._replace(place=last.place + n, stamp=Stamp((-1, -1, -1), minute, kind=ELAPSED)))
+            values.append(last._replace(place=last.place + n, stamp=Stamp(NO_DAYS, minute, kind=ELAPSED)))
     return values, slots.marks
 
 

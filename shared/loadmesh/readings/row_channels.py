@@ -81,7 +81,8 @@ class RowChannels:
         """`is_value` is false in the result only for a channel's name that tells nothing."""
         said, name = label_meaning(text), _name(text)
         if _TARIFF_COLUMN(column.words):
-            # A tariff may be called Solar, or Low price.
+            # A tariff may be called Solar, Low price, or AE for all-electric.
+            said = meaning(text)
             said = said._replace(
                 flow="export" if said.flow == "export" else "", is_other=False, is_tariff=True, unit=""
             )
