@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 from loadmesh.consensus.masked_sum import MaskedSum
-from loadmesh.consensus.masks import MaskKey
+from loadmesh.consensus.masks import MaskKey, Masks
 from loadmesh.consensus.schedule import plan_schedule
 from loadmesh.consensus.topology import build_graph
 from loadmesh.consensus.weights import link_weights
@@ -89,6 +89,13 @@ async def test_what_a_neighbour_sees_of_zeros_is_noise():
     _, sent = await add_over(["a", "b", "c"], [("a", "b"), ("b", "c")], np.zeros((3, 4000), np.uint32))
     for payloads in sent.values():
         assert abs(np.unpackbits(np.frombuffer(payloads[0], np.uint8)).mean() - 0.5) < 0.01
+
+
+def test_masks_run_on_through_one_stream_however_they_are_taken():
+    secrets = {"a": b"1" * 32, "c": b"2" * 32}
+    pieces, lengths = Masks("b", secrets), [1, 4000, 95, 1, 9000, 300]
+    taken = np.concatenate([pieces.take(length) for length in lengths])
+    assert np.array_equal(taken, Masks("b", secrets).take(sum(lengths)))
 
 
 def test_a_mask_key_opens_once():

@@ -4,8 +4,9 @@ import numpy as np
 import pytest
 from sklearn.cluster import KMeans
 
+from loadmesh.kernels.recentre import best_start
 from loadmesh.solvers.kmeans import converge, nearest, partition, restarts, seeds
-from loadmesh.solvers.lloyd import Tally, best_start, lloyd
+from loadmesh.solvers.lloyd import Tally, lloyd
 from tests.data import london_features
 from tests.solvers.planted import rng, types, variances
 
@@ -50,7 +51,8 @@ def test_labels_after_any_number_of_rounds_are_scikit_learns(rounds):
 def test_each_round_is_reported_and_the_error_only_falls():
     points, seen = rng().normal(size=(500, 3)), []
     fit = converge(points, seeds(points, 5, rng(), 2), tol=0, max_rounds=4, on_round=seen.append)
-    assert [step.rounds for step in seen] == [1, 2, 3, 4]
+    assert len({centres.tobytes() for centres in seen}) == fit.rounds == 4
+    assert np.array_equal(seen[-1], fit.centres)
     assert fit.history == sorted(fit.history, reverse=True)
     assert not fit.converged
 

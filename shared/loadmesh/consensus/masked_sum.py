@@ -5,13 +5,12 @@ sites rounds to the sum, in which the masks cancel. A last word checks the other
 """
 
 from collections.abc import Awaitable, Callable, Mapping, Sequence
-from functools import lru_cache
 
 import numpy as np
 
-from loadmesh.arrays import Floats
 from loadmesh.consensus.masks import Masks, Words
 from loadmesh.errors import LoadmeshError, PeerError
+from loadmesh.kernels.words import average, seal, unseal
 
 # Send a payload to every neighbour and return theirs for the same step.
 Exchange = Callable[[bytes], Awaitable[Mapping[str, bytes]]]
@@ -34,39 +33,22 @@ class MaskedSum:
         self._sites = sites
 
     async def __call__(self, words: Words) -> Words:
-        checked = np.empty(len(words) + 1, np.uint32)
-        checked[:-1] = words
-        checked[-1] = (_check(words) + 1) % 2**32
         # The first step carries whole numbers, which need half the bytes.
-        sent = (checked + self._masks.take(len(checked))).astype("<i4")
-        value = sent.astype("<f8")
+        sent: np.ndarray = np.empty(len(words) + 1, "<i4")
+        value = np.empty(len(sent), "<f8")
+        seal(words, self._masks.take(len(sent)), sent, value)
         for step in self._schedule:
             received = self._decode(await self._exchange(sent.tobytes()), sent)
-            sent = value = value + self._weights @ (received - value) / step
-        unrounded = value * self._sites
-        rounded = np.rint(unrounded)
-        if np.abs(unrounded - rounded).max() < 0.25 and np.abs(rounded).max() <= 2**31 * self._sites:
-            total = rounded.astype(np.int64).astype(np.uint32)
-            if int(total[-1]) == (_check(total[:-1]) + self._sites) % 2**32:
-                return total[:-1]
-        raise LoadmeshError("A global sum failed its check: some site sent wrong numbers.", code="bad_sum")
+            if (faulty := average(value, received, self._weights, step)) >= 0:
+                raise PeerError(self._neighbours[faulty], "sent a value that is NaN or out of range")
+            sent = value
+        total = np.empty(len(words), np.uint32)
+        if not unseal(value, self._sites, total):
+            raise LoadmeshError("A global sum failed its check: some site sent wrong numbers.", code="bad_sum")
+        return total
 
-    def _decode(self, payloads: Mapping[str, bytes], like: np.ndarray) -> Floats:
+    def _decode(self, payloads: Mapping[str, bytes], like: np.ndarray) -> np.ndarray:
         for peer in self._neighbours:
             if len(payloads[peer]) != like.nbytes:
                 raise PeerError(peer, f"sent {len(payloads[peer])} bytes where {like.nbytes} were due")
-        joined = b"".join([payloads[peer] for peer in self._neighbours])
-        received = np.frombuffer(joined, like.dtype).reshape(-1, len(like))
-        if like.dtype.kind == "f" and not (sound := (np.abs(received) < 2.0**64).all(axis=1)).all():
-            raise PeerError(self._neighbours[sound.argmin()], "sent a value that is NaN or out of range")
-        return received
-
-
-def _check(words: Words) -> int:
-    """Linear modulo 2³², so the sites' checks add up to the total's. Odd factors catch any one wrong word."""
-    return int(_factors(len(words)) @ words)
-
-
-@lru_cache(maxsize=16)
-def _factors(length: int) -> Words:
-    return (np.arange(length, dtype=np.uint32) * np.uint32(2654435762)) | np.uint32(1)
+        return np.frombuffer(b"".join([payloads[peer] for peer in self._neighbours]), like.dtype)

@@ -12,6 +12,8 @@ from numpy.typing import NDArray
 from loadmesh.errors import LoadmeshError, PeerError
 
 Words = NDArray[np.uint32]
+# Enough for several rounds, as a call to a cipher costs more than a round's words do.
+_WORDS_AHEAD = 4096
 
 
 class MaskKey:
@@ -47,8 +49,15 @@ class Masks:
             Cipher(algorithms.AES(secret), modes.CTR(bytes(16))).encryptor() for secret in secrets.values()
         ]
         self._signs = np.array([1 if site < peer else 2**32 - 1 for peer in secrets], np.uint32)
+        self._ahead: Words = np.empty(0, np.uint32)
 
     def take(self, length: int) -> Words:
+        if len(self._ahead) < length:
+            self._ahead = np.concatenate([self._ahead, self._draw(max(length, _WORDS_AHEAD))])
+        masks, self._ahead = self._ahead[:length], self._ahead[length:]
+        return masks
+
+    def _draw(self, length: int) -> Words:
         zeros = bytes(4 * length)
         streams = np.frombuffer(b"".join([stream.update(zeros) for stream in self._streams]), "<u4")
         return self._signs @ streams.reshape(len(self._signs), length)

@@ -3,6 +3,7 @@
 import math
 import zlib
 from collections.abc import Awaitable, Callable
+from itertools import accumulate
 from typing import NamedTuple, TypeVar
 
 import numpy as np
@@ -12,6 +13,7 @@ from pydantic import ValidationError
 from loadmesh.arrays import Floats
 from loadmesh.consensus.masks import Words
 from loadmesh.errors import InputError, LoadmeshError
+from loadmesh.kernels.words import from_words, to_words
 from loadmesh.limits import MAX_CUSTOMERS, MAX_MESSAGE_BYTES, MAX_SITES
 from loadmesh.stored import Record
 
@@ -46,18 +48,17 @@ class Totals:
 
     async def sum(self, kind: str, *quantities: Quantity) -> list[Floats]:
         """The totals, shaped like the quantities and the same at every site, bit for bit."""
-        arrays = [np.asarray(quantity.values, dtype=np.float64) for quantity in quantities]
+        arrays = [np.asarray(quantity.values, np.float64) for quantity in quantities]
+        *firsts, length = accumulate([array.size for array in arrays], initial=0)
         scales = [self._scale(quantity.bound) for quantity in quantities]
-        for array, quantity in zip(arrays, quantities, strict=True):
-            if not np.abs(array).max(initial=0) <= (quantity.bound or 1) * self._own_customers * (1 + 1e-9):
+        words = np.empty(length, np.uint32)
+        for array, first, scale, (_, bound) in zip(arrays, firsts, scales, quantities, strict=True):
+            if not to_words(array.ravel(), scale, (bound or 1) * self._own_customers * (1 + 1e-9), words, first):
                 raise LoadmeshError(f"A value in the sum of {kind} is out of bounds.", code="out_of_bounds")
-        scaled = np.concatenate([array.ravel() * scale for array, scale in zip(arrays, scales, strict=True)])
-        total = (await self._add(kind, np.rint(scaled).astype(np.int32).view(np.uint32))).view(np.int32)
-        totals: list[Floats] = []
-        start = 0
-        for array, scale in zip(arrays, scales, strict=True):
-            totals.append(total[start : start + array.size].reshape(array.shape) / scale)
-            start += array.size
+        words = await self._add(kind, words)
+        totals: list[Floats] = [np.empty(array.shape) for array in arrays]
+        for total, first, scale in zip(totals, firsts, scales, strict=True):
+            from_words(words, first, scale, total.ravel())
         return totals
 
     async def share(self, kind: str, record: type[R], compute: Callable[[], R]) -> R:

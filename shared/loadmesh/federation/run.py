@@ -113,9 +113,6 @@ class Run:
             quantities = Quantity(tally.counts), Quantity(tally.sums, points.bound)
             return Tally(*await self.totals.sum("cluster counts and sums", *quantities))
 
-        def keep(fit: Fit) -> None:
-            self.keep(partial(checkpoint.at, fit.centres))
-
         (squares,) = await self.totals.sum("sum of squares", Quantity(points.squares.sum(), points.squares_bound))
         fit = await lloyd(
             points.means,
@@ -127,7 +124,7 @@ class Run:
             max_rounds=MAX_ROUNDS,
             min_size=min_size,
             repair=repair,
-            on_round=keep,
+            on_round=lambda centres: self.keep(partial(checkpoint.at, centres)),
         )
         census = await self.compute(lambda: self.site.census(checkpoint.basis, self.adapter))
         for start in np.argsort(fit.errors, kind="stable"):

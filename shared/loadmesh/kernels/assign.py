@@ -2,8 +2,8 @@
 
 Three rules make it quick while its labels stay those of plain float64 arithmetic:
 
-- A point whose two nearest centres differ by a gap cannot change cluster until the centres have travelled
-  that far. It is `due` then, and is not read before.
+- A point whose two nearest centres differ by a gap cannot change cluster until its own centre and any other
+  have travelled that far between them. It is `due` then, and is not read before.
 - Due points are scored 32 at a time in float32. A gap within that arithmetic's error is redone in float64.
 - Sums change only for the points that move.
 """
@@ -161,6 +161,7 @@ def _assign(
     queue: Ints,
     tile: Floats,
     lines: Floats,
+    limits: Floats,
     found: Floats,
     worker: int,
     workers: int,
@@ -173,12 +174,13 @@ def _assign(
     for job in range(worker, chunks * len(running), workers):
         chunk, start = job // len(running), running[job % len(running)]
         own_labels, own_due, own_sums = labels[start], due[start], sums[start, chunk]
-        now = np.float32(travelled[start] * (1 - 1e-6))
-        limit = np.float32(travelled[start] * (1 + 1e-6))
+        # Labels start at −1, so a cluster's limit is one place on.
+        for j in range(travelled.shape[1]):
+            limits[j + 1] = travelled[start, j] * (1 + 1e-6)
         waiting = np.uint64(0)
         for index in range(np.uint64(chunk * n // chunks), np.uint64((chunk + 1) * n // chunks)):
             queue[waiting] = index
-            waiting += np.uint64(own_due[index] <= limit)
+            waiting += np.uint64(own_due[index] <= limits[np.uint64(own_labels[index] + 1)])
         count = int(np.int64(waiting))
         for place in range(count, count + 2 * TILE):
             queue[place] = 0
@@ -191,7 +193,7 @@ def _assign(
                 label, gap = np.int64(found[0, lane]), found[1, lane]
                 if not gap > 0:
                     label, gap = _exactly_nearest(points, i, centres[start]), np.float32(0)
-                own_due[i] = now + gap
+                own_due[i] = travelled[start, np.uint64(label)] * (1 - 1e-6) + gap
                 old = own_labels[i]
                 if label != old:
                     own_labels[i] = label
@@ -220,8 +222,8 @@ def _sum_squares(points: Floats, weights: Floats, first: int, stop: int) -> floa
 def compiled(real: str) -> tuple[Callable[..., None], Callable[..., float]]:
     """`_assign` and `_sum_squares` for points of the type named `real`."""
     data = f"Array({real}, 2, 'C', readonly=True), Array(f8, 1, 'C', readonly=True)"
-    state = "f8[:,:,::1], i8[::1], f8[::1], i4[:,::1], f4[:,::1], f8[:,:,:,::1]"
-    scratch = "u4[::1], f4[:,:,::1], f4[:,::1], f4[:,::1]"
+    state = "f8[:,:,::1], i8[::1], f8[:,::1], i4[:,::1], f4[:,::1], f8[:,:,:,::1]"
+    scratch = "u4[::1], f4[:,:,::1], f4[:,::1], f4[::1], f4[:,::1]"
     return (
         kernel(f"void({data}, {real}[::1], {state}, {scratch}, i8, i8)", _nrt=False)(_assign),
         kernel(f"f8({data}, i8, i8)")(_sum_squares),

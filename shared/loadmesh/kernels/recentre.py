@@ -6,7 +6,7 @@ IEEE operations in a fixed order: no fastmath, no BLAS, and nothing that depends
 
 import numpy as np
 
-from loadmesh.arrays import Bools, Floats, Ints
+from loadmesh.arrays import Floats, Ints
 from loadmesh.kernels.jit import kernel
 
 MAX_REPAIRS = 6
@@ -62,7 +62,7 @@ def _keep_if_best(centres: Floats, counts: Floats, sums: Floats, total_squares: 
 _STATE = "f8[:,:,::1], f8[:,::1], f8[::1], i8[::1], f8[:,:,::1]"
 
 
-@kernel(f"b1[::1](f8[:,::1], f8[:,:,::1], i8[::1], {_STATE}, f8, f8, f8, b1)")
+@kernel(f"i8(f8[:,::1], f8[:,:,::1], i8[::1], {_STATE}, f8, f8, f8, b1)")
 def recentre(
     new_counts: Floats,
     sums: Floats,
@@ -76,15 +76,15 @@ def recentre(
     tol: float,
     min_size: float,
     last_round: bool,
-) -> Bools:
-    """Update `centres` to `kept` for the running starts, and say which have settled.
+) -> int:
+    """Update `centres` to `kept` for the running starts, and count those that go on, which end up first in `running`.
 
     `kept` (S, K, d + 2), infinite at first, holds the best centres yet whose clusters all reached `min_size`,
     with their counts and error. A few far points can draw a centre away from the rest after every repair, and
     the start then ends on those.
     """
     k, d = centres.shape[1:]
-    settled = np.empty(len(running), np.bool_)
+    still = 0
     for row in range(len(running)):
         start = running[row]
         short = False
@@ -98,7 +98,7 @@ def recentre(
                 for f in range(d):
                     centres[start, j, f] = kept[start, j, f]
                 counts[start, j] = kept[start, j, d]
-            errors[start], settled[row] = kept[start, 0, d + 1], True
+            errors[start] = kept[start, 0, d + 1]
             continue
 
         explained = total = 0.0
@@ -112,11 +112,28 @@ def recentre(
                 explained += mean * sums[row, j, f]
         error = max(total_squares - explained, 0.0)
         # The error rises after a repair, so only the size of the change counts, not its sign.
-        settled[row] = not moved or abs(errors[start] - error) < tol * error
+        settled = not moved or abs(errors[start] - error) < tol * error
         errors[start] = error
         if short and repairs[start] < MAX_REPAIRS and not last_round:
             radius = np.sqrt(error / (total * d))
             if radius > 0 and _split_largest(centres[start], counts[start], min_size, radius, repairs[start]):
                 repairs[start] += 1
-                settled[row] = False
-    return settled
+                settled = False
+        if not settled:
+            running[still] = start
+            still += 1
+    return still
+
+
+@kernel("i8(f8[:,:], f8[:], f8)", _nrt=False)
+def best_start(counts: Floats, errors: Floats, min_size: float) -> int:
+    """The lowest error, among the starts whose clusters all reach `min_size`, or else among those with none empty."""
+    best, best_flaws = 0, 3
+    for start in range(len(errors)):
+        smallest = np.inf
+        for count in counts[start]:
+            smallest = min(smallest, count)
+        flaws = int(smallest < min_size) + int(smallest <= 0)
+        if flaws < best_flaws or (flaws == best_flaws and errors[start] < errors[best]):
+            best, best_flaws = start, flaws
+    return best

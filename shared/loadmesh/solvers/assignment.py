@@ -8,6 +8,7 @@ from loadmesh.arrays import Floats, Ints
 from loadmesh.kernels.assign import TILE, compiled
 from loadmesh.kernels.blocks import aligned, middle, round_up
 from loadmesh.kernels.simd import LANES
+from loadmesh.kernels.tally import advance, collect
 from loadmesh.kernels.threads import in_parallel, over_chunks, thread_count
 
 CHUNK = 16_384
@@ -36,50 +37,39 @@ class Assignment:
         self._origin[:d] = middle(self._points) if n else 0
         self.labels = np.full((starts, n), -1, np.int32)
         self._due = np.zeros((starts, n), np.float32)
-        self._travelled = np.zeros(starts)
-        self._centres = np.zeros((starts, k, d))
+        self._travelled = np.zeros((starts, k))
+        self._centres = np.full((starts, k, d), np.nan)
         # Equal chunks in a multiple of four share out evenly, whatever the number of starts.
         chunks = round_up(n // CHUNK + 1, 4) if n > CHUNK // 2 else 1
         self._sums = aligned(starts, chunks, k, round_up(d) + 8, dtype=np.float64)
-        self._scratch: list[tuple[Ints, Floats, Floats, Floats]] = []
-        self._fresh = True
+        self._scratch: list[tuple[np.ndarray, ...]] = []
 
     def tally(self, centres: Floats, running: Ints) -> tuple[Floats, Floats]:
         """Assign the points to `centres[running]`, and return those starts' weights and weighted sums."""
         n, d = self._points.shape
         k = centres.shape[1]
-        now = centres[running]
-        if not self._fresh:
-            steps = now - self._centres[running]
-            drift = np.sqrt(np.einsum("skd,skd->sk", steps, steps))
-            drift.sort(axis=1)
-            # No gap between two centres' distances can shrink by more than the two longest steps.
-            self._travelled[running] += drift[:, -2:].sum(axis=1)
-        self._centres[running], self._fresh = now, False
-
+        advance(centres, running, self._centres, self._travelled)
         work = len(running) * n * (k + 8) * (d + 8)
         workers = max(1, min(thread_count(), work // WORK_PER_THREAD, len(running) * self._sums.shape[1]))
         while len(self._scratch) < workers:
             queue = np.empty(min(n, CHUNK) + 2 * TILE, np.uint32)
             lines = np.zeros((round_up(k, 4), d + 1), np.float32)
-            self._scratch.append((queue, aligned(2, round_up(d), LANES), lines, aligned(2, TILE)))
+            self._scratch.append((queue, aligned(2, round_up(d), LANES), lines, aligned(k + 1), aligned(2, TILE)))
         data = self._points, self._weights, self._origin, self._centres, running
         state = self._travelled, self.labels, self._due, self._sums
         in_parallel(
             lambda worker: self._assign(*data, *state, *self._scratch[worker], worker, workers),
             range(workers),
         )
-
-        sums = self._sums[running].sum(axis=1)
-        # Points that came and went leave rounding dust in an empty cluster.
-        sums[sums[:, :, -1] == 0] = 0
-        return sums[:, :, -2].copy(), sums[:, :, :d].copy()
+        weights, sums = np.zeros((len(running), k)), np.zeros((len(running), k, d))
+        collect(self._sums, running, weights, sums)
+        return weights, sums
 
 
 def nearest(points: Floats, centres: Floats) -> Ints:
     """The index of each point's nearest centre; the lowest one in a tie."""
     assignment = Assignment(points, None, 1, len(centres))
-    assignment.tally(centres[None], np.zeros(1, np.int64))
+    assignment.tally(np.array(centres[None], np.float64, order="C"), np.zeros(1, np.int64))
     return assignment.labels[0]
 
 

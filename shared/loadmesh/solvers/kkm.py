@@ -11,11 +11,11 @@ from loadmesh.errors import InputError
 from loadmesh.kernels.blas import one_blas_thread
 from loadmesh.kernels.blocks import aligned
 from loadmesh.kernels.kernel_means import iterate
+from loadmesh.kernels.recentre import best_start
 from loadmesh.kernels.threads import in_parallel
 from loadmesh.solvers.choose_k import rms_davies_bouldin, sweep_choice
 from loadmesh.solvers.gram import default_gamma, gram, over_gram, principal_components
 from loadmesh.solvers.kmeans import best_of, converge, seeds
-from loadmesh.solvers.lloyd import best_start
 from loadmesh.solvers.points import cluster_means, count_distinct, sample, within_squares
 from loadmesh.solvers.rules import KernelFunction, NearestKernelMean, NearestPoint, Rule
 from loadmesh.solvers.solution import Choice, Found, SolverOptions

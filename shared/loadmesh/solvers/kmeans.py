@@ -6,11 +6,12 @@ import numpy as np
 
 from loadmesh.arrays import Floats, Ints
 from loadmesh.kernels.blocks import aligned, cloud, middle, round_up
+from loadmesh.kernels.recentre import best_start
 from loadmesh.kernels.seeding import plus_plus
 from loadmesh.kernels.threads import over_chunks
 from loadmesh.solvers.assignment import WORK_PER_THREAD, sum_of_squares
 from loadmesh.solvers.assignment import nearest as nearest
-from loadmesh.solvers.lloyd import Fit, Tally, best_start, lloyd
+from loadmesh.solvers.lloyd import Fit, Tally, lloyd
 from loadmesh.solvers.points import sample_rows
 
 SEEDING_SAMPLE = 32_768

@@ -10,7 +10,7 @@ from typing import NamedTuple
 import numpy as np
 
 from loadmesh.arrays import Floats
-from loadmesh.kernels.recentre import MAX_REPAIRS, recentre
+from loadmesh.kernels.recentre import MAX_REPAIRS, best_start, recentre
 from loadmesh.solvers.assignment import Assignment
 
 TOLERANCE = 2e-5
@@ -48,7 +48,7 @@ async def lloyd(
     max_rounds: int = 300,
     min_size: float = 1,
     repair: bool = True,
-    on_round: Callable[[Fit], None] | None = None,
+    on_round: Callable[[Floats], None] | None = None,
 ) -> Fit:
     """Run k-means on `points` (n, d) from all `starts` (S, K, d) at once, in 8·S·n bytes.
 
@@ -56,46 +56,24 @@ async def lloyd(
     by less than `tol` of itself, or its centres do not move. A cluster that weighs less than `min_size` is
     given half of a large one, a bounded number of times. If it keeps shrinking, the start ends on its best
     round in which all were large enough, and its centres are then not quite the clusters' means.
-    Without `repair` no centre is ever moved to another cluster.
+    Without `repair` no centre is ever moved to another cluster. `on_round` is given all the centres after each round.
     """
     centres = np.array(starts, dtype=np.float64, order="C")
     count, k, d = centres.shape
     assignment = Assignment(points, weights, count, k)
     counts, errors = np.zeros((count, k)), np.full(count, np.inf)
     repairs, kept = np.full(count, 0 if repair else MAX_REPAIRS, np.int64), np.full((count, k, d + 2), np.inf)
+    state = centres, counts, errors, repairs, kept
     running = np.arange(count, dtype=np.int64)
     history: list[float] = []
     while True:
         total = await combine(Tally(*assignment.tally(centres, running)))
         last_round = len(history) + 1 >= max_rounds
-        new_counts, sums = (np.array(part, dtype=np.float64, order="C") for part in total)
-        settled = recentre(
-            new_counts,
-            sums,
-            running,
-            centres,
-            counts,
-            errors,
-            repairs,
-            kept,
-            total_squares,
-            tol,
-            min_size,
-            last_round,
-        )
-        running = running[~settled]
+        still = recentre(*total, running, *state, total_squares, tol, min_size, last_round)
+        running = running[:still]
         best = best_start(counts, errors, min_size)
         history.append(float(errors[best]))
-        done = last_round or not len(running)
-        if done or on_round:
-            state = centres.copy(), counts.copy(), errors.copy(), history.copy()
-            fit = Fit(*state, len(history), best not in running, best, assignment)
-            if on_round:
-                on_round(fit)
-            if done:
-                return fit
-
-
-def best_start(counts: Floats, errors: Floats, min_size: float) -> int:
-    smallest = counts.min(axis=1)
-    return int(np.lexsort((errors, smallest <= 0, smallest < min_size))[0])
+        if on_round:
+            on_round(centres.copy())
+        if last_round or not still:
+            return Fit(centres, counts, errors, history, len(history), best not in running, best, assignment)
