@@ -88,7 +88,7 @@ def _along_a_line(rows: Floats) -> bool:
 def _count_peaks(points: Cloud, graphs: list[DecisionGraph]) -> _Count:
     best = _parted(points, graphs[0], _farthest_from_denser(graphs[0]), VALLEY_EVIDENCE)
     clustered = len(best.peaks) > 1
-    if _along_a_line(points.rows) and not clustered:
+    if not clustered and _along_a_line(points.rows):
         return best
     for graph in graphs:
         peaks, gap = _summits(points, graph)
