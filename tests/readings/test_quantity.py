@@ -158,6 +158,18 @@ def test_overlapping_files_count_each_reading_once(tmp_path, header, form):
     assert findings(load)["duplicates"].count == 100
 
 
+@pytest.mark.parametrize("header", ["Verbrauch in 1/1000 kWh", "energy (0.001 kWh)", "kWh x 1000", "kWh*1000"])
+def test_a_scaled_unit_is_refused_until_it_is_named(tmp_path, header):
+    path = save(tmp_path / "a.csv", [f"meter,time,{header}", *long_rows(KWH, form="{id},{s},{wh}")])
+    with pytest.raises(InputError, match=r"scales its unit.*--unit"):
+        read(path)
+    assert_holds(read(path, unit="wh"), KWH)
+
+
+def test_an_interval_after_the_unit_is_no_scale(tmp_path):
+    assert_holds(read(save(tmp_path / "a.csv", ["meter,time,kWh/10 min", *long_rows(KWH)])), KWH)
+
+
 def test_a_conflict_is_reported_and_settled_the_same_in_any_order(tmp_path):
     rows = [*long_rows(KWH), "M1,2024-01-16 10:00:00,0.001"]
     for ordered in (rows, rows[::-1]):

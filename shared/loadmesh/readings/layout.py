@@ -16,7 +16,7 @@ from loadmesh.readings.row_values import Value, channel_values, meter_values
 from loadmesh.readings.side_columns import SideColumns, is_multiplier, side_columns
 from loadmesh.readings.stamps import CLOCK, DAY, ELAPSED, NO_DAYS, Stamp, parse_date
 from loadmesh.readings.time_columns import When, find_when
-from loadmesh.readings.value_columns import are_meters, could_be_load, label_columns
+from loadmesh.readings.value_columns import are_meters, could_be_load, label_columns, refuse_scaled_unit
 from loadmesh.readings.vocabulary import plain
 
 
@@ -109,6 +109,8 @@ def find_layout(header: Header, options: ReadOptions, name: str) -> Layout:
         if not layout.values or (is_guess and not layout.values[0].meter and _spoilt(rest)):
             raise _no_values(header, rest, name)
     read = {value.place for value in layout.values}
+    if not options.unit:
+        refuse_scaled_unit([column for column in header.columns if column.place in read], labels, name)
     unread = [column for column in rest if column is not meter and column.place not in read]
     layout.unread = [column.name for column in multipliers + unread if column.kind == "number"]
     layout.named_channels = given.get("channel", [])

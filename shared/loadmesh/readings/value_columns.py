@@ -11,6 +11,10 @@ from loadmesh.readings.header import Column
 from loadmesh.readings.numbers import parse_number
 
 _SHORT_LABELS = ("kw", "wh", "gc", "cl", "a+", "a-", "+a", "-a", "用电", "正向", "反向")
+# 1/1000 kWh, 0.1 kW, kWh x 1000; but not kWh/10 min.
+_SCALED_UNIT = re.compile(
+    r"(?:\b1 ?/ ?10+|\b0[.,]0*1|[x×*] ?10+) ?[km]?wh?\b|\b[km]?wh? ?[x×*/] ?(?:10+|0[.,]0*1)\b(?! ?[m'])", re.IGNORECASE
+)
 
 
 def could_be_load(columns: Sequence[Column]) -> list[Column]:
@@ -87,6 +91,15 @@ def _differs_by_unknown_word(other: Meaning, known: Meaning) -> bool:
         rest = {word for word in rest if word in own or (known.flow and len(word) > 3)}
     is_alike = all(getattr(other, trait) == getattr(known, trait) for trait in ("unit", "is_tariff", "is_register"))
     return is_alike and own < rest and any(not (words.TARIFF(word) or words.CHANNEL(word)) for word in rest - own)
+
+
+def refuse_scaled_unit(values: Sequence[Column], labels: Sequence[Column], name: str) -> None:
+    for text in [column.name for column in values] + [cell for column in labels for cell in column.distinct]:
+        if _SCALED_UNIT.search(text):
+            raise InputError(
+                f"{name} scales its unit, in {text!r}. Say what the values are with --unit (a thousandth of a kWh "
+                "is wh), or export them in a plain unit."
+            )
 
 
 def _is_flag(column: Column) -> bool:
