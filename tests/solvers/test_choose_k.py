@@ -8,7 +8,7 @@ from tests.solvers.planted import rng, types
 
 
 def candidate(k, index, share):
-    return Candidate(k, None, index, share, 100)
+    return Candidate(k, None, index, share)
 
 
 def test_london_gets_four_segments_from_the_sweep():

@@ -25,7 +25,6 @@ class Candidate(NamedTuple):
     fit: Fit
     davies_bouldin: float
     largest_share: float
-    smallest_size: float
 
 
 class Scored(Protocol):
@@ -77,7 +76,7 @@ def sweep(
                 squares = mass * within_squares(points, labels, centres) + (0 if scatter is None else scatter)
                 within = np.bincount(labels, squares, k).clip(min=0)
                 index = rms_davies_bouldin(counts, centres, within)
-                yield Candidate(k, fit, index, float(counts.max() / counts.sum()), float(counts.min()))
+                yield Candidate(k, fit, index, float(counts.max() / counts.sum()))
 
     return list(candidates(ks)) or list(candidates([2]))
 
@@ -99,6 +98,8 @@ def sweep_choice(candidates: Sequence[Scored]) -> Choice:
     if not candidates:
         return Choice(2, "sweep", "Every K from 2 to 8 leaves a cluster too small.")
     best, ties = pick(candidates)
+    if len(candidates) == 1:
+        return Choice(best.k, "sweep", f"K = {best.k} is the only one that leaves no cluster too small.")
     tried = ", ".join(str(candidate.k) for candidate in candidates)
     note = f"Of {tried}, K = {best.k} is best by balance and Davies-Bouldin index ({best.davies_bouldin:.2f})"
     also = f"; {' or '.join(map(str, ties))} would do about as well" if ties else ""
