@@ -2,7 +2,7 @@
 
 If data that differs in fewer than `floor` customers gave other sums, the difference would be those customers.
 Earlier snapshots count too: otherwise a run on another period in between would wipe the memory. For the same
-reason a higher floor merges the old cohorts instead of cutting new ones across them.
+reason neither a higher floor nor a larger change cuts new cohorts across the old ones.
 """
 
 import hashlib
@@ -12,11 +12,12 @@ from typing import Literal
 
 import numpy as np
 
-from loadmesh.arrays import Ints
+from loadmesh.arrays import Floats, Ints
 from loadmesh.errors import InputError
 from loadmesh.features.profiles import PeriodProfiles, Profiles
-from loadmesh.federation.change import customers_changed, hash_ids
-from loadmesh.federation.snapshot import Snapshot, order_by_cohort, require_enough
+from loadmesh.federation.change import customers_changed, earlier_rows, hash_ids, hash_shapes, update_levels
+from loadmesh.federation.snapshot import Snapshot, merged_starts, order_by_cohort, require_enough
+from loadmesh.federation.succession import Earlier, succeed
 from loadmesh.files import replacing, write_text
 from loadmesh.model import Model
 from loadmesh.stored import Record
@@ -50,8 +51,7 @@ class SnapshotStore:
         known = dict.fromkeys([*reversed(index.used), *index.fits.values()])
         number = next((number for number in known if self._is_close(number, profiles.whole, ids)), None)
         if number is None:
-            number = max(known, default=0) + 1
-            self._add(number, profiles, ids, source_bytes)
+            number = self._succeed(list(known), profiles, ids, source_bytes)
         self._save(_Index(used=[*(n for n in index.used if n != number), number][-KEPT:], fits=index.fits))
         return self._load(number)
 
@@ -80,20 +80,56 @@ class SnapshotStore:
             changed = customers_changed(Profiles(saved["whole"]), old_ids, profiles, ids)
         return bool(changed < enough if self._floor > 1 else changed == 0)
 
-    def _add(self, number: int, profiles: PeriodProfiles, ids: Ints, source_bytes: int) -> None:
-        order, starts = order_by_cohort(profiles.whole, self._floor)
-        whole, first_half, second_half = (part.values[order] for part in profiles)
+    def _succeed(self, known: list[int], profiles: PeriodProfiles, ids: Ints, source_bytes: int) -> int:
+        """The number of the snapshot for this data: a new one, unless nothing new can be contributed safely."""
+        new = max(known, default=0) + 1
+        found = {number: earlier for number in known if (earlier := self._earlier(number, profiles.whole, ids))}
+        if not found:
+            order, starts = order_by_cohort(profiles.whole, self._floor)
+            return self._add(new, [part.values[order] for part in profiles], ids[order], starts, source_bytes)
+        numbers, level = sorted(found, key=lambda number: found[number].differences), profiles.whole.level
+        if succession := succeed([found[number] for number in numbers], profiles.whole, self._floor):
+            order, starts, sources = succession
+            parts = [part.values[order] for part in profiles]
+            for source in np.unique(sources[sources >= 0]):
+                number, unchanged = numbers[source], sources[order] == source
+                for part, before in zip(parts, self._load(number).profiles, strict=True):
+                    part[unchanged] = before.values[found[number].rows[order[unchanged]]]
+            update_levels(Profiles(parts[0]), np.arange(len(order)), level[order])
+            return self._add(new, parts, ids[order], starts, source_bytes)
+        # The shapes must wait, but a corrected unit must not.
+        _, starts, rows = found[numbers[0]]
+        with np.load(self._folder / f"{numbers[0]}.npz") as saved:
+            parts, ids = [saved[part] for part in PeriodProfiles._fields], saved["ids"]
+        if update_levels(Profiles(parts[0]), rows[rows >= 0], level[rows >= 0]) < self._floor:
+            return numbers[0]
+        return self._add(new, parts, ids, starts, source_bytes)
+
+    def _add(self, number: int, parts: list[Floats], ids: Ints, starts: Ints, source_bytes: int) -> int:
+        whole, first_half, second_half = parts
         with replacing(self._folder / f"{number}.npz", private=True) as file:
             np.savez(
                 file,
                 floor=self._floor,
-                ids=ids[order],
+                ids=ids,
                 starts=starts,
                 source_bytes=source_bytes,
                 whole=whole,
                 first_half=first_half,
                 second_half=second_half,
             )
+        return number
+
+    def _earlier(self, number: int, profiles: Profiles, ids: Ints) -> Earlier | None:
+        """None if it has none of these customers as they are now, or no protection to keep."""
+        with np.load(self._folder / f"{number}.npz") as saved:
+            if min(saved["floor"], self._floor) == 1 or saved["starts"][-1] < self._floor:
+                return None
+            before = Profiles(saved["whole"])
+            rows = earlier_rows(before, saved["ids"], profiles, ids)
+            if (rows < 0).all():
+                return None
+            return Earlier(hash_shapes(before), merged_starts(saved["starts"], self._floor), rows)
 
     def _save(self, index: _Index) -> None:
         write_text(self._folder / "index.json", index.model_dump_json(), private=True)

@@ -71,6 +71,14 @@ class Cohorts:
     def customers(self) -> int:
         return int(self.counts.sum())
 
+    @property
+    def weights(self) -> Floats:
+        """A fresh split makes no cohort twice the smallest. One that large was joined from what remained of others,
+        and its members are too unlike to pull a centre or a curve with their full weight.
+        """
+        smallest = self.counts.min(initial=np.inf)
+        return np.where(self.counts < 2 * smallest, self.counts, smallest)
+
     def outline(self) -> Outline:
         weighted = self.vectors * self.counts[:, None]
         moments = Moments(self.customers, weighted.sum(0), self.vectors.T @ weighted, self.index_squares.sum(0))
@@ -82,7 +90,8 @@ class Cohorts:
     def project(self, basis: Basis, adapter: Adapter | None = None) -> Points:
         means = basis.project(self.vectors)
         scatter = self.shape_scatter * basis.shape_scale**2 + self.index_scatter @ basis.column_scales**2
-        return Points(adapter(means) if adapter and len(means) else means, self.counts, scatter, feature_bound(basis))
+        means = adapter(means) if adapter and len(means) else means
+        return Points(means, self.weights, scatter * (self.weights / self.counts), feature_bound(basis))
 
 
 def log_daily_kwh(level: Floats) -> Floats:

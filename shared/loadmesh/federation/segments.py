@@ -15,14 +15,15 @@ from loadmesh.model import Segment
 
 def segment_sums(cohorts: Cohorts, labels: Ints, sizes: Ints) -> list[Quantity]:
     """`labels` are the cohorts' and `sizes` counts the customers' own. `describe` takes the totals."""
-    k = len(sizes)
+    k, weights = len(sizes), cohorts.weights
+    shares = weights / cohorts.counts
     return [
         Quantity(sizes),
-        Quantity(sum_by(labels, cohorts.counts, k)),
-        Quantity(sum_by(labels, cohorts.curves, k), CURVE_BOUND),
-        Quantity(sum_by(labels, cohorts.curve_squares, k), CURVE_BOUND * CURVE_BOUND),
-        Quantity(sum_by(labels, cohorts.log_energy, k), LOG_ENERGY_BOUND),
-        Quantity(sum_by(labels, cohorts.vectors[:, -INDICES:] * cohorts.counts[:, None], k), VECTOR_BOUND),
+        Quantity(sum_by(labels, weights, k)),
+        Quantity(sum_by(labels, cohorts.curves * shares[:, None], k), CURVE_BOUND),
+        Quantity(sum_by(labels, cohorts.curve_squares * shares[:, None], k), CURVE_BOUND * CURVE_BOUND),
+        Quantity(sum_by(labels, cohorts.log_energy * shares, k), LOG_ENERGY_BOUND),
+        Quantity(sum_by(labels, cohorts.vectors[:, -INDICES:] * weights[:, None], k), VECTOR_BOUND),
     ]
 
 

@@ -58,12 +58,16 @@ class Snapshot:
         """With neighbouring cohorts joined until each reaches `floor`."""
         if self.sizes.min() >= floor:
             return self
-        require_enough(int(self.starts[-1]), floor)
-        starts = [0]
-        for start in self.starts.tolist():
-            if start - starts[-1] >= floor:
-                starts.append(start)
-        return Snapshot(self.profiles, np.array([*starts[:-1], self.starts[-1]]), self.source_bytes)
+        return Snapshot(self.profiles, merged_starts(self.starts, floor), self.source_bytes)
+
+
+def merged_starts(starts: Ints, floor: int) -> Ints:
+    require_enough(int(starts[-1]), floor)
+    kept = [0]
+    for start in starts.tolist():
+        if start - kept[-1] >= floor:
+            kept.append(start)
+    return np.array([*kept[:-1], starts[-1]])
 
 
 def take_snapshot(profiles: PeriodProfiles, floor: int) -> Snapshot:
@@ -75,8 +79,13 @@ def order_by_cohort(profiles: Profiles, floor: int) -> tuple[Ints, Ints]:
     require_enough(len(profiles), floor)
     if floor == 1:
         return np.arange(len(profiles)), np.arange(len(profiles) + 1)
+    return form_cohorts(cohort_space(profiles), floor)
+
+
+def cohort_space(profiles: Profiles) -> Floats:
+    """The points whose distances say which customers are similar."""
     own = vectors(profiles, FeatureSettings())
-    return form_cohorts(_stressing_main_axes(own_basis(own, FeatureSettings()).project(own)), floor)
+    return _stressing_main_axes(own_basis(own, FeatureSettings()).project(own))
 
 
 def _stressing_main_axes(points: Floats) -> Floats:
