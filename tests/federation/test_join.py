@@ -52,3 +52,11 @@ def test_a_join_fails_rather_than_give_a_lost_sites_segment_to_others():
     model = Federation.of([*FOUNDERS, profiles(solar(load[types == 0]))]).fit(k=6)
     with pytest.raises(LoadmeshError, match="Without the missing sites"):
         Federation.of(FOUNDERS).join(model)
+
+
+def test_a_city_shifted_far_is_not_shrunk_onto_one_segment():
+    founders = Federation.of(profiles(hourly_load(200, seed)[0]) for seed in (45, 46, 47))
+    model, load = founders.fit(k=5), hourly_load(300, 104)[0]
+    heated = profiles(load + 1.5 * load.mean(axis=(1, 2), keepdims=True) * (np.arange(24) < 5))
+    adapter = Newcomer(take_snapshot(heated, 5), model, founders.reference(model)).fit_adapter()
+    assert (labels_of(model, heated, adapter) == labels_of(model, profiles(load))).mean() >= 0.9

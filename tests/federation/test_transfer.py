@@ -70,3 +70,11 @@ def test_a_city_of_a_million_is_transferred_in_little_memory(seed):
     peak = tracemalloc.get_traced_memory()[1]
     tracemalloc.stop()
     assert adapted.shape == (1_000_000, 12) and peak < 600e6
+
+
+@pytest.mark.parametrize("added", [(2, 0, 5), (1, 0, 24), (1.5, 11, 17)])
+def test_a_change_in_some_homes_does_not_move_the_others(seed, added):
+    city = held_out(seed)
+    changed = np.arange(len(city.homes)) % 10 < 3
+    labels = city.transferred(np.where(changed[:, None, None], city.with_added(*added), city.homes))
+    assert np.array_equal(labels[~changed], city.segments[~changed])

@@ -5,6 +5,7 @@ from typing import Self
 import numpy as np
 from pydantic import Field, model_validator
 
+from loadmesh.arrays import Floats
 from loadmesh.consensus.totals import Quantity, Totals
 from loadmesh.features.basis import Basis
 from loadmesh.features.tca import Adapter, FourierMap, Scatter
@@ -42,6 +43,10 @@ class Reference(Record):
     @property
     def scatter(self) -> Scatter:
         return Scatter(self.counts.sum(), self.sums.sum(axis=0), from_upper(self.products, self.kernel.width))
+
+    @property
+    def segment_means(self) -> Floats:
+        return self.sums / np.maximum(self.counts, 1)[:, None]
 
     def matching(self, cohorts: Cohorts, basis: Basis, adapter: Adapter | None) -> Cohorts:
         means = cohorts.project(basis, adapter).means

@@ -26,6 +26,7 @@ _SCALES = (0.5, 2.0)
 _NOISE_MARGIN = 4
 _LEAST_COUNTED = 0.7
 _KEPT_MATCHED = 0.7
+_HALF_STEPS = 200
 
 
 class Matching(NamedTuple):
@@ -70,7 +71,7 @@ class Newcomer:
         if self._only_another_mix():
             return None
         ranges = (self._align_range(scales) for scales in (_SCALES, (1, 1)))
-        harmless = (found for found in ranges if self._keeps_the_matched(found[0] * self._features + found[1]))
+        harmless = (found for found in ranges if self._is_harmless(found[0] * self._features + found[1]))
         if (found := next(harmless, None)) is None:
             return None
         scale, shift = found
@@ -104,6 +105,26 @@ class Newcomer:
 
     def _adapted(self, adapter: Adapter | None) -> Floats:
         return adapter(self._features) if adapter else self._features
+
+    def _is_harmless(self, moved: Floats) -> bool:
+        return (
+            self._keeps_the_matched(moved)
+            # A city shrunk onto one centre fits that segment well, and the members as a whole worse than before.
+            and self._mmd(moved) < self._mmd(self._features)
+            # If half the city is more like the members where it is, only the rest differs.
+            and self._closest_half(moved) < self._closest_half(self._features)
+        )
+
+    def _closest_half(self, features: Floats) -> float:
+        """The lowest MMD of any half of the cohorts from the members in its mix of segments, by Frank-Wolfe steps."""
+        means = self._snapshot.means(features)
+        gaps = self._reference.kernel(means) - self._reference.segment_means[nearest(means, self._reference.centres)]
+        gaps, half = gaps[:, features.shape[1] :], (len(gaps) + 1) // 2
+        gap = gaps.mean(axis=0)
+        for _ in range(_HALF_STEPS):
+            step = gaps[np.argpartition(gaps @ gap, half - 1)[:half]].mean(axis=0) - gap
+            gap += np.clip(-(gap @ step) / (step @ step + 1e-18), 0, 1) * step
+        return float(np.linalg.norm(gap))
 
     def _keeps_the_matched(self, moved: Floats) -> bool:
         """Customers who fit a segment as they are must not be pushed out, say by a crowd of a new type."""
@@ -139,8 +160,7 @@ class Newcomer:
         cohorts = self._match(means)
         weights = self._snapshot.sums(self._match(features).matched)
         mix = sum_by(cohorts.labels, weights, len(self._reference.counts)) / weights.sum()
-        segment_means = self._reference.sums / np.maximum(self._reference.counts, 1)[:, None]
-        return mix @ segment_means - np.average(self._reference.kernel(means), axis=0, weights=weights)
+        return mix @ self._reference.segment_means - np.average(self._reference.kernel(means), axis=0, weights=weights)
 
     def _only_another_mix(self) -> bool:
         """Whether the segments' mean residuals, weighted by how well each is known, cancel within noise."""
