@@ -13,7 +13,7 @@ from loadmesh.errors import InputError
 from loadmesh.features.profiles import Profiles
 from loadmesh.features.tca import Adapter
 from loadmesh.federation.checks import check_against
-from loadmesh.federation.contribution import cluster_locally, contribute, outline
+from loadmesh.federation.contribution import OwnFeatures, cluster_locally, contribute, outline
 from loadmesh.federation.reference import Reference
 from loadmesh.federation.snapshot import Snapshot
 from loadmesh.federation.transfer import Newcomer
@@ -101,9 +101,10 @@ class Site:
                 self._settings.solver or task.settings.solver,
                 np.random.default_rng(task.settings.seed),
             )
-            local = cluster_locally(snapshot, features, solver, self._settings.local_k, rng)
+            own = OwnFeatures.of(snapshot, features)
+            local = cluster_locally(snapshot, features, solver, self._settings.local_k, rng, own)
             log.info("Clustered locally with %s", solver, extra={"run": task.run})
-            return Prepared(contribute(snapshot, features), local, confirmed=self._settings.confirm)
+            return Prepared(contribute(snapshot, features, own), local, confirmed=self._settings.confirm)
         assert task.model
         contribution = contribute(self._snapshot_in(task.model), features)
         return Prepared(contribution, adapter=self._adapter_for(task.model, task.reference))

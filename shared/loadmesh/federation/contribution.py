@@ -3,7 +3,7 @@
 import heapq
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Protocol, TypeVar
+from typing import NamedTuple, Protocol, TypeVar
 
 import numpy as np
 
@@ -53,15 +53,26 @@ class Contribution:
     source_bytes: int
 
 
-def contribute(snapshot: Snapshot, settings: FeatureSettings) -> Contribution:
-    customer_vectors = vectors(snapshot.profiles.whole, settings)
-    own = own_basis(customer_vectors, settings)
+class OwnFeatures(NamedTuple):
+    """The customers' vectors and the site's own basis, for a caller that needs them twice."""
+
+    vectors: Floats
+    basis: Basis
+
+    @classmethod
+    def of(cls, snapshot: Snapshot, settings: FeatureSettings) -> "OwnFeatures":
+        customer_vectors = vectors(snapshot.profiles.whole, settings)
+        return cls(customer_vectors, own_basis(customer_vectors, settings))
+
+
+def contribute(snapshot: Snapshot, settings: FeatureSettings, own: OwnFeatures | None = None) -> Contribution:
+    own = own or OwnFeatures.of(snapshot, settings)
 
     def census(basis: Basis, adapter: Adapter | None) -> Census:
         return Census(snapshot.profiles, lambda profiles: to_features(profiles, settings, basis, adapter))
 
     usual = None if settings == FeatureSettings() else vectors(snapshot.profiles.whole, FeatureSettings())
-    return Contribution(Cohorts.of(snapshot, customer_vectors, own, usual), census, snapshot.source_bytes)
+    return Contribution(Cohorts.of(snapshot, own.vectors, own.basis, usual), census, snapshot.source_bytes)
 
 
 def outline(profiles: Profiles) -> Outline:
@@ -76,17 +87,17 @@ def to_features(profiles: Profiles, settings: FeatureSettings, basis: Basis, ada
 
 
 def cluster_locally(
-    snapshot: Snapshot, settings: FeatureSettings, solver: str, k: int | None, rng: np.random.Generator
+    snapshot: Snapshot,
+    settings: FeatureSettings,
+    solver: str,
+    k: int | None,
+    rng: np.random.Generator,
+    own: OwnFeatures | None = None,
 ) -> LocalClusters:
     """Cluster the customers with the site's solver. Cohorts follow their majority, and are then split finer."""
-    customer_vectors = vectors(snapshot.profiles.whole, settings)
-    points = own_basis(customer_vectors, settings).project(customer_vectors)
-    vote = find_peaks(points, rng).count
-    needed = max(k or 0, 3)
-    if count_distinct(points, needed) < needed:
-        labels: Ints = np.zeros(len(points), np.int64)
-    else:
-        labels = solve(solver, points, k, rng).labels
+    own = own or OwnFeatures.of(snapshot, settings)
+    points = own.basis.project(own.vectors)
+    labels, vote = _labels_and_vote(points, solver, k, rng)
     cohort = np.repeat(np.arange(len(snapshot.sizes)), snapshot.sizes)
     pairs, votes = np.unique(cohort * (labels.max() + 1) + labels, return_counts=True)
     majority = np.zeros(len(snapshot.sizes), np.int64)
@@ -94,6 +105,16 @@ def cluster_locally(
     cohorts, choices = np.divmod(pairs[np.argsort(votes, kind="stable")], labels.max() + 1)
     majority[cohorts] = choices
     return LocalClusters(_bisect(snapshot.means(points), majority), vote if vote and vote <= MAX_K else None)
+
+
+def _labels_and_vote(points: Floats, solver: str, k: int | None, rng: np.random.Generator) -> tuple[Ints, int | None]:
+    needed = max(k or 0, 3)
+    if count_distinct(points, needed) < needed:
+        return np.zeros(len(points), np.int64), find_peaks(points, rng).count
+    solution = solve(solver, points, k, rng)
+    if solver == "kmeans" and k is None:  # it has just counted the peaks, to choose its own K
+        return solution.labels, solution.k if solution.k_source == "density_peaks" else None
+    return solution.labels, find_peaks(points, rng).count
 
 
 def _bisect(points: Floats, labels: Ints) -> Ints:
