@@ -6,6 +6,7 @@ reason neither a higher floor nor a larger change cuts new cohorts across the ol
 """
 
 import hashlib
+import logging
 from collections.abc import Sequence
 from pathlib import Path
 from typing import Literal
@@ -21,6 +22,8 @@ from loadmesh.federation.succession import Earlier, succeed
 from loadmesh.files import replacing, write_text
 from loadmesh.model import Model
 from loadmesh.stored import Record
+
+log = logging.getLogger(__name__)
 
 KEPT = 12
 _FITS_KEPT = 6
@@ -84,7 +87,7 @@ class SnapshotStore:
         """The number of the snapshot for this data: a new one, unless nothing new can be contributed safely."""
         new = max(known, default=0) + 1
         found = {number: earlier for number in known if (earlier := self._earlier(number, profiles.whole, ids))}
-        if not found:
+        if not any((earlier.rows >= 0).any() for earlier in found.values()):
             order, starts = order_by_cohort(profiles.whole, self._floor)
             return self._add(new, [part.values[order] for part in profiles], ids[order], starts, source_bytes)
         numbers, level = sorted(found, key=lambda number: found[number].differences), profiles.whole.level
@@ -102,6 +105,7 @@ class SnapshotStore:
         with np.load(self._folder / f"{numbers[0]}.npz") as saved:
             parts, ids = [saved[part] for part in PeriodProfiles._fields], saved["ids"]
         if update_levels(Profiles(parts[0]), rows[rows >= 0], level[rows >= 0]) < self._floor:
+            log.info("The data has changed too little to hide any one customer, so the earlier profiles stand in")
             return numbers[0]
         return self._add(new, parts, ids, starts, source_bytes)
 
@@ -121,14 +125,12 @@ class SnapshotStore:
         return number
 
     def _earlier(self, number: int, profiles: Profiles, ids: Ints) -> Earlier | None:
-        """None if it has none of these customers as they are now, or no protection to keep."""
+        """None if there is no protection to keep."""
         with np.load(self._folder / f"{number}.npz") as saved:
             if min(saved["floor"], self._floor) == 1 or saved["starts"][-1] < self._floor:
                 return None
             before = Profiles(saved["whole"])
             rows = earlier_rows(before, saved["ids"], profiles, ids)
-            if (rows < 0).all():
-                return None
             return Earlier(hash_shapes(before), merged_starts(saved["starts"], self._floor), rows)
 
     def _save(self, index: _Index) -> None:

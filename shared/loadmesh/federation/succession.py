@@ -13,7 +13,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from loadmesh.arrays import Floats, Ints
+from loadmesh.arrays import Bools, Floats, Ints
 from loadmesh.features.profiles import Profiles
 from loadmesh.federation.cohorts import sum_by
 from loadmesh.federation.snapshot import cohort_space, form_cohorts
@@ -32,8 +32,10 @@ class Earlier(NamedTuple):
         return _numbered(self.starts)
 
     @property
-    def differences(self) -> int:
-        return len(self.shapes) + len(self.rows) - 2 * int((self.rows >= 0).sum())
+    def differences(self) -> float:
+        """Infinite if it has none of today's customers."""
+        shared = int((self.rows >= 0).sum())
+        return len(self.shapes) + len(self.rows) - 2 * shared if shared else np.inf
 
 
 class Succession(NamedTuple):
@@ -43,19 +45,24 @@ class Succession(NamedTuple):
 
 
 def succeed(history: Sequence[Earlier], profiles: Profiles, floor: int) -> Succession | None:
-    """A customer comes from the first data set that has it. None if the change is too small to be covered."""
+    """A customer comes from the first data set that has it, so the nearest go first.
+
+    None if the change is too small to be covered.
+    """
     if not history[0].differences:
         return None
     sources, pieces = np.full((2, len(profiles)), -1)
-    whole, cover = np.zeros(0, bool), np.zeros(0, np.int64)
     for number, earlier in enumerate(history):
-        found = np.flatnonzero((sources < 0) & (earlier.rows >= 0))
-        if len(found):
-            rows = earlier.rows[found]
-            cohorts, piece, sizes = np.unique(earlier.cohorts[rows], return_inverse=True, return_counts=True)
-            sources[found], pieces[found] = number, len(cover) + piece
-            whole = np.append(whole, sizes == np.diff(earlier.starts)[cohorts])
-            cover = np.append(cover, _cover(earlier, rows, history)[cohorts])
+        sources[(sources < 0) & (earlier.rows >= 0)] = number
+    present = np.concatenate([earlier.shapes[earlier.rows[sources == i]] for i, earlier in enumerate(history)])
+    whole, cover = np.zeros(0, bool), np.zeros(0, np.int64)
+    for number in np.unique(sources[sources >= 0]):
+        earlier, found = history[number], sources == number
+        rows = earlier.rows[found]
+        cohorts, piece, sizes = np.unique(earlier.cohorts[rows], return_inverse=True, return_counts=True)
+        pieces[found] = len(cover) + piece
+        whole = np.append(whole, sizes == np.diff(earlier.starts)[cohorts])
+        cover = np.append(cover, _cover(earlier, rows, ~np.isin(earlier.shapes, present), history)[cohorts])
     arrivals = np.flatnonzero(sources < 0)
     pieces[arrivals] = len(cover) + np.arange(len(arrivals))
     labels = np.append(np.where(whole, np.arange(len(whole)), -1), np.full(len(arrivals), -1))
@@ -71,16 +78,15 @@ def succeed(history: Sequence[Earlier], profiles: Profiles, floor: int) -> Succe
     return Succession(order, np.append(0, np.unique(labels[pieces], return_counts=True)[1].cumsum()), sources)
 
 
-def _cover(earlier: Earlier, rows: Ints, history: Sequence[Earlier]) -> Ints:
-    """For each cohort, the pairs that have always been together, of whom only one is among `rows`."""
+def _cover(earlier: Earlier, rows: Ints, gone: Bools, history: Sequence[Earlier]) -> Ints:
+    """For each cohort, the pairs that have always been together, of whom one is among `rows` and the other gone."""
     company = earlier.cohorts
     for other in history:
         _, here, there = np.intersect1d(earlier.shapes, other.shapes, assume_unique=True, return_indices=True)
         company = company * len(other.starts)
         company[here] += 1 + other.cohorts[there]
         _, first, company = np.unique(company, return_index=True, return_inverse=True)
-    staying = np.bincount(company[rows], minlength=len(first))
-    pairs = np.minimum(staying, np.bincount(company) - staying)
+    pairs = np.minimum(*(np.bincount(company[side], minlength=len(first)) for side in (rows, gone)))
     return np.bincount(earlier.cohorts[first], pairs).astype(np.int64)
 
 
