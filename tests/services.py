@@ -1,5 +1,6 @@
 """The real services as processes, started by their real commands on free loopback ports."""
 
+import atexit
 import contextlib
 import csv
 import json
@@ -16,6 +17,8 @@ import httpx
 from tests.synthetic import write_site
 
 LOADMESH = [sys.executable, "-m", "loadmesh_cli"]
+# Seconds. It only ends a hung test, so it allows for many processes that all compile their kernels at once.
+PATIENCE = 300
 
 
 def environment(**more):
@@ -25,14 +28,15 @@ def environment(**more):
 def loadmesh(*arguments, status=0, **options):
     """Run a command to its end, and check its exit status (None: any) and that it shows no traceback."""
     options.setdefault("env", environment())
-    done = subprocess.run([*LOADMESH, *map(str, arguments)], capture_output=True, text=True, timeout=300, **options)
+    command = [*LOADMESH, *map(str, arguments)]
+    done = subprocess.run(command, capture_output=True, text=True, timeout=PATIENCE, **options)
     assert "Traceback" not in done.stderr, done.stderr
     assert status is None or done.returncode == status, done.stderr
     return done
 
 
-def until(condition, seconds=90):
-    """Poll until `condition()` gives something true, and return that. The limit only ends a hung test."""
+def until(condition, seconds=PATIENCE):
+    """Poll until `condition()` gives something true, and return that."""
     deadline = time.monotonic() + seconds
     while not (result := condition()):
         assert time.monotonic() < deadline, "the condition never came true"
@@ -41,8 +45,18 @@ def until(condition, seconds=90):
 
 
 def free_ports(count):
-    with contextlib.ExitStack() as stack:
-        return [stack.enter_context(socket.create_server(("127.0.0.1", 0))).getsockname()[1] for _ in range(count)]
+    """Ports that the kernel gives to nobody else until this process ends, even while their service restarts.
+
+    Each stays bound and never listens. Linux lets a server with SO_REUSEADDR bind it too; other systems do not.
+    """
+    holders = [socket.socket() for _ in range(count)]
+    for holder in holders:
+        holder.setsockopt(socket.SOL_SOCKET, socket.SO_REUSEADDR, 1)
+        holder.bind(("127.0.0.1", 0))
+    ports = [holder.getsockname()[1] for holder in holders]
+    for holder in holders:
+        atexit.register(holder.close) if sys.platform == "linux" else holder.close()
+    return ports
 
 
 def rows(path):
@@ -65,7 +79,10 @@ class Service:
 
     def stop(self, how=signal.SIGTERM):
         self.process.send_signal(how)
-        return self.process.wait(60)
+        return self.wait()
+
+    def wait(self):
+        return self.process.wait(PATIENCE)
 
     @property
     def log(self):
@@ -77,7 +94,8 @@ class Deployment:
 
     def __init__(self, folder, *coordinator_flags, env=None):
         self.folder = folder
-        self.env = env
+        # Unless a test asks for it, no look at the data falls between two of its steps.
+        self.env = {"LOADMESH_WATCH_SECONDS": "86400"} | (env or environment())
         self.nodes = {}
         self.credentials = folder / "operator.json"
         self.control_port, self.enrol_port, api_port = free_ports(3)
@@ -90,9 +108,10 @@ class Deployment:
 
     def __enter__(self):
         self.coordinator = Service(self.folder / "coordinator.log", "coordinator", *self._flags, env=self.env)
-        self.api = httpx.Client(base_url=f"{self.url}/api/v1", trust_env=False, timeout=60)
+        self.api = httpx.Client(base_url=f"{self.url}/api/v1", trust_env=False, timeout=PATIENCE)
         try:
-            until(self.credentials.exists)
+            until(lambda: self.credentials.exists() or self.coordinator.process.poll() is not None)
+            assert self.credentials.exists(), self.coordinator.log
             self.token = json.loads(self.credentials.read_text())["token"]
             self.api.headers["Authorization"] = f"Bearer {self.token}"
             self.wait_for_api()

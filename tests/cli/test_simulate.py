@@ -2,6 +2,7 @@ import json
 import os
 import signal
 import subprocess
+import sys
 
 import numpy as np
 import psutil
@@ -11,7 +12,8 @@ from sklearn.cluster import KMeans
 from sklearn.metrics import adjusted_rand_score
 
 from tests.data import real
-from tests.services import LOADMESH, environment, loadmesh, rows, until
+from tests.faults.held import NOTICE, held
+from tests.services import PATIENCE, environment, loadmesh, rows, until
 from tests.synthetic import write_site
 
 
@@ -197,22 +199,21 @@ def test_bad_input_exits_2_with_the_cause_and_writes_nothing(sites, tmp_path, te
         ("coordinator", signal.SIGKILL, 1, "The coordinator was killed by SIGKILL"),
     ],
 )
+@pytest.mark.skipif(sys.platform != "linux", reason="only forked nodes inherit the hold")
 def test_no_process_is_left_behind(sites, tmp_path, victim, how, status, cause):
-    command = [*LOADMESH, "simulate", *sites[:3], "--join", sites[3], "--out", tmp_path / "out"]
+    (gate := tmp_path / "gate").touch()
+    command = [*held("preparing", gate), "simulate", *sites[:3], "--join", sites[3], "--out", tmp_path / "out"]
     env = environment(TMPDIR=str(tmp_path))
     with subprocess.Popen(command, stderr=subprocess.PIPE, text=True, start_new_session=True, env=env) as parent:
         try:
-            assert any("fitting" in line for line in parent.stderr)
-            parent.send_signal(signal.SIGSTOP)
-            children = sorted(psutil.Process(parent.pid).children(), key=lambda child: child.pid)
-            os.kill(
-                {"group": -parent.pid, "parent": parent.pid, "coordinator": children[0].pid}.get(
-                    victim, children[-1].pid
-                ),
-                how,
-            )
-            parent.send_signal(signal.SIGCONT)
-            message = parent.communicate(timeout=60)[1]
+            assert any(NOTICE in line for line in parent.stderr)
+            # In the order of their birth, also where process ids have wrapped around.
+            children = sorted(psutil.Process(parent.pid).children(), key=lambda c: (c.pid < parent.pid, c.pid))
+            pids = {"group": -parent.pid, "parent": parent.pid, "coordinator": children[0].pid}
+            os.kill(pids.get(victim, children[-1].pid), how)
+            if victim == "node":
+                gate.unlink()
+            message = parent.communicate(timeout=PATIENCE)[1]
         finally:
             parent.kill()
     assert parent.returncode == status and cause in message and "Traceback" not in message

@@ -4,13 +4,15 @@ import json
 import re
 import subprocess
 import sys
+from contextlib import closing
+from http.client import HTTPConnection
 
 import httpx
 import pytest
 
 from loadmesh.limits import MAX_MESSAGE_BYTES
 from tests.data import ROOT
-from tests.services import Deployment, environment
+from tests.services import PATIENCE, Deployment, environment
 
 
 @pytest.fixture(scope="module")
@@ -51,7 +53,7 @@ def test_every_operation_refuses_a_missing_wrong_or_revoked_token(federation, op
     revoked = issue(federation, "gone", role="admin")
     federation.api.delete("/tokens/gone").raise_for_status()
     assert len(operations) > 15
-    with httpx.Client(base_url=federation.api.base_url, trust_env=False) as stranger:
+    with httpx.Client(base_url=federation.api.base_url, trust_env=False, timeout=PATIENCE) as stranger:
         for headers in ({}, bearer("lmapi_wrong"), bearer(revoked), bearer(federation.invite("site"))):
             assert {stranger.request(*operation, headers=headers).status_code for operation in operations} == {401}
         assert stranger.get(f"{federation.url}/healthz").json() == {"status": "ok"}
@@ -86,6 +88,15 @@ def test_a_bad_request_is_told_its_cause(federation):
         assert federation.api.get("/nodes", params={"wait": wait}).status_code == 422
 
 
+def test_an_idle_connection_outlasts_the_time_for_which_a_client_reuses_it(federation):
+    with closing(HTTPConnection(federation.url.removeprefix("http://"), timeout=PATIENCE)) as connection:
+        connection.request("GET", "/healthz")
+        first = connection.getresponse().read()
+        federation.get("/nodes", wait=httpx.Limits().keepalive_expiry + 0.5, at_least=2)
+        connection.request("GET", "/healthz")
+        assert connection.getresponse().read() == first
+
+
 def test_the_manual_lists_exactly_the_paths_of_the_api(schema):
     listed = re.findall(r"`(/[^`]*)`", "".join(re.findall(r"(?m)^\| `/[^|]*", (ROOT / "docs" / "api.md").read_text())))
     assert {f"/api/v1{path}" for path in listed} | {"/healthz"} == set(schema["paths"])
@@ -101,6 +112,7 @@ def test_schemathesis_finds_no_server_error(federation, schema, tmp_path):
         *(sys.executable, "-m", "schemathesis.cli", "run", "openapi.json", "--url", federation.url),
         *("--header", f"Authorization: Bearer {federation.token}", "--checks", "not_a_server_error"),
         *("--seed", "1", "--max-examples", "20", "--phases", "coverage,fuzzing", "--suppress-health-check", "all"),
+        *("--request-timeout", str(PATIENCE)),
     ]
     done = subprocess.run(command, cwd=tmp_path, env=environment(no_proxy="*"), capture_output=True, text=True)
     assert done.returncode == 0, done.stdout + done.stderr

@@ -1,7 +1,6 @@
 """The operator's commands against a live federation."""
 
 import json
-import signal
 import socket
 
 import pytest
@@ -10,6 +9,7 @@ from typer.testing import CliRunner
 from loadmesh.errors import InputError, LoadmeshError
 from loadmesh.wire.tokens import decode_token
 from loadmesh_cli.main import app
+from tests.faults.held import held
 from tests.services import Deployment, environment, loadmesh
 
 SITES = ["basel", "São Paulo [b]"]
@@ -19,7 +19,7 @@ SITES = ["basel", "São Paulo [b]"]
 def federation(tmp_path_factory):
     with Deployment(tmp_path_factory.mktemp("commands")) as deployment:
         for name in SITES:
-            deployment.add(name)
+            deployment.add(name, command=held("preparing", deployment.folder / "gate"))
         deployment.settle()
         deployment.run()
         deployment.settle()
@@ -89,8 +89,8 @@ def test_run_makes_a_model_that_runs_models_and_report_show(text, answer, tmp_pa
 
 
 def test_runs_wait_their_turn_and_a_cancelled_one_commits_nothing(federation, text, answer):
-    version, held_up = answer("models")[0]["version"], federation.nodes["basel"].process
-    held_up.send_signal(signal.SIGSTOP)
+    version = answer("models")[0]["version"]
+    (gate := federation.folder / "gate").touch()
     try:
         first, second, third, fourth = (answer("run", "--no-wait", "--k", k) for k in (2, 3, 4, 5))
         assert [run["state"] for run in (first, second, third, fourth)] == ["running", "queued", "queued", "queued"]
@@ -98,7 +98,7 @@ def test_runs_wait_their_turn_and_a_cancelled_one_commits_nothing(federation, te
         assert answer("cancel", third["id"])["state"] == "cancelled"
         text("cancel", first["id"])
     finally:
-        held_up.send_signal(signal.SIGCONT)
+        gate.unlink()
     ended = [federation.finished(run["id"]) for run in (first, second, third, fourth)]
     assert [run["version"] for run in ended] == [None, version + 1, None, version + 2]
     assert [model["k"] for model in answer("models", "--limit", 2)] == [5, 3]

@@ -1,6 +1,5 @@
 """The console in a real browser, against the real services."""
 
-import signal
 import threading
 from functools import partial
 from http.server import SimpleHTTPRequestHandler, ThreadingHTTPServer
@@ -9,11 +8,12 @@ import httpx
 import pytest
 from playwright.sync_api import Error, expect
 
+from tests.faults.held import held
 from tests.report.browser import blank_charts, chromium, overflows, watched_page
-from tests.services import Deployment
+from tests.services import PATIENCE, Deployment
 
 MARKUP = "<img src=x onerror=alert(1)>"
-PATIENT = {"timeout": 90_000}
+expect.set_options(timeout=PATIENCE * 1000)
 
 
 @pytest.fixture(scope="module")
@@ -26,7 +26,7 @@ def browser():
 def deployment(tmp_path_factory):
     with Deployment(tmp_path_factory.mktemp("console")) as running:
         running.add("north")
-        running.add("south")
+        running.add("south", command=held("preparing", running.folder / "gate"))
         yield running
 
 
@@ -60,23 +60,23 @@ def test_an_operator_invites_a_city_runs_and_reads_the_report(deployment, sign_i
     expect(page.locator("#issued")).to_contain_text(MARKUP)
     deployment.add("third", token=page.get_by_label("Invitation token").input_value())
     click(page, "Close")
-    expect(page.locator("#nodes .badge")).to_have_text(["ready"] * 3, **PATIENT)
+    expect(page.locator("#nodes .badge")).to_have_text(["ready"] * 3)
     expect(page.locator("#nodes")).to_contain_text(MARKUP)
     assert page.get_by_label("Invitation token").input_value() == ""
 
     click(page, "Start a run")
     page.get_by_label("Segments (K)").fill("4")
     click(page, "Start")
-    expect(page.locator("#run")).to_contain_text("Committed model", **PATIENT)
-    expect(page.locator("#model .segment")).to_have_count(4, **PATIENT)
+    expect(page.locator("#run")).to_contain_text("Committed model")
+    expect(page.locator("#model .segment")).to_have_count(4)
     expect(page.locator("#links")).to_contain_text("3 of 3 links up")
     expect(page.locator("#audit")).to_contain_text(f"invited {MARKUP}")
 
     click(page, "Open the report")
     report = page.locator("iframe").element_handle().content_frame()
-    expect(report.locator("#federation")).to_contain_text(MARKUP, **PATIENT)
-    assert report.locator("canvas").count() > 4
+    expect(report.locator("#federation")).to_contain_text(MARKUP)
     assert blank_charts(report) == []
+    assert report.locator("canvas").count() > 4
     assert report.locator("img").count() == 0
     report.get_by_role("link", name="Federation").click()
     expect(report.locator("#federation h2")).to_be_in_viewport()
@@ -98,15 +98,15 @@ def test_a_run_shows_its_progress_and_can_be_cancelled(deployment, sign_in):
     deployment.settle()
     page, faults = sign_in(deployment.token, width=390)
     click(page, "Start a run")
-    deployment.nodes["south"].process.send_signal(signal.SIGSTOP)
+    (gate := deployment.folder / "gate").touch()
     try:
         click(page, "Start")
-        expect(page.locator("#run tbody")).to_contain_text("south", **PATIENT)
+        expect(page.locator("#run tbody")).to_contain_text("south")
         assert not overflows(page)
         page.locator("#run").get_by_role("button", name="Cancel").click()
-        expect(page.locator("#run h3")).to_contain_text("cancelled", **PATIENT)
+        expect(page.locator("#run h3")).to_contain_text("cancelled")
     finally:
-        deployment.nodes["south"].process.send_signal(signal.SIGCONT)
+        gate.unlink()
     assert deployment.get("/runs")[0]["state"] == "cancelled"
     assert faults == []
 
@@ -127,7 +127,7 @@ def test_a_wrong_token_shows_nothing(sign_in):
 
 def test_a_reader_has_no_actions_and_is_signed_out_when_revoked(deployment, sign_in):
     page, faults = sign_in(deployment.api.post("/tokens", json={"label": "analyst"}).json()["token"])
-    expect(page.locator("#nodes")).to_contain_text("north", **PATIENT)
+    expect(page.locator("#nodes")).to_contain_text("north")
     page.reload()
     expect(page.locator("#who")).to_have_text("analyst · read-only")
     expect(page.get_by_role("button", name="Sign out")).to_be_visible()
@@ -135,13 +135,13 @@ def test_a_reader_has_no_actions_and_is_signed_out_when_revoked(deployment, sign
         expect(page.get_by_role("button", name=action)).to_have_count(0)
     assert faults == []
     deployment.api.delete("/tokens/analyst").raise_for_status()
-    expect(page.get_by_label("API token")).to_be_visible(**PATIENT)
+    expect(page.get_by_label("API token")).to_be_visible()
     assert "north" not in page.content()
 
 
 def test_a_page_from_another_origin_cannot_start_a_run(deployment, sign_in, tmp_path):
     page, _ = sign_in(deployment.token)
-    expect(page.locator("#nodes")).to_contain_text("north", **PATIENT)
+    expect(page.locator("#nodes")).to_contain_text("north")
     before = [run["id"] for run in deployment.get("/runs")]
     with ThreadingHTTPServer(("127.0.0.1", 0), partial(SimpleHTTPRequestHandler, directory=tmp_path)) as other:
         threading.Thread(target=other.serve_forever, daemon=True).start()
@@ -160,7 +160,7 @@ def test_a_page_from_another_origin_cannot_start_a_run(deployment, sign_in, tmp_
 
 @pytest.mark.parametrize("path", ["/", "/console/main.js", "/api/v1/nodes", "/nowhere"])
 def test_every_response_forbids_framing_inline_code_and_caching(deployment, path):
-    headers = httpx.get(deployment.url + path, trust_env=False).headers
+    headers = httpx.get(deployment.url + path, trust_env=False, timeout=PATIENCE).headers
     policy = headers["Content-Security-Policy"]
     assert "default-src 'none'" in policy and "frame-ancestors 'none'" in policy and "unsafe" not in policy
     assert (headers["X-Content-Type-Options"], headers["Cache-Control"]) == ("nosniff", "no-store")

@@ -10,7 +10,7 @@ import yaml
 
 from tests.data import ROOT
 from tests.deployment.machines import PATH, PROGRAMS, Machine
-from tests.services import Service, environment, free_ports, until
+from tests.services import PATIENCE, Service, environment, free_ports, until
 
 _NO_PRIVILEGES = ["--clear-groups", "--no-new-privs", "--inh-caps=-all"]
 
@@ -116,16 +116,17 @@ class Project:
             steps = [name for name, service in self._services.items() if "restart" not in service]
             return all(self._meets(name, "service_completed_successfully") for name in steps)
 
-        until(advance, 600)
+        until(advance, 3 * PATIENCE)
 
     def stop(self, how=signal.SIGTERM):
         for running in self.started.values():
             running.process.send_signal(how)
-        return {name: running.process.wait(60) for name, running in self.started.items()}
+        return {name: running.wait() for name, running in self.started.items()}
 
     def execute(self, name, *words):
         container = self._containers[name]
-        return subprocess.run(container.command(words), env=container.env, capture_output=True, text=True, timeout=120)
+        command = container.command(words)
+        return subprocess.run(command, env=container.env, capture_output=True, text=True, timeout=PATIENCE)
 
     def healthy(self, name):
         kind, *words = self._services[name]["healthcheck"]["test"]

@@ -9,7 +9,9 @@ import subprocess
 import sys
 from pathlib import Path
 
+from loadmesh_node.preload import preload
 from tests.data import ROOT
+from tests.services import PATIENCE
 
 PROGRAMS = Path(sys.executable).parent
 PATH = "/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin"
@@ -65,7 +67,7 @@ class Machine:
 
     def shell(self, script, env, *, folder="/"):
         command = [*self.command(folder=folder), "sh", "-ec", script]
-        done = subprocess.run(command, env=env, capture_output=True, text=True, timeout=300)
+        done = subprocess.run(command, env=env, capture_output=True, text=True, timeout=PATIENCE)
         assert done.returncode == 0, f"{script}\n{done.stdout}\n{done.stderr}"
         return done.stdout
 
@@ -74,7 +76,9 @@ def _kernel_cache(folder):
     """A copy that any user can write to, which numba requires. It spares every machine the compiling."""
     copy = folder / "kernel-cache"
     if not copy.exists():
+        preload(["kmeans"])
         _KERNEL_CACHE.mkdir(exist_ok=True)
-        shutil.copytree(_KERNEL_CACHE, copy, ignore=shutil.ignore_patterns("*.tmp*"))
+        # Other tests may be writing there. These are the names that numba and Python use until a file is whole.
+        shutil.copytree(_KERNEL_CACHE, copy, ignore=shutil.ignore_patterns("*.tmp*", "*.pyc.*"))
         copy.chmod(0o777)
     return copy

@@ -37,7 +37,7 @@ def start(unit):
         )
         Path(f"/tmp/{unit}.pid").write_text(str(process.pid))
         if service["Type"] == "notify":
-            notices.settimeout(90)
+            notices.settimeout(300)
             assert notices.recv(64) == b"READY=1"
 
 

@@ -25,7 +25,7 @@ def test_six_found_four_join_one_leaves_and_all_restart(tmp_path):
 
         federation.api.delete("/nodes/f3").raise_for_status()
         removed = federation.nodes["f3"]
-        assert removed.process.wait(60) == 1 and "was removed" in removed.log
+        assert removed.wait() == 1 and "was removed" in removed.log
 
         history = ["/runs", "/models", "/audit", "/invitations", "/tokens", "/models/latest"]
         before = [federation.get(path) for path in history]
@@ -39,7 +39,7 @@ def test_six_found_four_join_one_leaves_and_all_restart(tmp_path):
             flag = node.command.index("--token")
             del node.command[flag : flag + 2]
             node.start()
-        assert removed.process.wait(90) == 1
+        assert removed.wait() == 1
         assert federation.settle(9).keys() == remaining.keys()
 
         run = federation.run()

@@ -27,8 +27,16 @@ def test_certificates_renew_with_no_restart_and_after_running_out(tmp_path):
         until(lambda: datetime.now(UTC) > last + timedelta(seconds=1))
         federation.nodes["chur"].start()
         federation.settle()
+        until(lambda: all(expiry(federation, name) > last for name in federation.nodes))
+
+        # The nodes renew once more, for long, so that the run does not race a certificate's last seconds.
+        assert federation.coordinator.stop() == 0
+        federation.coordinator.env = environment()
+        federation.coordinator.start()
+        federation.wait_for_api()
+        until(lambda: all(expiry(federation, name) > last + timedelta(days=1) for name in federation.nodes))
+        federation.settle()
         run = federation.run()
         assert (run["state"], run["missing"], run["cut"], len(run["links"])) == ("done", {}, [], 3)
-        assert all(expiry(federation, name) > last for name in federation.nodes)
         renewals = {e["actor"] for e in federation.get("/audit") if e["action"] == "renewed its certificate"}
         assert renewals == {"node basel", "node bern", "node chur"}

@@ -10,7 +10,7 @@ import numpy as np
 import pytest
 
 from loadmesh.wire.tokens import decode_token
-from tests.services import Deployment, environment, free_ports, loadmesh, until
+from tests.services import PATIENCE, Deployment, environment, free_ports, loadmesh, until
 from tests.synthetic import hourly_load, write_site
 
 SITES = ["basel", "bern", "chur"]
@@ -18,7 +18,7 @@ SITES = ["basel", "bern", "chur"]
 
 @pytest.fixture(scope="module")
 def monitor():
-    return httpx.Client(base_url=f"http://127.0.0.1:{free_ports(1)[0]}", trust_env=False, timeout=60)
+    return httpx.Client(base_url=f"http://127.0.0.1:{free_ports(1)[0]}", trust_env=False, timeout=PATIENCE)
 
 
 @pytest.fixture(scope="module")
@@ -107,8 +107,8 @@ def test_unreadable_data_shows_as_a_code_and_loses_no_result(federation, monitor
     file, labels = federation.folder / "basel" / "basel.parquet", federation.labels("basel")
     file.rename(aside := file.with_name("aside"))
     until(lambda: monitor.get("/healthz").status_code == 503)
-    view = until(lambda: (node := federation.get("/nodes")[0])["state"] == "problem" and node)
-    assert view["problem_code"] == "bad_input"
+    view = until(lambda: (node := federation.get("/nodes")[0])["problem_code"] == "bad_input" and node)
+    assert view["state"] == "problem"
     assert file.name in federation.nodes["basel"].log and file.name not in json.dumps(view) + federation.coordinator.log
     assert 'loadmesh_nodes{state="problem"} 1.0' in federation.api.get("/metrics").text
     assert federation.labels("basel") == labels
@@ -129,7 +129,7 @@ def test_a_removed_name_returns_with_a_new_key_and_keeps_its_log(federation):
     node, state = federation.nodes["chur"], federation.folder / "chur" / "state"
     old_key, log = federation.settle()["chur"]["key_id"], (state / "disclosures.log").read_text()
     federation.api.delete("/nodes/chur").raise_for_status()
-    assert node.process.wait(60) == 1 and "delete key.pem and membership.json" in node.log
+    assert node.wait() == 1 and "delete key.pem and membership.json" in node.log
     for name in ("key.pem", "membership.json"):
         (state / name).unlink()
     node.command[node.command.index("--token") + 1] = federation.invite("chur")

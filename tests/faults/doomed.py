@@ -21,8 +21,8 @@ def doomed(phase, how="SIGKILL", pid=0):
 
 if __name__ == "__main__":
     phase, how, pid = (sys.argv.pop(1) for _ in range(3))
-    # A second round, so that there are centres to go on from.
-    strikes_at = [False, True] if phase == "cluster" else [True]
+    # By the third round every site has finished the first, and so has centres to go on from.
+    strikes_at = [False, False, True] if phase == "cluster" else [True]
 
     def reach(name):
         if name.startswith(phase) and strikes_at and strikes_at.pop(0):

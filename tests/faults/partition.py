@@ -6,9 +6,9 @@ import subprocess
 import time
 from contextlib import ExitStack
 
-from tests.faults.doomed import doomed
+from tests.faults.held import NOTICE, held
 from tests.namespaces import Network
-from tests.services import LOADMESH, Service, until
+from tests.services import LOADMESH, PATIENCE, Service, until
 from tests.synthetic import write_site
 
 SITES, CUT_OFF = "abcde", "de"
@@ -33,7 +33,7 @@ def partitioned_run(folder):
                 "--credentials",
                 folder / "operator.json",
             ]
-            return json.loads(subprocess.run(command, capture_output=True, check=True, timeout=120).stdout)
+            return json.loads(subprocess.run(command, capture_output=True, check=True, timeout=PATIENCE).stdout)
 
         def at_switch(line):
             subprocess.run([*network.command(None), *line.split()], check=True)
@@ -45,21 +45,22 @@ def partitioned_run(folder):
         at_switch("ip link add name island up type bridge")
         start("hq", "coordinator", "--credentials", folder / "operator.json")
         until((folder / "operator.json").exists)
+        (gate := folder / "gate").touch()
         nodes = [
             start(
                 site,
                 *("node", "--token", operate("invite", site)["token"], "--data", write_site(folder, site, seed=seed)),
-                command=LOADMESH if seed else doomed("cluster", "SIGSTOP"),
+                command=LOADMESH if seed else held("cluster", gate),
             )
             for seed, site in enumerate(SITES)
         ]
         operate("nodes", "--wait-for", "5")
         operate("run", "--no-wait", "--k", "3")
-        # The first node holds the run still for a moment, so that the cut falls inside it.
-        until(lambda: "struck" in nodes[0].log)
+        # The first node holds the run still, so that the cut falls inside it.
+        until(lambda: NOTICE in nodes[0].log)
         plug("island")
         cut_at = time.time()
-        nodes[0].process.send_signal(signal.SIGCONT)
+        gate.unlink()
         run = until(lambda: (run := operate("runs", "1"))["finished_at"] and run)
         assert not any((folder / site / "results" / "model.json").exists() for site in CUT_OFF)
         plug("switch")

@@ -40,7 +40,7 @@ def test_the_nodes_finish_without_the_coordinator_and_it_commits_their_result(tm
             federation.add(name)
         federation.settle()
         run_id = federation.start_run()
-        federation.coordinator.process.wait(60)
+        federation.coordinator.wait()
         for name in "abc":
             until(lambda name=name: "segment curves" in (tmp_path / name / "state" / "disclosures.log").read_text())
         assert not (tmp_path / "a" / "out" / "model.json").exists()

@@ -56,6 +56,8 @@ class ApiServer:
             lifespan="off",
             ws="none",
             proxy_headers=False,
+            # Longer than clients (httpx: 5 s) and load balancers (60 s) reuse a connection, or the two would cross.
+            timeout_keep_alive=75,
             timeout_graceful_shutdown=1,
         )
         self._config.load()
