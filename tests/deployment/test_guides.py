@@ -122,6 +122,12 @@ def test_following_both_guides_gives_a_working_federation(hosts):
     operators.follow("Remove a site", operator)
     until(lambda: zurich.model()["sites"] == bern.model()["sites"] == ["basel", "bern", "zurich"])
     assert zurich.model()["centres"] == bern.model()["centres"]
+
+    operator.run("loadmesh invite geneva > geneva.token")
+    hand_over("geneva")
+    sites.follow("Return after a removal", geneva)
+    operator.run("loadmesh nodes --wait-for 4")
+    assert geneva.model()["transferred"] == ["geneva", "zurich"]
     assert operators.left == sites.left == ["Install", "Upgrade"]
     if shutil.which("systemd-analyze"):
         for host in (operator, zurich):
