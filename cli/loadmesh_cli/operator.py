@@ -2,6 +2,7 @@
 
 import time
 from collections.abc import Callable
+from datetime import UTC, datetime
 from pathlib import Path
 from typing import Annotated
 
@@ -45,7 +46,7 @@ def nodes(
             break
         if time.monotonic() >= deadline:
             raise LoadmeshError(f"After {timeout} s only {idle} of {wait_for} sites are in contact and idle.")
-    rows = [
+    rows: list[tuple[object, ...]] = [
         (
             node["name"],
             node["state"],
@@ -57,12 +58,11 @@ def nodes(
         )
         for node in found
     ]
-    waiting = [
-        (i["name"], "invited", *[None] * 4, f"until {plain_time(i['expires_at'])}")
-        for i in client.get("/invitations")
-        if not i["used"]
-    ]
-    show_list(json, found, ["Site", "State", "Role", "Model", "Last contact (UTC)", "Address", "Note"], rows + waiting)
+    unused = {i["name"]: i["expires_at"] for i in client.get("/invitations") if not i["used"]}
+    for name, end in unused.items():
+        state = "expired" if datetime.fromisoformat(end) < datetime.now(UTC) else "invited"
+        rows.append((name, state, *[None] * 4, f"until {plain_time(end)}"))
+    show_list(json, found, ["Site", "State", "Role", "Model", "Last contact (UTC)", "Address", "Note"], rows)
 
 
 def remove(name: Name, json: Json = False, credentials: Credentials = None, api: Api = None) -> None:
@@ -126,8 +126,9 @@ def run(
     request = flags.run_settings(RunRequest, profile, feature, topology=graph, **chosen)
     client = connect(credentials, api)
     started = client.post("/runs", request.model_dump(mode="json"))
-    say(f"Run {started['id']} is {started['state']}. It goes on without this command; `loadmesh cancel` stops it.")
-    ended = client.follow(started["id"], say) if wait else started
+    number = started["id"]
+    say(f"Run {number} is {started['state']}. It goes on without this command; `loadmesh cancel {number}` stops it.")
+    ended = client.follow(number, say) if wait else started
     if json:
         show(ended)
     if wait:

@@ -1,6 +1,7 @@
 """The operator's commands against a live federation."""
 
 import json
+import re
 import socket
 
 import pytest
@@ -51,6 +52,12 @@ def test_invite_prints_only_the_token_and_remove_withdraws_it(text, answer):
     assert "invited" not in text("nodes")
     with pytest.raises(InputError, match="no site or invitation called bern"):
         text("remove", "bern")
+
+
+def test_nodes_tells_an_expired_invitation_from_an_open_one(text):
+    text("invite", "late", "--hours", 1e-9)
+    assert re.search(r"late +expired", text("nodes"))
+    text("remove", "late")
 
 
 def test_nodes_lists_names_as_they_are_and_gives_up_waiting(text, answer):

@@ -8,6 +8,7 @@ import httpx
 import pytest
 from playwright.sync_api import Error, expect
 
+from loadmesh.report.wording import percent
 from tests.faults.held import held
 from tests.report.browser import blank_charts, chromium, overflows, watched_page
 from tests.services import PATIENCE, Deployment
@@ -117,6 +118,14 @@ def test_a_refusal_is_shown_in_the_form(deployment, sign_in):
     page.get_by_label("Name").fill("a/b")
     click(page, "Invite")
     expect(page.get_by_role("alert")).to_contain_text("cannot name a site")
+
+
+def test_a_share_rounds_as_in_the_report(sign_in):
+    page, _ = sign_in("wrong")
+    model = {"segments": [{"customers": count} for count in (98, 302)], "missing": {}, "sites": []}
+    draw = """async (model) => [...(await import("/console/records.js")).modelPanel({ model }, {})[2]
+        .querySelectorAll("td.share")].map((cell) => cell.textContent)"""
+    assert page.evaluate(draw, model) == [percent(98 / 400), percent(302 / 400)]
 
 
 def test_a_wrong_token_shows_nothing(sign_in):

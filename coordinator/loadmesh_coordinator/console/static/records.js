@@ -13,6 +13,8 @@ export function figuresPanel({ nodes, model }) {
   return [html("dl", { class: "figures" }, items)];
 }
 
+// Halves round as they do in the report.
+const WHOLE = new Intl.NumberFormat("en", { maximumFractionDigits: 0, roundingMode: "halfEven" });
 const customers = (model) => model.segments.reduce((total, segment) => total + segment.customers, 0);
 
 export function modelPanel({ model, synthetic }, { openReport }) {
@@ -22,7 +24,7 @@ export function modelPanel({ model, synthetic }, { openReport }) {
   const columns = [
     ["Segment", (row) => html("span", { class: "segment" }, html("b", { class: `chip ${row.colour}` }, row.i), row.name)],
     ["", (row) => html("progress", { class: row.colour, value: row.share, "aria-hidden": true }), "gauge"],
-    ["Share", (row) => (row.share < 0.005 ? "<1%" : `${Math.round(100 * row.share)}%`), "share"],
+    ["Share", (row) => (row.share <= 0.005 ? "<1%" : `${WHOLE.format(100 * row.share)}%`), "share"],
     ["Customers", (row) => count(row.customers), "count"],
   ];
   const missing = Object.keys(model.missing);
