@@ -75,6 +75,8 @@ class Translated:
             for variable, port in zip(("LOADMESH_LISTEN", "LOADMESH_ENROL_LISTEN"), free_ports(2), strict=True):
                 self.env[variable] = f"127.0.0.1:{port}"
         self.env |= {variable: self._translate(value) for variable, value in variables(service).items()}
+        # This machine's own, which is not to be translated even if the checkout is under /tmp.
+        self.env["PATH"] = variables(service)["PATH"]
 
     def command(self, words):
         hosts = [
