@@ -157,6 +157,8 @@ class Simulation:
     def _watch(self) -> None:
         """Bad input at any site ends the simulation, unless it only keeps a newcomer out."""
         for name, node in self._nodes.items():
+            # In this order: a node sends its failure and then dies, which may fall between the two looks.
+            death = node.death
             node.receive()
             failure = node.failure
             if failure and failure.bad_input and not (name in self.newcomers and failure.code in codes.SUSPECT_DATA):
@@ -165,11 +167,12 @@ class Simulation:
                 if where and "--" in failure.message.replace("--confirm", ""):
                     hint += f" For this site alone, write an option as --site {name}:NAME=VALUE."
                 raise InputError(where + _with_site_flag(failure.message, name) + hint)
-            if failure and failure.code == "failed" and not node.death:
+            if failure and failure.code == "failed" and not death:
                 say(f"{name} failed: {failure.message}")
                 node.kill()
                 node.join()
-            if node.death and name not in self._lost:
+                death = node.death
+            if death and name not in self._lost:
                 say(f"The node of {name} {node.death}")
                 self._lost.add(name)
 

@@ -79,13 +79,13 @@ class Run:
                 break
             starts = await totals.share("starts", Starts, lambda: plan_starts(summary, wish, size, rng))  # noqa: B023
             if starts.centres.size and (model := await self._converge(Checkpoint(basis=basis, starts=starts), size)):
-                return self._numbered(model)
+                return await self.compute(partial(self._numbered, model))
         raise self._too_many_segments(wish.k)
 
     async def resume(self, checkpoint: LazyCheckpoint) -> Model | None:
         """Go on with a fit from the leading site's checkpoint. None if a loss has left a segment too small."""
         model = await self._converge(await self.totals.share("checkpoint", Checkpoint, checkpoint), MIN_CUSTOMERS)
-        return model and self._numbered(model)
+        return model and await self.compute(partial(self._numbered, model))
 
     async def join(self, model: Model, reference: Reference | None = None) -> Model:
         """Let the centres settle with the newcomers in. The basis, the numbers and the names stay.
@@ -185,6 +185,7 @@ class Run:
         return Wish(settings.k or previous.k, basis.project(previous.basis.restore(previous.centres)))
 
     def _numbered(self, model: Model) -> Model:
+        """A refit imports scipy here, which on the event loop would silence the node for seconds."""
         order = numbering(model.segments, self.previous.segments if self.previous else ())
         repeats = np.array(model.evidence.repeats)[np.ix_(order, order)].tolist()
         return model.model_copy(
