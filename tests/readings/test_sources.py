@@ -1,3 +1,6 @@
+import subprocess
+import sys
+
 import pytest
 
 from loadmesh.errors import InputError
@@ -41,3 +44,30 @@ def test_a_fingerprint_changes_with_the_files(tmp_path):
 def test_missing_data_is_named(tmp_path, name, cause):
     with pytest.raises(InputError, match=cause):
         files(str(tmp_path / name))
+
+
+def test_a_linked_subfolder_is_read_once(tmp_path):
+    for name in ("site/a.csv", "share/b.csv"):
+        save(tmp_path / name, ["1"])
+    (tmp_path / "site" / "more").symlink_to(tmp_path / "share")
+    (tmp_path / "share" / "back").symlink_to(tmp_path / "site")
+    assert [file.name for file in files(str(tmp_path / "site"))] == ["a.csv", "b.csv"]
+
+
+def test_a_broken_link_is_not_passed_over(tmp_path):
+    save(tmp_path / "a.csv", ["1"])
+    (tmp_path / "b.csv").symlink_to(tmp_path / "unmounted" / "b.csv")
+    with pytest.raises(InputError, match=r"b\.csv is a broken link"):
+        files(str(tmp_path))
+
+
+def test_a_subfolder_that_cannot_be_opened_is_not_passed_over(tmp_path):
+    for name in ("a.csv", "march/b.csv"):
+        save(tmp_path / name, ["1"])
+    (tmp_path / "march").chmod(0)
+    # Root may open anything, so the child gives that up once it has imported the code.
+    script = "import os, loadmesh.readings.sources as s; os.getuid() or os.setuid(65534); s.files('.')"
+    tmp_path.chmod(0o755)
+    done = subprocess.run([sys.executable, "-c", script], cwd=tmp_path, capture_output=True, text=True)
+    (tmp_path / "march").chmod(0o755)
+    assert "InputError: ./march: Permission denied" in done.stderr

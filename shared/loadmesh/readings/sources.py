@@ -2,6 +2,7 @@
 
 import glob
 import hashlib
+import os
 import re
 from pathlib import Path
 
@@ -22,6 +23,7 @@ SUFFIXES = (
     ".nem12",
 )
 PACKED = (".gz", ".bz2", ".zst", ".zip")
+_ASIDE = (".", "_", "~$")
 _URL = re.compile(r"[A-Za-z][A-Za-z0-9+.-]+://")
 _NOTES = re.compile(r"(readme|licen[cs]e|notes?|changelog)([._ -]|$)", re.IGNORECASE)
 
@@ -60,7 +62,7 @@ def holds_data(relative: Path) -> bool:
 
 
 def _is_aside(relative: Path) -> bool:
-    return any(part.startswith((".", "_", "~$")) for part in relative.parts) or bool(_NOTES.match(relative.name))
+    return any(part.startswith(_ASIDE) for part in relative.parts) or bool(_NOTES.match(relative.name))
 
 
 def files(data: str) -> list[Path]:
@@ -84,12 +86,7 @@ def files(data: str) -> list[Path]:
 def passed_over(data: str) -> list[Path]:
     """A folder's visible files that `files` leaves out for their ending."""
     folder = Path(data).expanduser()
-    found = folder.rglob("*") if folder.is_dir() else ()
-    return sorted(
-        file
-        for file in found
-        if file.suffix.lower() not in SUFFIXES + PACKED and not _is_aside(file.relative_to(folder)) and file.is_file()
-    )
+    return [file for file in _walk(folder) if not holds_data(Path(file.name))] if folder.is_dir() else []
 
 
 def fingerprint(data: str) -> str | None:
@@ -115,6 +112,24 @@ def _is_wanted(match: Path, pattern: Path) -> bool:
 
 
 def _below(path: Path) -> list[Path]:
-    if not path.is_dir():
-        return [path]
-    return sorted(file for file in path.rglob("*") if holds_data(file.relative_to(path)) and file.is_file())
+    return [file for file in _walk(path) if holds_data(Path(file.name))] if path.is_dir() else [path]
+
+
+def _walk(top: Path) -> list[Path]:
+    """The visible files at any depth, sorted. What cannot be reached is an error, as readings would go missing."""
+
+    def refuse(error: OSError) -> None:
+        raise InputError(f"{error.filename}: {error.strerror}. Make it readable, or move it out of {top}.")
+
+    found, seen = [], set()
+    for folder, below, names in os.walk(top, onerror=refuse, followlinks=True):
+        if (real := Path(folder).resolve()) in seen:
+            below.clear()
+            continue
+        seen.add(real)
+        below[:] = sorted(name for name in below if not name.startswith(_ASIDE) and name != "lost+found")
+        found += [Path(folder, name) for name in names if not _is_aside(Path(name))]
+    for file in found:
+        if holds_data(Path(file.name)) and not file.is_file():
+            raise InputError(f"{file} is a broken link, or no ordinary file. Mend it, or move it out of {top}.")
+    return sorted(found)
