@@ -4,10 +4,13 @@ Work is cut into chunks whose bounds do not depend on the number of threads, and
 so sums are the same bit for bit on any machine size. numba's own pools give neither that nor safety after a fork.
 """
 
+import ctypes
 import os
-import threading
+import sys
+from collections import deque
 from collections.abc import Callable, Sequence
-from concurrent.futures import ThreadPoolExecutor, wait
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
 from functools import cache
 from typing import TypeVar
 
@@ -15,7 +18,7 @@ T = TypeVar("T")
 R = TypeVar("R")
 
 _count = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
-_worker = threading.local()
+_cpu: Callable[[], int] = ctypes.PyDLL(None).sched_getcpu if sys.platform == "linux" else lambda: -1
 
 
 def thread_count() -> int:
@@ -29,7 +32,7 @@ def set_thread_count(count: int) -> None:
 
 @cache
 def _pool(size: int) -> ThreadPoolExecutor:
-    return ThreadPoolExecutor(size, "loadmesh-kernel", initializer=lambda: setattr(_worker, "inside", True))
+    return ThreadPoolExecutor(size, "loadmesh-kernel")
 
 
 if hasattr(os, "register_at_fork"):
@@ -37,17 +40,48 @@ if hasattr(os, "register_at_fork"):
 
 
 def in_parallel(work: Callable[[T], R], items: Sequence[T]) -> list[R]:
-    """`[work(item) for item in items]`, on the pool. A nested call stays on its thread, so it cannot deadlock."""
-    if _count == 1 or len(items) < 2 or getattr(_worker, "inside", False):
+    """`[work(item) for item in items]`, and so also the first item's error if several fail.
+
+    The caller takes items too, and waits only for threads that have begun one, so a nested call cannot deadlock.
+    """
+    if _count == 1 or len(items) < 2:
         return [work(item) for item in items]
-    if len(items) > _count:
-        return list(_pool(_count).map(work, items))
-    # One item for each thread, as in a round of k-means: the caller takes one, which saves waking it afterwards.
-    others = [_pool(_count).submit(work, item) for item in items[1:]]
+    todo = deque(enumerate(items))
+    results: dict[int, R] = {}
+    errors: dict[int, Exception] = {}
+
+    def take() -> None:
+        with suppress(IndexError):
+            while not errors:
+                place, item = todo.popleft()
+                try:
+                    results[place] = work(item)
+                except Exception as error:
+                    errors[place] = error
+
+    def assist(callers_cpu: int) -> None:
+        _step_aside(callers_cpu)
+        take()
+
+    others = [_pool(_count - 1).submit(assist, _cpu()) for _ in range(min(_count, len(items)) - 1)]
     try:
-        return [work(items[0]), *(other.result() for other in others)]
+        take()
     finally:
-        wait(others)
+        todo.clear()
+        for other in others:
+            if not other.cancel():
+                other.result()
+    if errors:
+        raise errors[min(errors)]
+    return [results[place] for place in range(len(items))]
+
+
+def _step_aside(cpu: int) -> None:
+    """Linux often wakes a thread on its waker's CPU while another idles, and parts them only after milliseconds."""
+    if cpu >= 0 and _cpu() == cpu and len(allowed := os.sched_getaffinity(0)) > 1:
+        with suppress(OSError):
+            os.sched_setaffinity(0, allowed - {cpu})
+            os.sched_setaffinity(0, allowed)
 
 
 def over_chunks(work: Callable[[int, int], R], length: int, chunk: int) -> list[R]:
