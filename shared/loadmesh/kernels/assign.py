@@ -174,13 +174,13 @@ def _assign(
     for job in range(worker, chunks * len(running), workers):
         chunk, start = job // len(running), running[job % len(running)]
         own_labels, own_due, own_sums = labels[start], due[start], sums[start, chunk]
-        # Labels start at −1, so a cluster's limit is one place on.
+        # The travel, rounded up and down. Labels start at −1, so in the first row a cluster is one place on.
         for j in range(travelled.shape[1]):
-            limits[j + 1] = travelled[start, j] * (1 + 1e-6)
+            limits[0, j + 1], limits[1, j] = travelled[start, j] * (1 + 1e-6), travelled[start, j] * (1 - 1e-6)
         waiting = np.uint64(0)
         for index in range(np.uint64(chunk * n // chunks), np.uint64((chunk + 1) * n // chunks)):
             queue[waiting] = index
-            waiting += np.uint64(own_due[index] <= limits[np.uint64(own_labels[index] + 1)])
+            waiting += np.uint64(own_due[index] <= limits[0, np.uint64(own_labels[index] + 1)])
         count = int(np.int64(waiting))
         for place in range(count, count + 2 * TILE):
             queue[place] = 0
@@ -188,19 +188,23 @@ def _assign(
         for first in range(0, count, TILE):
             _gather(points, queue, first, origin, tile)
             _score(tile, lines, reach, found)
+            # Who moves cannot be predicted, so movers are listed without a branch, over the places already read.
+            movers = np.uint64(0)
             for lane in range(min(TILE, count - first)):
                 i = queue[np.uint64(first + lane)]
-                label, gap = np.int64(found[0, lane]), found[1, lane]
+                label, gap = np.int32(found[0, lane]), found[1, lane]
                 if not gap > 0:
-                    label, gap = _exactly_nearest(points, i, centres[start]), np.float32(0)
-                own_due[i] = travelled[start, np.uint64(label)] * (1 - 1e-6) + gap
-                old = own_labels[i]
-                if label != old:
-                    own_labels[i] = label
-                    weight = weights[i] if len(weights) else 1.0
-                    _add_point(points, i, weight, 1, own_sums, label)
-                    if old >= 0:
-                        _add_point(points, i, weight, -1, own_sums, old)
+                    label, gap = np.int32(_exactly_nearest(points, i, centres[start])), np.float32(0)
+                own_due[i] = limits[1, np.uint32(label)] + gap
+                old, own_labels[i] = own_labels[i], label
+                queue[movers], found[0, movers] = i, old
+                movers += np.uint64(label != old)
+            for mover in range(movers):
+                i, old = queue[mover], np.int32(found[0, mover])
+                weight = weights[i] if len(weights) else 1.0
+                _add_point(points, i, weight, 1, own_sums, own_labels[i])
+                if old >= 0:
+                    _add_point(points, i, weight, -1, own_sums, old)
 
 
 def _sum_squares(points: Floats, weights: Floats, first: int, stop: int) -> float:
@@ -223,7 +227,7 @@ def compiled(real: str) -> tuple[Callable[..., None], Callable[..., float]]:
     """`_assign` and `_sum_squares` for points of the type named `real`."""
     data = f"Array({real}, 2, 'C', readonly=True), Array(f8, 1, 'C', readonly=True)"
     state = "f8[:,:,::1], i8[::1], f8[:,::1], i4[:,::1], f4[:,::1], f8[:,:,:,::1]"
-    scratch = "u4[::1], f4[:,:,::1], f4[:,::1], f4[::1], f4[:,::1]"
+    scratch = "u4[::1], f4[:,:,::1], f4[:,::1], f4[:,::1], f4[:,::1]"
     return (
         kernel(f"void({data}, {real}[::1], {state}, {scratch}, i8, i8)", _nrt=False)(_assign),
         kernel(f"f8({data}, i8, i8)")(_sum_squares),

@@ -54,7 +54,7 @@ class Assignment:
         while len(self._scratch) < workers:
             queue = np.empty(min(n, CHUNK) + 2 * TILE, np.uint32)
             lines = np.zeros((round_up(k, 4), d + 1), np.float32)
-            self._scratch.append((queue, aligned(2, round_up(d), LANES), lines, aligned(k + 1), aligned(2, TILE)))
+            self._scratch.append((queue, aligned(2, round_up(d), LANES), lines, aligned(2, k + 1), aligned(2, TILE)))
         data = self._points, self._weights, self._origin, self._centres, running
         state = self._travelled, self.labels, self._due, self._sums
         in_parallel(
