@@ -40,11 +40,16 @@ def _top(
     """Shared customer segments from smart-meter data that never leaves its datacenter."""
 
 
-def main() -> None:
+def set_library_defaults() -> None:
+    """NumPy and gRPC read these when they are imported."""
     # The matrices are narrow and the kernels have threads of their own; BLAS's would only spin against them.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     os.environ.setdefault("GRPC_VERBOSITY", "NONE")
     os.environ.setdefault("GRPC_ENABLE_FORK_SUPPORT", "0")
+
+
+def main() -> None:
+    set_library_defaults()
     notices = logging.getLogger("loadmesh.kernels")
     notices.addHandler(logging.StreamHandler())
     notices.setLevel(logging.INFO)
