@@ -51,16 +51,18 @@ def errors_of(out):
 
 
 def round_seconds(files, folder, topology):
+    """The median round of ten runs; the best of three such, as for Flower."""
     folder.mkdir()
     with Deployment(folder) as federation:
         for file in files:
             federation.add(file.stem, data=file, command=[sys.executable, "-m", "benchmarks.timed_node"])
         federation.settle()
-        for seed in range(10):
+        for seed in [*range(10)] * 3:
             federation.run(k=4, choose_k=True, tolerance=0, seed=seed, topology=topology)
             federation.settle()
         lines = [line.split()[1:] for line in federation.nodes[files[0].stem].log.splitlines() if line[:6] == "rounds"]
-    return np.median(np.concatenate([np.diff(np.array(line, float)) for line in lines]))
+    runs = [np.diff(np.array(line, float)) for line in lines]
+    return min(np.median(np.concatenate(runs[first : first + 10])) for first in (0, 10, 20))
 
 
 def watched(files, out):

@@ -3,6 +3,7 @@
 import asyncio
 import contextlib
 import logging
+from collections import deque
 from collections.abc import Mapping
 from typing import Any, NamedTuple
 
@@ -96,16 +97,23 @@ class Mesh:
 
 
 async def _pump(links: Links, peer: str, stream: Any) -> None:
-    queue: asyncio.Queue[bytes] = asyncio.Queue(_QUEUED_FRAMES)
+    # Not an asyncio.Queue, whose bookkeeping shows in a round's time. The peer asks again for a frame pushed out.
+    queue: deque[bytes] = deque(maxlen=_QUEUED_FRAMES)
+    loop = asyncio.get_running_loop()
+    queued: asyncio.Future[None] = loop.create_future()
 
     def outlet(frame: bytes) -> None:
-        # A frame that finds the queue full is asked for again by the peer.
-        if not queue.full():
-            queue.put_nowait(frame)
+        queue.append(frame)
+        if not queued.done():
+            queued.set_result(None)
 
     async def write() -> None:
+        nonlocal queued
         while True:
-            await stream.write(await queue.get())
+            await queued
+            while queue:
+                await stream.write(queue.popleft())
+            queued = loop.create_future()
 
     writer = asyncio.create_task(write())
     links.connected(peer, outlet)

@@ -2,7 +2,7 @@
 
 import contextlib
 import json
-from datetime import UTC, datetime
+import time
 from pathlib import Path
 from typing import Literal, TextIO, TypeVar
 
@@ -90,12 +90,12 @@ class NodeState:
 
     def disclose(self, run: int, attempt: int, kind: str, values: int, smallest_cohort: int | None) -> None:
         """Written before the values are sent: if it cannot be logged, it is not disclosed."""
-        time = datetime.now(UTC).isoformat(timespec="seconds")
+        now = time.strftime("%Y-%m-%dT%H:%M:%SZ", time.gmtime())
         cohort = "" if smallest_cohort is None else f" smallest_cohort={smallest_cohort}"
         # Opening the file costs a tenth of a round. Once for each attempt still lets it be rotated.
         if not self._log or self._log[0] != attempt:
             self._log = attempt, (self.folder / "disclosures.log").open("a", buffering=1)
-        self._log[1].write(f'{time} run={run} attempt={attempt} kind="{kind}" values={values}{cohort}\n')
+        self._log[1].write(f'{now} run={run} attempt={attempt} kind="{kind}" values={values}{cohort}\n')
 
     def _baselines_before(self, fit: int) -> list[Path]:
         found = sorted((int(path.stem), path) for path in self.folder.glob("labels/[0-9]*.npz"))
