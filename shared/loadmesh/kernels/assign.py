@@ -16,6 +16,7 @@ import numpy as np
 
 from loadmesh.arrays import Floats, Ints
 from loadmesh.kernels.blocks import inner, row_squares
+from loadmesh.kernels.board import JOBS, finish, post, take
 from loadmesh.kernels.jit import kernel
 from loadmesh.kernels.simd import (
     LANES,
@@ -163,16 +164,23 @@ def _assign(
     lines: Floats,
     limits: Floats,
     found: Floats,
-    worker: int,
-    workers: int,
+    board: Ints,
+    starts: int,
 ) -> None:
-    """Bring this worker's share of `labels` and `due` (S, n) and of `sums` (S, chunks, K, width) up to date.
+    """Bring `labels` and `due` (S, n) and `sums` (S, chunks, K, width) up to date for `running[:starts]`.
 
+    An assistant gives 0 starts, and helps with whatever rounds are posted on the `board`.
     A row of `sums` ends with the cluster's weight and its number of points. `queue` to `found` are scratch.
     """
     n, chunks = len(points), sums.shape[1]
-    for job in range(worker, chunks * len(running), workers):
-        chunk, start = job // len(running), running[job % len(running)]
+    if starts:
+        post(board, chunks * starts)
+    while True:
+        job = take(board, starts > 0)
+        if job < 0:
+            return
+        chunk, place = divmod(job, board[JOBS] // chunks)
+        start = running[place]
         own_labels, own_due, own_sums = labels[start], due[start], sums[start, chunk]
         # The travel, rounded up and down. Labels start at −1, so in the first row a cluster is one place on.
         for j in range(travelled.shape[1]):
@@ -205,6 +213,7 @@ def _assign(
                 _add_point(points, i, weight, 1, own_sums, own_labels[i])
                 if old >= 0:
                     _add_point(points, i, weight, -1, own_sums, old)
+        finish(board)
 
 
 def _sum_squares(points: Floats, weights: Floats, first: int, stop: int) -> float:
@@ -229,7 +238,7 @@ def compiled(real: str) -> tuple[Callable[..., None], Callable[..., float]]:
     state = "f8[:,:,::1], i8[::1], f8[:,::1], i4[:,::1], f4[:,::1], f8[:,:,:,::1]"
     scratch = "u4[::1], f4[:,:,::1], f4[:,::1], f4[:,::1], f4[:,::1]"
     return (
-        kernel(f"void({data}, {real}[::1], {state}, {scratch}, i8, i8)", _nrt=False)(_assign),
+        kernel(f"void({data}, {real}[::1], {state}, {scratch}, i8[::1], i8)", _nrt=False)(_assign),
         kernel(f"f8({data}, i8, i8)")(_sum_squares),
     )
 

@@ -9,7 +9,7 @@ import os
 import sys
 from collections import deque
 from collections.abc import Callable, Sequence
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import suppress
 from functools import cache
 from typing import TypeVar
@@ -39,6 +39,16 @@ if hasattr(os, "register_at_fork"):
     os.register_at_fork(after_in_child=_pool.cache_clear)
 
 
+def beside(work: Callable[..., None], *arguments: object) -> Future[None]:
+    """Start `work` on one of the other threads, when one is free."""
+
+    def run(callers_cpu: int) -> None:
+        _step_aside(callers_cpu)
+        work(*arguments)
+
+    return _pool(_count - 1).submit(run, _cpu())
+
+
 def in_parallel(work: Callable[[T], R], items: Sequence[T]) -> list[R]:
     """`[work(item) for item in items]`, and so also the first item's error if several fail.
 
@@ -59,11 +69,7 @@ def in_parallel(work: Callable[[T], R], items: Sequence[T]) -> list[R]:
                 except Exception as error:
                     errors[place] = error
 
-    def assist(callers_cpu: int) -> None:
-        _step_aside(callers_cpu)
-        take()
-
-    others = [_pool(_count - 1).submit(assist, _cpu()) for _ in range(min(_count, len(items)) - 1)]
+    others = [beside(take) for _ in range(min(_count, len(items)) - 1)]
     try:
         take()
     finally:

@@ -1,19 +1,23 @@
 """Which centre each point belongs to, kept from round to round for several starts at once."""
 
 import math
+from collections.abc import Callable
+from concurrent.futures import Future
+from functools import partial
 
 import numpy as np
 
 from loadmesh.arrays import Floats, Ints
 from loadmesh.kernels.assign import TILE, compiled
 from loadmesh.kernels.blocks import aligned, middle, round_up
+from loadmesh.kernels.board import EXPECTED, PLACES
 from loadmesh.kernels.simd import LANES
 from loadmesh.kernels.tally import advance, collect
-from loadmesh.kernels.threads import in_parallel, over_chunks, thread_count
+from loadmesh.kernels.threads import beside, over_chunks, thread_count
 
 CHUNK = 16_384
-# Under this many multiplications, waking another thread costs more than it saves.
-WORK_PER_THREAD = 4_000_000
+# Multiplications in a round that pay for starting another thread.
+_WORK_PER_ASSISTANT = 2_000_000
 
 
 def _for_kernels(points: Floats, weights: Floats | None) -> tuple[Floats, Floats]:
@@ -32,7 +36,6 @@ class Assignment:
         if k < 1:
             raise ValueError("there must be at least one centre")
         n, d = points.shape
-        self._assign = compiled(self._points.dtype.name)[0]
         self._origin = np.zeros(round_up(d), self._points.dtype)
         self._origin[:d] = middle(self._points) if n else 0
         self.labels = np.full((starts, n), -1, np.int32)
@@ -40,30 +43,50 @@ class Assignment:
         self._travelled = np.zeros((starts, k))
         self._centres = np.full((starts, k, d), np.nan)
         # Equal chunks in a multiple of four share out evenly, whatever the number of starts.
-        chunks = round_up(n // CHUNK + 1, 4) if n > CHUNK // 2 else 1
+        chunks = round_up(n // CHUNK + 1, 4) if n > CHUNK // 4 else 1
         self._sums = aligned(starts, chunks, k, round_up(d) + 8, dtype=np.float64)
-        self._scratch: list[tuple[np.ndarray, ...]] = []
+        self._running, self._board = np.zeros(starts, np.int64), aligned(PLACES, dtype=np.int64)
+        self._assign = self._with_scratch()
+        self._assistants: dict[int, tuple[Future[None], Callable[[int], None]]] = {}
 
-    def tally(self, centres: Floats, running: Ints) -> tuple[Floats, Floats]:
-        """Assign the points to `centres[running]`, and return those starts' weights and weighted sums."""
+    def tally(self, centres: Floats, running: Ints, *, more: bool = False) -> tuple[Floats, Floats]:
+        """Assign the points to `centres[running]`, and return those starts' weights and weighted sums.
+
+        `more` keeps the other threads ready for a call that is about to follow.
+        """
         n, d = self._points.shape
         k = centres.shape[1]
         advance(centres, running, self._centres, self._travelled)
         work = len(running) * n * (k + 8) * (d + 8)
-        workers = max(1, min(thread_count(), work // WORK_PER_THREAD, len(running) * self._sums.shape[1]))
-        while len(self._scratch) < workers:
-            queue = np.empty(min(n, CHUNK) + 2 * TILE, np.uint32)
-            lines = np.zeros((round_up(k, 4), d + 1), np.float32)
-            self._scratch.append((queue, aligned(2, round_up(d), LANES), lines, aligned(2, k + 1), aligned(2, TILE)))
-        data = self._points, self._weights, self._origin, self._centres, running
-        state = self._travelled, self.labels, self._due, self._sums
-        in_parallel(
-            lambda worker: self._assign(*data, *state, *self._scratch[worker], worker, workers),
-            range(workers),
-        )
+        wanted = min(thread_count(), work // _WORK_PER_ASSISTANT + 1, len(running) * self._sums.shape[1]) - 1
+        self._running[: len(running)] = running
+        self._board[EXPECTED] = True
+        for number in range(wanted):
+            assistant, assign = self._assistants.get(number) or (None, self._with_scratch())
+            if assistant is None or assistant.done():
+                self._assistants[number] = beside(assign, 0), assign
+        self._assign(len(running))
+        if not more:
+            self._dismiss()
         weights, sums = np.zeros((len(running), k)), np.zeros((len(running), k, d))
         collect(self._sums, running, weights, sums)
         return weights, sums
+
+    def _dismiss(self) -> None:
+        """Wait for them, so that this memory is free again before the next assignment asks for its own."""
+        self._board[EXPECTED] = False
+        for assistant, _ in self._assistants.values():
+            if not assistant.cancel():
+                assistant.result()
+
+    def _with_scratch(self) -> Callable[[int], None]:
+        """The kernel on this state, for one thread."""
+        (n, d), k = self._points.shape, self._centres.shape[1]
+        data = self._points, self._weights, self._origin, self._centres, self._running
+        state = self._travelled, self.labels, self._due, self._sums
+        queue, lines = np.empty(min(n, CHUNK) + 2 * TILE, np.uint32), np.zeros((round_up(k, 4), d + 1), np.float32)
+        scratch = queue, aligned(2, round_up(d), LANES), lines, np.zeros((2, k + 1), np.float32), aligned(2, TILE)
+        return partial(compiled(self._points.dtype.name)[0], *data, *state, *scratch, self._board)
 
 
 def nearest(points: Floats, centres: Floats) -> Ints:

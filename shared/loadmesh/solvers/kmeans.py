@@ -9,13 +9,14 @@ from loadmesh.kernels.blocks import aligned, cloud, middle, round_up
 from loadmesh.kernels.recentre import best_start
 from loadmesh.kernels.seeding import plus_plus
 from loadmesh.kernels.threads import over_chunks
-from loadmesh.solvers.assignment import WORK_PER_THREAD, sum_of_squares
+from loadmesh.solvers.assignment import sum_of_squares
 from loadmesh.solvers.assignment import nearest as nearest
 from loadmesh.solvers.lloyd import Fit, Tally, lloyd
 from loadmesh.solvers.points import sample_rows
 
 SEEDING_SAMPLE = 32_768
 LABELS_AT_ONCE = 16_000_000
+_SEEDING_WORK_PER_JOB = 16_000_000
 
 
 class Partition(NamedTuple):
@@ -42,7 +43,7 @@ def seeds(points: Floats, k: int, rng: np.random.Generator, count: int, weights:
         scratch, ladder = aligned(3, len(mass)), np.empty(len(sample.blocks))
         plus_plus(sample.rows, sample.blocks, mass, uniforms[first:stop], chosen[first:stop], scratch, ladder)
 
-    over_chunks(draw, count, 4 * WORK_PER_THREAD // (uniforms[0].size * sample.blocks.size) + 1)
+    over_chunks(draw, count, _SEEDING_WORK_PER_JOB // (uniforms[0].size * sample.blocks.size) + 1)
     return points[rows[chosen]].astype(np.float64)
 
 

@@ -49,6 +49,7 @@ async def lloyd(
     min_size: float = 1,
     repair: bool = True,
     on_round: Callable[[Floats], None] | None = None,
+    after: Fit | None = None,
 ) -> Fit:
     """Run k-means on `points` (n, d) from all `starts` (S, K, d) at once, in 8·S·n bytes.
 
@@ -57,17 +58,18 @@ async def lloyd(
     given half of a large one, a bounded number of times. If it keeps shrinking, the start ends on its best
     round in which all were large enough, and its centres are then not quite the clusters' means.
     Without `repair` no centre is ever moved to another cluster. `on_round` is given all the centres after each round.
+    `after` is an earlier fit of the same points and shape, whose assignment is taken over to save work.
     """
     centres = np.array(starts, dtype=np.float64, order="C")
     count, k, d = centres.shape
-    assignment = Assignment(points, weights, count, k)
+    assignment = after.assignment if after else Assignment(points, weights, count, k)
     counts, errors = np.zeros((count, k)), np.full(count, np.inf)
     repairs, kept = np.full(count, 0 if repair else MAX_REPAIRS, np.int64), np.full((count, k, d + 2), np.inf)
     state = centres, counts, errors, repairs, kept
     running = np.arange(count, dtype=np.int64)
     history: list[float] = []
     while True:
-        total = await combine(Tally(*assignment.tally(centres, running)))
+        total = await combine(Tally(*assignment.tally(centres, running, more=True)))
         last_round = len(history) + 1 >= max_rounds
         still = recentre(*total, running, *state, total_squares, tol, min_size, last_round)
         running = running[:still]

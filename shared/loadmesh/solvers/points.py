@@ -47,9 +47,10 @@ def check_k(points: Floats, k: int) -> None:
 def count_distinct(points: Floats, enough: int) -> int:
     """The number of different rows, counted no further than `enough`."""
     seen: set[bytes] = set()
-    for first in range(0, len(points), 256):
+    step = min(2 * enough, 256)
+    for first in range(0, len(points), step):
         # Adding zero turns −0.0 into 0.0.
-        seen.update(row.tobytes() for row in points[first : first + 256] + 0.0)
+        seen.update(row.tobytes() for row in points[first : first + step] + 0.0)
         if len(seen) >= enough:
             return enough
     return len(seen)

@@ -85,9 +85,10 @@ def _swarm(
     stalled = np.zeros(len(positions), int)
     optima: list[tuple[Floats, Floats]] = []
     champion: Partition | None = None
+    scored: Fit | None = None
     last_gain = 0
     for step, inertia in enumerate(np.linspace(*INERTIA, options.max_iter)):
-        scored = converge(points, positions, max_rounds=1)
+        scored = converge(points, positions, max_rounds=1, after=scored)
         errors = np.where(scored.counts.min(axis=1) < min_size, 2 * scored.errors, scored.errors)
         if refined:
             positions = scored.centres
