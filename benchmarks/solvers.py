@@ -1,4 +1,4 @@
-"""The solvers beside their peers: `python -m benchmarks.solvers --peers PYTHON [--million]`.
+"""The solvers beside their peers: `python -m benchmarks.solvers --peers PYTHON [--drawn SEED] [--million]`.
 
 PYTHON has scikit-learn, scikit-learn-intelex, faiss-cpu, pydpc and tslearn. A row gives the least of
 repeated times, the ratio to the fastest peer, and both sides' quality, computed here from the labels alone.
@@ -13,6 +13,7 @@ import sys
 import tempfile
 import time
 from concurrent.futures import ProcessPoolExecutor
+from functools import partial
 from itertools import product
 from multiprocessing import get_context
 from pathlib import Path
@@ -83,6 +84,15 @@ def jobs(work):
         yield generated(work, 10_000, 96, 16, True, "float32")
 
 
+def drawn(work, seed):
+    """Cases that nobody chose: size, features and K are log-uniform."""
+    rng = np.random.default_rng([seed, list(TARGETS).index(work)])
+    for _ in range({"kmeans": 40, "pso": 10, "deg": 10}.get(work, 2)):
+        n, d, k = np.rint(np.exp(rng.uniform(np.log([2000, 6, 3]), np.log([400_000, 96, 64])))).astype(int).tolist()
+        separated, real = bool(rng.integers(2)) or work == "peaks", str(rng.choice(["float64", "float32"]))
+        yield generated(work, n if work == "kmeans" else 10_000, d, k, separated, real)
+
+
 def quality(job, labels):
     """A measure's name and value, and the value beyond which a rival is clearly better."""
     from sklearn.metrics import adjusted_rand_score
@@ -128,9 +138,8 @@ def best_environment(python):
     return clean | ({"OPENBLAS_CORETYPE": core} if core else {})
 
 
-def compare(works, python):
+def compare(todo, python):
     environment = best_environment(python)
-    todo = [job for work in works for job in jobs(work)]
     with tempfile.TemporaryDirectory() as name:
         folder = Path(name)
         (folder / "jobs.json").write_text(json.dumps([{"work": j.work, "arguments": j.arguments} for j in todo]))
@@ -176,6 +185,7 @@ def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--peers", metavar="PYTHON", help="the interpreter that has the peers")
     parser.add_argument("--only", nargs="+", choices=TARGETS, default=TARGETS)
+    parser.add_argument("--drawn", type=int, metavar="SEED", help="random cases in place of the fixed ones")
     parser.add_argument("--million", action="store_true", help="time and peak memory of each solver on 1 M x 12")
     arguments = parser.parse_args()
     if not arguments.peers and not arguments.million:
@@ -183,7 +193,8 @@ def main():
     if arguments.million:
         million()
     if arguments.peers:
-        compare(arguments.only, arguments.peers)
+        cases = jobs if arguments.drawn is None else partial(drawn, seed=arguments.drawn)
+        compare([job for work in arguments.only for job in cases(work)], arguments.peers)
 
 
 if __name__ == "__main__":

@@ -12,6 +12,7 @@ from pydantic import NonNegativeFloat, PositiveFloat, PositiveInt
 from loadmesh.arrays import Floats, Ints
 from loadmesh.solvers.choose_k import by_peaks, by_sweep
 from loadmesh.solvers.dbscan import MIN_SAMPLES, reachability
+from loadmesh.solvers.density_peaks import SAMPLE as PEAKS_SAMPLE
 from loadmesh.solvers.em import em, ridge_for, start_from
 from loadmesh.solvers.kmeans import partition, restarts
 from loadmesh.solvers.points import sample
@@ -66,13 +67,14 @@ def _start(points: Floats, k: int | None, rng: np.random.Generator, options: Opt
         return start._replace(choice=Choice.given(k))
     if not k and start.choice.k > 1 and sure:
         return start
-    some = sample(points, max(FALLBACK_SAMPLE, k or 0), rng)
-    min_size = options.min_size * len(some) / len(points)
-    if not k and (peaks := by_peaks(some, rng, min_size)):
+    few = points if k else sample(points, PEAKS_SAMPLE, rng)
+    if not k and (peaks := by_peaks(few, rng, options.min_size * len(few) / len(points))):
         choice, labels = peaks
         if choice.k == start.choice.k:
             return start
-        return _Start(choice._replace(note=f"DBSCAN's count depends on its radius. {choice.note}"), some, labels)
+        return _Start(choice._replace(note=f"DBSCAN's count depends on its radius. {choice.note}"), few, labels)
+    some = sample(points, max(FALLBACK_SAMPLE, k or 0), rng)
+    min_size = options.min_size * len(some) / len(points)
     choice = Choice.given(k) if k else by_sweep(some, rng, min_size)
     note = f"DBSCAN finds no {k or 'clearly separate'} clusters, so EM starts from k-means. {choice.note}"
     best = partition(restarts(some, choice.k, rng, 10, min_size=min_size))

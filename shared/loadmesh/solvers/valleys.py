@@ -14,17 +14,21 @@ _FROM, _TO = np.triu_indices(len(_GRID), 1)
 _WIDTHS = np.array([0.4, 0.7, 1.0, 1.5])
 
 
-def _project(group: Floats, line: Floats, towards_other: int) -> Floats:
-    """Sorted places on the line, less each point's own pull on it, which in many dimensions fakes a gap."""
-    offsets = group - group.mean(axis=0)
-    pull = np.einsum("ij,ij->i", offsets, offsets) / len(group)
-    return np.sort(np.einsum("ij,j->i", group, line) + towards_other * pull)
+class _Group:
+    def __init__(self, points: Floats) -> None:
+        self.points, self.mean = points, points.mean(axis=0)
+        offsets = points - self.mean
+        self._pull = np.einsum("ij,ij->i", offsets, offsets) / len(points)
+
+    def along(self, line: Floats, towards_other: int) -> Floats:
+        """Sorted places on the line, less each point's own pull on it, which in many dimensions fakes a gap."""
+        return np.sort(np.einsum("ij,j->i", self.points, line) + towards_other * self._pull)
 
 
-def valley_evidence(a: Floats, b: Floats) -> float:
+def _evidence(a: _Group, b: _Group) -> float:
     """The log-likelihood ratio for the best valley against the weaker of the two hills."""
-    line = b.mean(axis=0) - a.mean(axis=0)
-    sides = [_project(a, line, 1), _project(b, line, -1)]
+    line = b.mean - a.mean
+    sides = [a.along(line, 1), b.along(line, -1)]
     tops = np.array([side[len(side) // 2] for side in sides])
     span = tops[1] - tops[0]
     if not span > 0:
@@ -49,8 +53,8 @@ def merge_unparted(points: Floats, groups: Ints, uphill: Ints, needed: float) ->
     A group is tested against the one `uphill` of it, and then against the two with the nearest means. Group
     0 is the top. Later groups go first, so that a hill is whole by the time that it is tested.
     """
-    members = {group: points[groups == group] for group in range(len(uphill))}
-    means = np.array([group.mean(axis=0) for group in members.values()])
+    members = {group: _Group(points[groups == group]) for group in range(len(uphill))}
+    means = np.array([group.mean for group in members.values()])
     owners = np.arange(len(uphill))
     untested = set(members)
     parted: set[tuple[int, int]] = set()
@@ -62,11 +66,11 @@ def merge_unparted(points: Floats, groups: Ints, uphill: Ints, needed: float) ->
             into, gone = sorted((group, other))
             if into == gone or other not in members or (into, gone) in parted:
                 continue
-            if valley_evidence(members[into], members[gone]) >= needed:
+            if _evidence(members[into], members[gone]) >= needed:
                 parted.add((into, gone))
                 continue
-            members[into] = np.concatenate([members[into], members.pop(gone)])
-            means[into], means[gone] = members[into].mean(axis=0), np.inf
+            members[into] = _Group(np.concatenate([members[into].points, members.pop(gone).points]))
+            means[into], means[gone] = members[into].mean, np.inf
             owners[owners == gone] = into
             parted = {pair for pair in parted if into not in pair}
             untested = set(members)
