@@ -139,7 +139,8 @@ def main(library, folder):
                 labels = method(points, **job["arguments"])
                 seconds.append(time.perf_counter() - start)
             variant = name.removeprefix(job["work"])
-            np.savez(folder / f"{number}-{library}{variant}.npz", labels=labels, seconds=min(seconds))
+            if labels is not None:  # tslearn gives up if each of its attempts leaves a cluster empty
+                np.savez(folder / f"{number}-{library}{variant}.npz", labels=labels, seconds=min(seconds))
 
 
 if __name__ == "__main__":

@@ -113,6 +113,9 @@ def quality(job, labels):
 
 def row(job, results):
     peers = {name: result for name, result in results.items() if not name.startswith("loadmesh")}
+    if not peers:
+        print(f"{job.work:15} {job.name:44} no peer gave a result", flush=True)
+        return
     fastest = min(peers, key=lambda name: peers[name]["seconds"])
     times = ", ".join(f"{name} {1000 * result['seconds']:.0f}" for name, result in peers.items())
     theirs = quality(job, peers[fastest]["labels"])[1]

@@ -3,6 +3,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from loadmesh.kernels import threads
 from loadmesh.solvers.assignment import Assignment, nearest, sum_of_squares
 from tests.solvers.planted import rng, squares
 
@@ -31,6 +32,23 @@ def test_labels_and_sums_stay_exact_as_the_centres_wander(n, d, k, scale, offset
             assert np.array_equal(assignment.labels[start], labels)
             assert np.array_equal(counts, member.sum(axis=1))
             np.testing.assert_allclose(sums, member @ points, rtol=1e-9, atol=1e-6 * scale)
+
+
+@pytest.mark.parametrize("count", [2, 7])
+def test_threads_that_come_and_go_between_rounds_change_no_bit(monkeypatch, count):
+    def rounds(thread_count):
+        monkeypatch.setattr(threads, "_count", thread_count)
+        random = rng()
+        points, centres = random.normal(size=(6000, 20)), random.normal(size=(3, 9, 20))
+        assignment, seen = Assignment(points, None, 3, 9), []
+        for _ in range(300):
+            centres += 0.05 * random.normal(size=centres.shape)
+            running = np.sort(random.choice(3, random.integers(1, 4), replace=False))
+            counts, sums = assignment.tally(centres, running, more=random.random() < 0.8)
+            seen.append(counts.tobytes() + sums.tobytes())
+        return seen, assignment.labels.tobytes()
+
+    assert rounds(count) == rounds(1)
 
 
 def test_a_call_too_close_for_float32_is_decided_in_float64():

@@ -9,8 +9,8 @@ from loadmesh.kernels.blocks import aligned, cloud, middle, round_up
 from loadmesh.kernels.recentre import best_start
 from loadmesh.kernels.seeding import plus_plus
 from loadmesh.kernels.threads import over_chunks
-from loadmesh.solvers.assignment import sum_of_squares
 from loadmesh.solvers.assignment import nearest as nearest
+from loadmesh.solvers.assignment import sum_of_squares
 from loadmesh.solvers.lloyd import Fit, Tally, lloyd
 from loadmesh.solvers.points import sample_rows
 
