@@ -43,7 +43,9 @@ class Assignment:
         self._travelled = np.zeros((starts, k))
         self._centres = np.full((starts, k, d), np.nan)
         # Equal chunks in a multiple of four share out evenly, whatever the number of starts.
-        chunks = round_up(n // CHUNK + 1, 4) if n > CHUNK // 4 else 1
+        self._work = n * (k + 8) * (d + 8)
+        is_small = n <= CHUNK // 4 and (n < 1024 or self._work < _WORK_PER_ASSISTANT)
+        chunks = 1 if is_small else round_up(n // CHUNK + 1, 4)
         self._sums = aligned(starts, chunks, k, round_up(d) + 8, dtype=np.float64)
         self._running, self._board = np.zeros(starts, np.int64), aligned(PLACES, dtype=np.int64)
         self._assign = self._with_scratch()
@@ -54,10 +56,9 @@ class Assignment:
 
         `more` keeps the other threads ready for a call that is about to follow.
         """
-        n, d = self._points.shape
-        k = centres.shape[1]
+        k, d = centres.shape[1:]
         advance(centres, running, self._centres, self._travelled)
-        work = len(running) * n * (k + 8) * (d + 8)
+        work = len(running) * self._work
         wanted = min(thread_count(), work // _WORK_PER_ASSISTANT + 1, len(running) * self._sums.shape[1]) - 1
         self._running[: len(running)] = running
         self._board[EXPECTED] = True

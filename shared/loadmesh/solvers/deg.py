@@ -4,6 +4,8 @@ Where no count holds for half of the radii, density peaks settle it. Households 
 neither finds anything; K and the start then come from k-means.
 """
 
+from collections.abc import Callable
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
@@ -37,7 +39,7 @@ class Options(SolverOptions):
 class _Start(NamedTuple):
     choice: Choice
     points: Floats
-    labels: Ints
+    labels: Callable[[], Ints]  # on demand, as DBSCAN's are often not used
     radius: float | None = None
     ridge: Floats | float = 0.0  # on top of the usual
 
@@ -55,10 +57,9 @@ def _by_dbscan(points: Floats, k: int | None, rng: np.random.Generator, options:
         radius, share = reach.radius(k)
         # On a line, chance leaves gaps at most radii.
         sure = share >= SURE_SHARE and points.shape[1] > 1
-    labels = reach.labels(radius, reach.smallest)
-    count = int(labels.max()) + 1
+    count = reach.clusters(radius, reach.smallest)
     choice = Choice(count, "dbscan", f"DBSCAN finds {count} clusters at radius {radius:.3g}.")
-    return _Start(choice, reach.points, labels, radius), sure
+    return _Start(choice, reach.points, partial(reach.labels, radius, reach.smallest), radius), sure
 
 
 def _start(points: Floats, k: int | None, rng: np.random.Generator, options: Options) -> _Start:
@@ -72,7 +73,7 @@ def _start(points: Floats, k: int | None, rng: np.random.Generator, options: Opt
         choice, labels = peaks
         if choice.k == start.choice.k:
             return start
-        return _Start(choice._replace(note=f"DBSCAN's count depends on its radius. {choice.note}"), few, labels)
+        return _Start(choice._replace(note=f"DBSCAN's count depends on its radius. {choice.note}"), few, lambda: labels)
     some = sample(points, max(FALLBACK_SAMPLE, k or 0), rng)
     min_size = options.min_size * len(some) / len(points)
     choice = Choice.given(k) if k else by_sweep(some, rng, min_size)
@@ -80,14 +81,14 @@ def _start(points: Floats, k: int | None, rng: np.random.Generator, options: Opt
     best = partition(restarts(some, choice.k, rng, 10, min_size=min_size))
     # In one blob, directions with almost no variance would otherwise decide the likelihood, and the segments.
     ridge = BLOB_RIDGE * np.square(some - best.centres[best.labels]).mean(axis=0)
-    return _Start(choice._replace(note=note), some, best.labels, ridge=ridge)
+    return _Start(choice._replace(note=note), some, lambda: best.labels, ridge=ridge)
 
 
 def fit(points: Floats, k: int | None, rng: np.random.Generator, options: Options) -> Found:
     start = _start(points, k, rng, options)
     many = np.asarray(sample(points, max(SEARCH_SAMPLE, k or 0), rng), np.float64)
     ridge = ridge_for(points) + start.ridge
-    estimate = em(many, start_from(start.points, start.labels, ridge), ridge, options.tol, options.max_iter)
+    estimate = em(many, start_from(start.points, start.labels(), ridge), ridge, options.tol, options.max_iter)
     iterations = len(estimate.history)
     if len(many) < len(points):
         estimate = em(points, estimate.mixture, ridge, options.tol, FINISHING_STEPS)
