@@ -2,7 +2,7 @@
 
 The published swarm starts at random points, and often ends far from the optimum when clusters are many. The
 refined form starts by k-means++, lets particles keep their re-centred positions, and mutates the best.
-It stops early if nearly all starts reach one optimum, or the best has long stopped improving.
+It stops once the best has stopped improving, and the sooner the more starts reached that optimum by themselves.
 """
 
 from typing import Literal
@@ -86,7 +86,7 @@ def _swarm(
     optima: list[tuple[Floats, Floats]] = []
     champion: Partition | None = None
     scored: Fit | None = None
-    last_gain = 0
+    last_step = PATIENCE
     for step, inertia in enumerate(np.linspace(*INERTIA, options.max_iter)):
         scored = converge(points, positions, max_rounds=1, after=scored)
         errors = np.where(scored.counts.min(axis=1) < min_size, 2 * scored.errors, scored.errors)
@@ -105,9 +105,12 @@ def _swarm(
             optima.append((fit.centres, fit.errors))
             previous, champion = champion, better_of([partition(fit), *filter(None, [champion])], min_size)
             near = champion.error * (1 + SAME_OPTIMUM)
-            last_gain = step if previous and previous.error > near else last_gain
-            unanimous = step == 0 and np.mean(fit.errors <= near) > 0.9
-            if unanimous or step - last_gain >= PATIENCE:
+            if previous is None:
+                agreeing = np.mean(fit.errors <= near)
+                last_step = 0 if agreeing > 0.9 else MUTATE_EVERY if agreeing > 0.5 else PATIENCE
+            elif previous.error > near:
+                last_step = step + PATIENCE
+            if step >= last_step:
                 break
             own_best[leader], own_error[leader] = champion.centres, champion.error
 
