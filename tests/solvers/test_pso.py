@@ -25,6 +25,15 @@ def test_the_published_swarm_does_as_well_with_few_clusters_and_worse_with_many(
     assert excess(shape("D31")[0], 31) > 0.05
 
 
+def test_many_clusters_in_many_features_are_all_found():
+    random = rng()
+    truth = random.integers(0, 60, 6000)
+    points = 1.5 * random.normal(size=(60, 60))[truth] + random.normal(size=(6000, 60))
+    for seed in range(3):
+        found = solve("pso", points, 60, rng(seed)).labels
+        assert variances(points, found).sum() < 1.001 * variances(points, truth).sum()
+
+
 def test_silhouette_finds_k():
     solution = solve("pso", types(500, 5, apart=14)[0], None, rng())
     assert (solution.k, solution.k_source) == (5, "silhouette")

@@ -56,17 +56,24 @@ def _by_silhouette(points: Floats, rng: np.random.Generator, min_size: float) ->
 
 
 def _mutants(points: Floats, best: Partition, rng: np.random.Generator, min_size: float) -> Fit:
-    """Move one centre, likelier one that is cheap to merge away, to a point drawn by squared distance."""
+    """Move one centre, likelier one that is cheap to merge away, to a point drawn by squared distance.
+
+    With many features all points lie about as far out, even in a cluster that holds two. So every other mutant
+    draws by how much looser than usual a point's cluster is.
+    """
     k = len(best.centres)
     count = min(4 + k // 2, 16)
     apart = np.square(best.centres[:, None] - best.centres).sum(axis=2) + np.diag(np.full(k, np.inf))
     sizes = best.counts + 1
     merging = (apart / (1 / sizes[:, None] + 1 / sizes)).min(axis=1)
     odds = 1 / (1 + np.argsort(np.argsort(merging)))
-    ladder = np.cumsum(within_squares(points, best.labels, best.centres))
+    squares = within_squares(points, best.labels, best.centres)
+    spreads = np.bincount(best.labels, squares, k) / best.counts.clip(min=1)
+    ladders = np.cumsum(squares), np.cumsum((spreads - np.median(spreads)).clip(min=0)[best.labels])
+    targets = [np.searchsorted(ladders[i % 2], rng.random() * ladders[i % 2][-1]) for i in range(count)]
     starts = np.repeat(best.centres[None], count, axis=0)
     moved = rng.choice(k, count, p=odds / odds.sum())
-    starts[np.arange(count), moved] = points[np.searchsorted(ladder, rng.random(count) * ladder[-1])]
+    starts[np.arange(count), moved] = points[targets]
     return converge(points, starts, min_size=min_size)
 
 
