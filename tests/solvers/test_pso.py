@@ -28,7 +28,7 @@ def test_the_published_swarm_does_as_well_with_few_clusters_and_worse_with_many(
 def test_many_clusters_in_many_features_are_all_found():
     random = rng()
     truth = random.integers(0, 60, 6000)
-    points = 1.5 * random.normal(size=(60, 60))[truth] + random.normal(size=(6000, 60))
+    points = random.normal(size=(60, 80))[truth] + random.normal(size=(6000, 80))
     for seed in range(3):
         found = solve("pso", points, 60, rng(seed)).labels
         assert variances(points, found).sum() < 1.001 * variances(points, truth).sum()
