@@ -58,8 +58,9 @@ def _by_silhouette(points: Floats, rng: np.random.Generator, min_size: float) ->
 def _mutants(points: Floats, best: Partition, rng: np.random.Generator, min_size: float) -> Fit:
     """Move one centre, likelier one that is cheap to merge away, to a point drawn by squared distance.
 
-    With many features all points lie about as far out, even in a cluster that holds two. So every other mutant
-    draws by how much looser than usual a point's cluster is.
+    With many features all points lie about as far out, even in a cluster that holds two, and a centre put on one
+    wins no other. So every other mutant draws by how much looser than usual a point's cluster is, and goes only
+    a little way from that cluster's centre, which halves it.
     """
     k = len(best.centres)
     count = min(4 + k // 2, 16)
@@ -73,7 +74,8 @@ def _mutants(points: Floats, best: Partition, rng: np.random.Generator, min_size
     targets = [np.searchsorted(ladders[i % 2], rng.random() * ladders[i % 2][-1]) for i in range(count)]
     starts = np.repeat(best.centres[None], count, axis=0)
     moved = rng.choice(k, count, p=odds / odds.sum())
-    starts[np.arange(count), moved] = points[targets]
+    own, reach = best.centres[best.labels[targets]], np.resize([1, 0.1], count)[:, None]
+    starts[np.arange(count), moved] = own + reach * (points[targets] - own)
     return converge(points, starts, min_size=min_size)
 
 
