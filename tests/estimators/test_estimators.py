@@ -8,6 +8,7 @@ from sklearn.pipeline import make_pipeline
 from sklearn.utils.estimator_checks import parametrize_with_checks
 
 import loadmesh
+from loadmesh.errors import InputError
 from tests.solvers.planted import rng, types
 
 CLASSES = [
@@ -62,3 +63,9 @@ def test_deg_recovers_the_mixture():
     assert model.weights_[0] == pytest.approx(len(own) / 4000)
     np.testing.assert_allclose(model.covariances_[0], np.cov(own.T), atol=0.01)
     assert model.score(points) == pytest.approx(model.details_["log_likelihood"], abs=1e-3)
+
+
+@pytest.mark.parametrize("k", [0, -1])
+def test_a_count_below_one_is_refused(k):
+    with pytest.raises(InputError, match="from 1 up"):
+        loadmesh.KMeans(k).fit(np.eye(5))

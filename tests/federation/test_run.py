@@ -7,9 +7,10 @@ from sklearn.decomposition import PCA
 from sklearn.metrics import adjusted_rand_score
 
 from loadmesh.consensus.totals import Quantity
-from loadmesh.errors import InputError
+from loadmesh.errors import InputError, LoadmeshError
 from loadmesh.features.profiles import make_profiles
 from loadmesh.features.vectors import INDICES, vectors
+from loadmesh.federation import run
 from loadmesh.solvers.kmeans import nearest
 from loadmesh.solvers.lloyd import Tally, lloyd
 from tests.data import loads
@@ -39,6 +40,14 @@ def best_pooled_error(floor):
 def excess_error(model, floor=5):
     features = pooled(model, london())
     return np.square(features - model.centres[nearest(features, model.centres)]).sum() / best_pooled_error(floor) - 1
+
+
+@pytest.mark.parametrize("damage", [{"centres": np.zeros((2, 4, 400))}, {"neighbours": {3: np.zeros((3, 5))}}])
+def test_starts_that_do_not_fit_the_basis_are_the_leaders_fault(monkeypatch, damage):
+    planned = run.plan_starts
+    monkeypatch.setattr(run, "plan_starts", lambda *given: planned(*given).model_copy(update=damage))
+    with pytest.raises(LoadmeshError, match="leading site shared centres"):
+        Federation.of(london()[:2]).fit(k=4)
 
 
 @pytest.mark.parametrize(("floor", "allowed"), [(5, 0.0025), (1, 0.0005)])

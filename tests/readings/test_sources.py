@@ -51,13 +51,16 @@ def test_a_linked_subfolder_is_read_once(tmp_path):
         save(tmp_path / name, ["1"])
     (tmp_path / "site" / "more").symlink_to(tmp_path / "share")
     (tmp_path / "share" / "back").symlink_to(tmp_path / "site")
+    save(tmp_path / "other-site" / "c.csv", ["1"])
+    (tmp_path / "site" / "up").symlink_to(tmp_path)
     assert [file.name for file in files(str(tmp_path / "site"))] == ["a.csv", "b.csv"]
 
 
-def test_a_broken_link_is_not_passed_over(tmp_path):
+@pytest.mark.parametrize("name", ["b.csv", "march"])
+def test_a_broken_link_is_not_passed_over(tmp_path, name):
     save(tmp_path / "a.csv", ["1"])
-    (tmp_path / "b.csv").symlink_to(tmp_path / "unmounted" / "b.csv")
-    with pytest.raises(InputError, match=r"b\.csv is a broken link"):
+    (tmp_path / name).symlink_to(tmp_path / "unmounted" / name)
+    with pytest.raises(InputError, match=f"{name} is a broken link"):
         files(str(tmp_path))
 
 

@@ -65,6 +65,12 @@ def test_a_far_outlier_changes_nobody_elses_label():
     assert np.array_equal(nearest(points, points[:5]), squares(points, points[:5]).argmin(axis=1))
 
 
+@pytest.mark.parametrize("width", [4, 400])
+def test_centres_of_another_width_are_refused(width):
+    with pytest.raises(ValueError, match="shape"):
+        nearest(np.zeros((10, 6)), np.zeros((3, width)))
+
+
 def test_a_tie_goes_to_the_first_centre():
     assert nearest(np.zeros((1, 2)), np.array([[5.0, 0], [1, 0], [-1, 0]])).tolist() == [1]
 

@@ -42,6 +42,12 @@ class Checkpoint(Record):
     basis: Basis
     starts: Starts
 
+    def check(self) -> None:
+        """It comes from the leading site."""
+        sets = [self.starts.centres, *(centres[None] for centres in self.starts.neighbours.values())]
+        if not all(centres.ndim == 3 and centres.size and centres.shape[2] == self.basis.width for centres in sets):
+            raise LoadmeshError("The leading site shared centres that do not fit the basis.", code="bad_sum")
+
     def at(self, centres: Floats) -> "Checkpoint":
         return Checkpoint(basis=self.basis, starts=self.starts.model_copy(update={"centres": centres}))
 
@@ -107,6 +113,7 @@ class Run:
         return settled.model_copy(update={"segments": segments, "evidence": evidence})
 
     async def _converge(self, checkpoint: Checkpoint, min_size: int, *, repair: bool = True) -> Model | None:
+        checkpoint.check()
         points = await self.compute(lambda: self.site.cohorts.project(checkpoint.basis, self.adapter))
 
         async def combine(tally: Tally) -> Tally:

@@ -24,6 +24,7 @@ SUFFIXES = (
 )
 PACKED = (".gz", ".bz2", ".zst", ".zip")
 _ASIDE = (".", "_", "~$")
+_SYSTEM_FOLDER = "lost+found"
 _URL = re.compile(r"[A-Za-z][A-Za-z0-9+.-]+://")
 _NOTES = re.compile(r"(readme|licen[cs]e|notes?|changelog)([._ -]|$)", re.IGNORECASE)
 
@@ -121,15 +122,18 @@ def _walk(top: Path) -> list[Path]:
     def refuse(error: OSError) -> None:
         raise InputError(f"{error.filename}: {error.strerror}. Make it readable, or move it out of {top}.")
 
+    if top.name == _SYSTEM_FOLDER:
+        return []
     found, seen = [], set()
     for folder, below, names in os.walk(top, onerror=refuse, followlinks=True):
-        if (real := Path(folder).resolve()) in seen:
+        # A link to a folder above would bring in whatever lies beside the data, such as another site's.
+        if (real := Path(folder).resolve()) in seen or real in top.resolve().parents:
             below.clear()
             continue
         seen.add(real)
-        below[:] = sorted(name for name in below if not name.startswith(_ASIDE) and name != "lost+found")
+        below[:] = sorted(name for name in below if not name.startswith(_ASIDE) and name != _SYSTEM_FOLDER)
         found += [Path(folder, name) for name in names if not _is_aside(Path(name))]
     for file in found:
-        if holds_data(Path(file.name)) and not file.is_file():
+        if (holds_data(Path(file.name)) and not file.is_file()) or not file.exists():
             raise InputError(f"{file} is a broken link, or no ordinary file. Mend it, or move it out of {top}.")
     return sorted(found)

@@ -42,9 +42,9 @@ class Assignment:
         self._due = np.zeros((starts, n), np.float32)
         self._travelled = np.zeros((starts, k))
         self._centres = np.full((starts, k, d), np.nan)
-        # Equal chunks in a multiple of four share out evenly, whatever the number of starts.
         self._work = n * (k + 8) * (d + 8)
         is_small = n <= CHUNK // 4 and (n < 1024 or self._work < _WORK_PER_ASSISTANT)
+        # Equal chunks in a multiple of four share out evenly, whatever the number of starts.
         chunks = 1 if is_small else round_up(n // CHUNK + 1, 4)
         self._sums = aligned(starts, chunks, k, round_up(d) + 8, dtype=np.float64)
         self._running, self._board = np.zeros(starts, np.int64), aligned(PLACES, dtype=np.int64)
@@ -56,6 +56,8 @@ class Assignment:
 
         `more` keeps the other threads ready for a call that is about to follow.
         """
+        if centres.shape != self._centres.shape:  # the kernels check no bounds
+            raise ValueError(f"the centres have the shape {centres.shape}, not {self._centres.shape}")
         k, d = centres.shape[1:]
         advance(centres, running, self._centres, self._travelled)
         work = len(running) * self._work

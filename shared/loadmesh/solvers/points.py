@@ -47,7 +47,7 @@ def check_k(points: Floats, k: int) -> None:
 def count_distinct(points: Floats, enough: int) -> int:
     """The number of different rows, counted no further than `enough`."""
     seen: set[bytes] = set()
-    step = min(2 * enough, 256)
+    step = min(2 * max(enough, 1), 256)
     for first in range(0, len(points), step):
         # Adding zero turns −0.0 into 0.0.
         seen.update(row.tobytes() for row in points[first : first + step] + 0.0)
