@@ -8,7 +8,7 @@ import ctypes
 import os
 import sys
 from collections import deque
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import suppress
 from functools import cache
@@ -49,6 +49,13 @@ def beside(work: Callable[..., None], *arguments: object) -> Future[None]:
     return _pool(_count - 1).submit(run, _cpu())
 
 
+def recall(started: Iterable[Future[None]]) -> None:
+    """Withdraw the work from `beside` that has not begun, and wait for the rest."""
+    for work in started:
+        if not work.cancel():
+            work.result()
+
+
 def in_parallel(work: Callable[[T], R], items: Sequence[T]) -> list[R]:
     """`[work(item) for item in items]`, and so also the first item's error if several fail.
 
@@ -74,9 +81,7 @@ def in_parallel(work: Callable[[T], R], items: Sequence[T]) -> list[R]:
         take()
     finally:
         todo.clear()
-        for other in others:
-            if not other.cancel():
-                other.result()
+        recall(others)
     if errors:
         raise errors[min(errors)]
     return [results[place] for place in range(len(items))]

@@ -13,7 +13,7 @@ from loadmesh.kernels.blocks import aligned, middle, round_up
 from loadmesh.kernels.board import EXPECTED, PLACES
 from loadmesh.kernels.simd import LANES
 from loadmesh.kernels.tally import advance, collect
-from loadmesh.kernels.threads import beside, over_chunks, thread_count
+from loadmesh.kernels.threads import beside, over_chunks, recall, thread_count
 
 CHUNK = 16_384
 # Multiplications in a round that pay for starting another thread.
@@ -78,9 +78,7 @@ class Assignment:
     def _dismiss(self) -> None:
         """Wait for them, so that this memory is free again before the next assignment asks for its own."""
         self._board[EXPECTED] = False
-        for assistant, _ in self._assistants.values():
-            if not assistant.cancel():
-                assistant.result()
+        recall(assistant for assistant, _ in self._assistants.values())
 
     def _with_scratch(self) -> Callable[[int], None]:
         """The kernel on this state, for one thread."""

@@ -62,18 +62,22 @@ def _by_dbscan(points: Floats, k: int | None, rng: np.random.Generator, options:
     return _Start(choice, reach.points, partial(reach.labels, radius, reach.smallest), radius), sure
 
 
+def _by_peaks(points: Floats, rng: np.random.Generator, options: Options) -> _Start | None:
+    some = sample(points, PEAKS_SAMPLE, rng)
+    if not (peaks := by_peaks(some, rng, options.min_size * len(some) / len(points))):
+        return None
+    choice, labels = peaks
+    return _Start(choice._replace(note=f"DBSCAN's count depends on its radius. {choice.note}"), some, lambda: labels)
+
+
 def _start(points: Floats, k: int | None, rng: np.random.Generator, options: Options) -> _Start:
     start, sure = _by_dbscan(points, k, rng, options)
     if k and start.choice.k == k:
         return start._replace(choice=Choice.given(k))
     if not k and start.choice.k > 1 and sure:
         return start
-    few = points if k else sample(points, PEAKS_SAMPLE, rng)
-    if not k and (peaks := by_peaks(few, rng, options.min_size * len(few) / len(points))):
-        choice, labels = peaks
-        if choice.k == start.choice.k:
-            return start
-        return _Start(choice._replace(note=f"DBSCAN's count depends on its radius. {choice.note}"), few, lambda: labels)
+    if not k and (counted := _by_peaks(points, rng, options)):
+        return start if counted.choice.k == start.choice.k else counted
     some = sample(points, max(FALLBACK_SAMPLE, k or 0), rng)
     min_size = options.min_size * len(some) / len(points)
     choice = Choice.given(k) if k else by_sweep(some, rng, min_size)
