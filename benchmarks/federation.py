@@ -15,8 +15,8 @@ import pyarrow.parquet as pq
 from sklearn.cluster import KMeans, kmeans_plusplus
 
 from benchmarks.bare_mesh import bare_round_seconds
-from loadmesh.solvers.kmeans import nearest
-from loadmesh_cli.synthetic import City, generate_load, write_readings
+from loadmesh.solvers.kmeans.assignment import nearest
+from loadmesh_cli.simulation.synthetic import City, generate_load, write_readings
 from tests.data import real
 from tests.services import LOADMESH, Deployment, loadmesh
 

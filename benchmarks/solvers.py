@@ -159,7 +159,7 @@ def compare(todo, python):
 
 
 def on_a_million(solver, options, separated):
-    from loadmesh.solvers.density_peaks import find_peaks
+    from loadmesh.solvers.peaks.counting import find_peaks
     from loadmesh.solvers.registry import solve
 
     points, rng = planted(1_000_000, 12, 8, separated)[0], np.random.default_rng(0)

@@ -2,13 +2,13 @@
 
 from dataclasses import replace
 
+from loadmesh.analysis.in_process import InProcessFederation
 from loadmesh.features.profiles import make_profiles
 from loadmesh.federation.contribution import to_features
 from loadmesh.federation.reference import publish_reference
 from loadmesh.federation.snapshot import take_snapshot
-from loadmesh.local.federation import InProcessFederation
-from loadmesh.settings import FitSettings
-from loadmesh.solvers.kmeans import nearest
+from loadmesh.model.fit_settings import FitSettings
+from loadmesh.solvers.kmeans.assignment import nearest
 
 
 def profiles_of(load):

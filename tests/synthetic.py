@@ -3,7 +3,7 @@
 import numpy as np
 
 from loadmesh.features.profiles import make_profiles
-from loadmesh_cli.synthetic import FIRST_DAY, City, generate_load, write_readings
+from loadmesh_cli.simulation.synthetic import FIRST_DAY, City, generate_load, write_readings
 
 
 def hourly_load(customers=100, seed=0, days=14, **city):

@@ -9,10 +9,10 @@ from typing import Any
 import httpx
 from pydantic import ValidationError
 
-from loadmesh import codes
 from loadmesh.errors import InputError, LoadmeshError
-from loadmesh.model import Model
-from loadmesh.run_summary import RunSummary
+from loadmesh.model import codes
+from loadmesh.model.record import Model
+from loadmesh.model.run_summary import RunSummary
 from loadmesh.wire.addresses import is_loopback
 from loadmesh.wire.operator import OperatorCredentials, default_path
 
@@ -83,21 +83,21 @@ class Client:
     def post(self, path: str, body: Any = None) -> Any:
         return self._parsed(self.request("POST", path, body))
 
-    def follow(self, run_id: int, tell: Callable[[str], None], between: Callable[[], None] = lambda: None) -> Any:
+    def follow(self, run_id: int, tell: Callable[[Any], None], between: Callable[[], None] = lambda: None) -> Any:
         """Wait for a run to end, telling its events as they come. The coordinator bounds how long that takes."""
         told = 0
         while True:
             run = self.get(f"/runs/{run_id}", wait=0.5)
             between()
             for event in run["events"][told:]:
-                tell(event["text"])
+                tell(event)
             told = len(run["events"])
             if run["finished_at"]:
                 return run
 
     def result(self, version: int | str = "latest") -> tuple[Model, RunSummary]:
-        model = Model.model_validate_json(self.request("GET", f"/models/{version}").content)
-        return model, RunSummary.model_validate(self.get(f"/models/{model.version}/summary"))
+        model = Model.parse(self.request("GET", f"/models/{version}").content, "The coordinator's model")
+        return model, RunSummary.parse(self.request("GET", f"/models/{model.version}/summary").content, "Its summary")
 
     def report(self, version: int) -> str:
         return self.request("GET", f"/models/{version}/report").text

@@ -8,8 +8,9 @@ from typing import Annotated
 
 import typer
 
-from loadmesh.errors import InputError, LoadmeshError
-from loadmesh_cli import classify, cluster, compare, demo, inspect, operator, services, simulate
+from loadmesh.errors import InputError, LoadmeshError, spell_options
+from loadmesh_cli.commands import classify, cluster, compare, coordinator, demo, inspect, node, operator, simulate
+from loadmesh_cli.options.spelling import as_flag
 
 app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False)
 
@@ -21,7 +22,7 @@ def _add(panel: str, *commands: Callable[..., None]) -> None:
 
 _add("Try a federation on this machine", demo.demo, simulate.simulate, demo.generate)
 _add("One site's data", inspect.inspect, cluster.cluster, compare.compare, classify.classify)
-_add("Services", services.coordinator, services.node)
+_add("Services", coordinator.coordinator, node.node)
 _add("Operate a federation", *operator.COMMANDS)
 
 
@@ -50,7 +51,8 @@ def set_library_defaults() -> None:
 
 def main() -> None:
     set_library_defaults()
-    notices = logging.getLogger("loadmesh.kernels")
+    spell_options(as_flag)
+    notices = logging.getLogger("loadmesh.compute")
     notices.addHandler(logging.StreamHandler())
     notices.setLevel(logging.INFO)
     notices.propagate = False

@@ -11,9 +11,9 @@ from datetime import timedelta
 
 from pydantic import TypeAdapter
 
-from loadmesh import codes
 from loadmesh.consensus.topology import Topology
-from loadmesh.model import Model
+from loadmesh.model import codes
+from loadmesh.model.record import Model
 from loadmesh.wire import PROTOCOL
 from loadmesh.wire.v1 import control_pb2 as pb
 from loadmesh_coordinator.history import stamped, summarise

@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 
-from loadmesh import codes
+from loadmesh.model import codes
 from loadmesh.wire.v1.control_pb2 import Progress
 from loadmesh_coordinator.records import Attempt
 from loadmesh_coordinator.roster import Contact

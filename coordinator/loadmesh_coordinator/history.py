@@ -1,7 +1,7 @@
 """How a model version came about, from the runs behind it."""
 
-from loadmesh.model import Model
-from loadmesh.run_summary import RunSummary
+from loadmesh.model.record import Model
+from loadmesh.model.run_summary import RunSummary
 from loadmesh_coordinator.records import Run
 from loadmesh_coordinator.store import LAST, Store
 

@@ -4,7 +4,7 @@ from collections.abc import Collection, Mapping, Sequence
 
 from loadmesh.consensus.schedule import plan_schedule
 from loadmesh.consensus.topology import Disconnected, Link, Topology, build_graph
-from loadmesh.model import Model
+from loadmesh.model.record import Model
 from loadmesh.wire.v1 import control_pb2 as pb
 from loadmesh_coordinator.records import Attempt, Member, Plan, PlannedMember, Run
 from loadmesh_coordinator.roster import Contact

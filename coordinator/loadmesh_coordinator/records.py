@@ -7,13 +7,14 @@ from pydantic import ConfigDict, Field, model_validator
 
 from loadmesh.consensus.shapes import Shape
 from loadmesh.limits import MAX_SITES
-from loadmesh.run_summary import Join
-from loadmesh.settings import FitSettings
-from loadmesh.site_names import SiteName
+from loadmesh.model.fit_settings import FitSettings
+from loadmesh.model.run_summary import Join
 from loadmesh.stored import Record
+from loadmesh.wire.site_names import SiteName
 
 Link = tuple[SiteName, SiteName]
 Stage = Literal["fit", "reference", "assess", "settle"]
+EventCode = Literal["opened", "ready", "note"]
 Role = Literal["admin", "read-only"]
 # FastAPI needs the validator of a request's body to be built beforehand.
 REQUEST = ConfigDict(extra="forbid", defer_build=False)
@@ -90,6 +91,7 @@ class Attempt(Record):
 class Event(Record):
     time: datetime
     text: str
+    code: EventCode = Field("note", description="All but a note are routine")
 
 
 class Run(Record):

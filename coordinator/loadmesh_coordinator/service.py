@@ -8,10 +8,10 @@ import sqlite3
 from collections.abc import Callable
 from datetime import UTC, datetime, timedelta
 
-from loadmesh.state_lock import holding
 from loadmesh.wire import addresses, tls
 from loadmesh.wire.certificates import COORDINATOR_HOST, DER, key_to_pem, new_key, renewal_time
 from loadmesh.wire.operator import OperatorCredentials
+from loadmesh.wire.service.state_lock import holding
 from loadmesh.wire.v1 import control_pb2 as pb
 from loadmesh.wire.v1.control_pb2_grpc import add_ControlServicer_to_server, add_EnrolmentServicer_to_server
 from loadmesh_coordinator.api.app import make_app

@@ -5,8 +5,8 @@ from typing import Self
 
 from pydantic import Field, model_validator
 
-from loadmesh.service_settings import ServiceSettings
 from loadmesh.wire.addresses import Address, HostOrAddress
+from loadmesh.wire.service.service_settings import ServiceSettings
 
 
 class CoordinatorSettings(ServiceSettings):

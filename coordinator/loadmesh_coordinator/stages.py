@@ -14,15 +14,15 @@ from typing import NamedTuple
 import numpy as np
 from pydantic import ValidationError
 
-from loadmesh import codes
 from loadmesh.consensus.topology import Topology
 from loadmesh.errors import InputError
-from loadmesh.model import Model
-from loadmesh.run_summary import Join
+from loadmesh.model import codes
+from loadmesh.model.record import Model
+from loadmesh.model.run_summary import Join
 from loadmesh.wire.v1.control_pb2 import Progress
 from loadmesh_coordinator.faults import Faults, diagnose, progress_of
 from loadmesh_coordinator.planning import make_plan, reachable_sites
-from loadmesh_coordinator.records import Attempt, Event, Member, Run, Stage
+from loadmesh_coordinator.records import Attempt, Event, EventCode, Member, Run, Stage
 from loadmesh_coordinator.roster import Contact
 from loadmesh_coordinator.store import Draft
 
@@ -109,7 +109,11 @@ class Stages:
         if run.retries > MAX_RETRIES or run.attempts >= MAX_ATTEMPTS:
             return self._fail(Step(run, step.draft), f"Gave up after {run.attempts} attempts.", "gave_up")
         attempt = Attempt(id=run.id * (MAX_ATTEMPTS + 1) + run.attempts + 1, sites=sites, opened_at=self.now)
-        run = self._noting(run, f"Opened attempt {run.attempts + 1} ({run.stage}) with {len(sites)} of the sites")
+        run = self._noting(
+            run,
+            f"Opened attempt {run.attempts + 1} ({run.stage}) with {len(sites)} of the sites",
+            code="note" if run.attempts else "opened",
+        )
         return Step(run.changed(attempt=attempt, attempts=run.attempts + 1), step.draft)
 
     def _plan(self, step: Step, attempt: Attempt, progress: Mapping[str, Progress]) -> Step:
@@ -119,7 +123,11 @@ class Stages:
             )
         except InputError as error:
             return self._fail(step, str(error), error.code)
-        run = self._noting(step.run, "Resumed from the last centres" if plan.resume else "All sites are ready")
+        run = (
+            self._noting(step.run, "Resumed from the last centres")
+            if plan.resume
+            else self._noting(step.run, "All sites are ready", code="ready")
+        )
         return Step(run.changed(attempt=attempt.model_copy(update={"plan": plan})), step.draft)
 
     def _retry(self, step: Step, faults: Faults) -> Step:
@@ -211,5 +219,5 @@ class Stages:
         notes = (f"{site} {codes.reason(code)}" for site, code in dropped.items())
         return self._noting(run, *notes).changed(missing=run.missing | dict(dropped))
 
-    def _noting(self, run: Run, *texts: str) -> Run:
-        return run.changed(events=[*run.events, *(Event(time=self.now, text=text) for text in texts)])
+    def _noting(self, run: Run, *texts: str, code: EventCode = "note") -> Run:
+        return run.changed(events=[*run.events, *(Event(time=self.now, text=text, code=code) for text in texts)])

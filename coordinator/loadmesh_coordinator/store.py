@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import NamedTuple, TypeVar
 
 from loadmesh.errors import InputError
-from loadmesh.model import Model
+from loadmesh.model.record import Model
 from loadmesh.stored import Record
 from loadmesh_coordinator.records import ApiToken, AuditEntry, Invitation, Member, ModelVersion, Run
 

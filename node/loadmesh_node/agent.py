@@ -5,7 +5,7 @@ import contextlib
 from collections.abc import AsyncIterator, Callable
 
 from loadmesh.consensus.masks import MaskKey
-from loadmesh.model import Model
+from loadmesh.model.record import Model
 from loadmesh.wire import PROTOCOL
 from loadmesh.wire.v1 import control_pb2 as pb
 from loadmesh_node.attempt import Attempt, Carrier, log_failure

@@ -14,7 +14,7 @@ from loadmesh.federation.reference import publish_reference
 from loadmesh.federation.run import Checkpoint, LazyCheckpoint, Run
 from loadmesh.stored import Record
 from loadmesh.wire.v1 import control_pb2 as pb
-from loadmesh_node.links import TICK_SECONDS, Links
+from loadmesh_node.network.links import TICK_SECONDS, Links
 from loadmesh_node.task import Prepared, SiteWork, Task
 
 log = logging.getLogger(__name__)

@@ -9,14 +9,14 @@ from contextlib import AsyncExitStack
 import grpc
 
 from loadmesh.errors import LoadmeshError
-from loadmesh.state_lock import holding
 from loadmesh.wire import addresses, tls
 from loadmesh.wire.certificates import COORDINATOR_HOST
+from loadmesh.wire.service.state_lock import holding
 from loadmesh.wire.v1.control_pb2_grpc import ControlStub
 from loadmesh_node.agent import Agent
 from loadmesh_node.attempt import log_failure
-from loadmesh_node.enrolment import Enrolment
-from loadmesh_node.mesh import Mesh
+from loadmesh_node.network.enrolment import Enrolment
+from loadmesh_node.network.mesh import Mesh
 from loadmesh_node.settings import NodeSettings
 from loadmesh_node.site import Site
 from loadmesh_node.state import NodeState

@@ -6,30 +6,24 @@ from typing import Annotated, Any
 from pydantic import BeforeValidator, Field, SecretStr
 from pydantic_settings import NoDecode
 
+from loadmesh.features.definition import WEEKEND, Weekday
 from loadmesh.federation.checks import Check
 from loadmesh.limits import DEFAULT_MIN_COHORT
+from loadmesh.model.fit_settings import SegmentCount, SolverName
 from loadmesh.readings.options import ReadOptions
-from loadmesh.service_settings import ServiceSettings
-from loadmesh.settings import WEEKEND, SegmentCount, SolverName, Weekday
-from loadmesh.wire.addresses import Address, HostOrAddress
+from loadmesh_node.network.network_settings import NetworkSettings
 
 
 def _words(value: Any) -> Any:
     return value.replace(",", " ").lower().split() if isinstance(value, str) else value
 
 
-class NodeSettings(ServiceSettings):
+class NodeSettings(NetworkSettings):
     data: str = Field(repr=False)
     token: SecretStr | None = None
     token_file: Path | None = None
     state: Path = Path("loadmesh-node")
     out: Path | None = None
-
-    listen: Address = "0.0.0.0:7402"
-    advertise: HostOrAddress | None = None
-    coordinator: HostOrAddress | None = None
-    enrol: HostOrAddress | None = None
-    monitor: Address | None = None
 
     min_cohort: int = Field(DEFAULT_MIN_COHORT, ge=1)
     solver: SolverName | None = None

@@ -9,6 +9,7 @@ from typing import TypeVar
 
 import numpy as np
 
+from loadmesh.analysis.labels import Labels, label_load
 from loadmesh.errors import InputError
 from loadmesh.features.profiles import Profiles
 from loadmesh.features.tca import Adapter
@@ -17,11 +18,10 @@ from loadmesh.federation.contribution import OwnFeatures, cluster_locally, contr
 from loadmesh.federation.reference import Reference
 from loadmesh.federation.snapshot import Snapshot
 from loadmesh.federation.transfer import Newcomer
-from loadmesh.labels import Labels, label_load
-from loadmesh.model import Model
+from loadmesh.model.fit_settings import FitSettings
+from loadmesh.model.record import Model
 from loadmesh.readings.sources import fingerprint
-from loadmesh.settings import FitSettings
-from loadmesh.site_files import write_site_files
+from loadmesh.report.site_files import write_site_files
 from loadmesh.wire.v1.control_pb2 import Attempt
 from loadmesh_node.data import SiteData
 from loadmesh_node.settings import NodeSettings

@@ -20,7 +20,7 @@ from loadmesh.federation.change import customers_changed, earlier_rows, hash_ids
 from loadmesh.federation.snapshot import Snapshot, merged_starts, order_by_cohort, require_enough
 from loadmesh.federation.succession import Earlier, succeed
 from loadmesh.files import replacing, write_text
-from loadmesh.model import Model
+from loadmesh.model.record import Model
 from loadmesh.stored import Record
 
 log = logging.getLogger(__name__)

@@ -4,25 +4,23 @@ import contextlib
 import json
 import time
 from pathlib import Path
-from typing import Literal, TextIO, TypeVar
+from typing import TextIO, TypeVar
 
 import numpy as np
-from pydantic import ValidationError
 
+from loadmesh.analysis.labels import Labels
 from loadmesh.arrays import Ints
 from loadmesh.errors import InputError
 from loadmesh.files import replacing, write_text
-from loadmesh.labels import Labels
-from loadmesh.model import Model
-from loadmesh.run_summary import RunSummary
-from loadmesh.stored import Record, explain
+from loadmesh.model.record import Model
+from loadmesh.model.run_summary import RunSummary
+from loadmesh.stored import Versioned
 from loadmesh.wire.certificates import PrivateKey, identity, key_from_pem, key_id, key_to_pem, new_key
 
-R = TypeVar("R", bound=Record)
+R = TypeVar("R", bound=Versioned)
 
 
-class Membership(Record):
-    format_version: Literal[1] = 1
+class Membership(Versioned):
     site: str
     control_address: str
     enrol_address: str
@@ -30,10 +28,9 @@ class Membership(Record):
     certificate: str
 
 
-class Held(Record):
+class Held(Versioned):
     """The site's copy of the last model."""
 
-    format_version: Literal[1] = 1
     model: Model
     summary: RunSummary
 
@@ -103,9 +100,4 @@ class NodeState:
 
     def _read(self, name: str, record: type[R]) -> R | None:
         path = self.folder / name
-        try:
-            return record.model_validate_json(path.read_bytes()) if path.exists() else None
-        except ValidationError as error:
-            raise InputError(
-                f"{path} is damaged or from a newer release ({explain(error)}). Upgrade, or restore it from a backup."
-            ) from None
+        return record.parse(path.read_bytes(), path, "Restore it from a backup.") if path.exists() else None

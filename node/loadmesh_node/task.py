@@ -9,9 +9,9 @@ from loadmesh.features.tca import Adapter
 from loadmesh.federation.checks import Check
 from loadmesh.federation.contribution import Contribution, LocalClusters
 from loadmesh.federation.reference import Reference
-from loadmesh.model import Model
-from loadmesh.run_summary import RunSummary
-from loadmesh.settings import FitSettings
+from loadmesh.model.fit_settings import FitSettings
+from loadmesh.model.record import Model
+from loadmesh.model.run_summary import RunSummary
 from loadmesh.wire.v1 import control_pb2 as pb
 
 T = TypeVar("T")

@@ -12,7 +12,7 @@ _HOMES = {
     "KernelKMeans": "estimators.kkm",
     "LoadFeatures": "estimators.load_features",
     "MinMaxKMeans": "estimators.minmax",
-    "Model": "model",
+    "Model": "analysis.model_file",
     "PSOKMeans": "estimators.pso",
     "TCA": "estimators.tca",
     "read": "readings.reader",

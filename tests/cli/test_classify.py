@@ -1,9 +1,9 @@
 import pytest
 
 from loadmesh.solvers.registry import SOLVERS
+from tests.analysis.commands import run
+from tests.analysis.samples import customer_rows, plant_days, write_plant, write_rows
 from tests.data import real
-from tests.local.commands import run
-from tests.local.samples import customer_rows, plant_days, write_plant, write_rows
 from tests.services import loadmesh, rows
 from tests.synthetic import write_site
 

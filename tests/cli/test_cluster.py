@@ -5,11 +5,11 @@ import numpy as np
 import pyarrow.parquet as pq
 import pytest
 
-from loadmesh.report import attributes
+from loadmesh.report.own import attributes
 from loadmesh.solvers.metrics import agreement
+from tests.analysis.commands import run
+from tests.analysis.samples import customer_rows, plant_days, write_plant, write_rows
 from tests.data import real
-from tests.local.commands import run
-from tests.local.samples import customer_rows, plant_days, write_plant, write_rows
 from tests.services import environment, loadmesh, rows
 from tests.synthetic import hourly_load, write_site
 

@@ -5,12 +5,12 @@ import pyarrow.parquet as pq
 import pytest
 from sklearn.metrics import davies_bouldin_score, silhouette_score
 
-from loadmesh.solvers import kkm
+from loadmesh.solvers.kkm import forms as kkm
 from loadmesh.solvers.registry import SOLVERS
-from loadmesh_cli.synthetic import FIRST_DAY
+from loadmesh_cli.simulation.synthetic import FIRST_DAY
+from tests.analysis.commands import run
+from tests.analysis.samples import customer_rows, plant_days, write_plant, write_rows
 from tests.data import real, shape
-from tests.local.commands import run
-from tests.local.samples import customer_rows, plant_days, write_plant, write_rows
 from tests.services import loadmesh, rows
 from tests.synthetic import write_site
 

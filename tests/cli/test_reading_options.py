@@ -2,7 +2,7 @@ import json
 
 import pytest
 
-from tests.local.commands import run
+from tests.analysis.commands import run
 from tests.readings.samples import energy, long_rows, save
 
 

@@ -8,7 +8,7 @@ import httpx
 import pytest
 from playwright.sync_api import Error, expect
 
-from loadmesh.report.wording import percent
+from loadmesh.report.page.wording import percent
 from tests.faults.held import held
 from tests.report.browser import blank_charts, chromium, overflows, watched_page
 from tests.services import PATIENCE, Deployment

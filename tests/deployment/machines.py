@@ -15,7 +15,6 @@ from tests.services import PATIENCE
 
 PROGRAMS = Path(sys.executable).parent
 PATH = "/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin"
-_KERNEL_CACHE = ROOT / "shared" / "loadmesh" / "kernels" / "__pycache__"
 _SYSTEM = "/usr /bin /sbin /lib /lib64 /etc/ld.so.cache /etc/pam.d /etc/security /dev/null /dev/urandom"
 
 
@@ -35,11 +34,11 @@ class Machine:
         self.write("/etc/hosts", "".join(f"{ip} {name}\n" for name, ip in (names | {"localhost": "127.0.0.1"}).items()))
         self.write("/etc/nsswitch.conf", "passwd: files\ngroup: files\nhosts: files\n")
         # Not the checkout itself, whose mode may shut other users out.
-        code = [ROOT / part for part in ("shared", "node", "coordinator", "cli", "tests")]
+        code = [ROOT / part for part in ("node", "coordinator", "cli", "tests")]
         for path in map(Path, [*_SYSTEM.split(), sys.base_prefix, sys.prefix, *code]):
             if path.exists():
                 self.mount(path, path, read_only=True)
-        self.mount(_kernel_cache(root.parent), _KERNEL_CACHE)
+        self.mount(_library(root.parent), ROOT / "shared")
 
     def path(self, inside):
         return self.root / Path(inside).relative_to("/")
@@ -72,13 +71,13 @@ class Machine:
         return done.stdout
 
 
-def _kernel_cache(folder):
-    """A copy that any user can write to, which numba requires. It spares every machine the compiling."""
-    copy = folder / "kernel-cache"
+def _library(folder):
+    """A copy whose caches any user can write to, which numba requires. It spares every machine the compiling."""
+    copy = folder / "library"
     if not copy.exists():
         preload(["kmeans"])
-        _KERNEL_CACHE.mkdir(exist_ok=True)
         # Other tests may be writing there. These are the names that numba and Python use until a file is whole.
-        shutil.copytree(_KERNEL_CACHE, copy, ignore=shutil.ignore_patterns("*.tmp*", "*.pyc.*"))
-        copy.chmod(0o777)
+        shutil.copytree(ROOT / "shared", copy, ignore=shutil.ignore_patterns("*.tmp*", "*.pyc.*"))
+        for cache in copy.rglob("__pycache__"):
+            cache.chmod(0o777)
     return copy

@@ -7,7 +7,7 @@ import subprocess
 import networkx as nx
 import pytest
 
-from loadmesh_cli.synthetic import FOUNDERS, NEWCOMERS
+from loadmesh_cli.simulation.synthetic import FOUNDERS, NEWCOMERS
 from tests.data import ROOT
 from tests.deployment.containers import Project, compose_services, dockerfile, mounts
 from tests.namespaces import Network

@@ -14,8 +14,8 @@ from loadmesh.wire.v1.control_pb2 import Plan
 from loadmesh.wire.v1.mesh_pb2 import Frame
 from loadmesh_coordinator.authority import Authority
 from loadmesh_coordinator.store import Store
-from loadmesh_node.links import Links
-from loadmesh_node.mesh import LINK, Mesh
+from loadmesh_node.network.links import Links
+from loadmesh_node.network.mesh import LINK, Mesh
 
 DENIED, UNAVAILABLE = grpc.StatusCode.PERMISSION_DENIED, grpc.StatusCode.UNAVAILABLE
 

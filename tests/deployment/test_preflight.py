@@ -8,8 +8,8 @@ import pytest
 
 from loadmesh.errors import InputError
 from loadmesh.wire.certificates import key_to_pem, new_key
-from loadmesh_node.enrolment import Enrolment
-from loadmesh_node.preflight import preflight
+from loadmesh_node.network.enrolment import Enrolment
+from loadmesh_node.network.preflight import preflight
 from loadmesh_node.service import Node
 from loadmesh_node.settings import NodeSettings
 from loadmesh_node.state import NodeState

@@ -7,7 +7,7 @@ import pytest
 from typer.testing import CliRunner
 
 from loadmesh.errors import InputError
-from loadmesh_cli import services
+from loadmesh_cli.commands import node as services
 from loadmesh_cli.main import app
 from loadmesh_coordinator.settings import CoordinatorSettings
 from tests.data import ROOT

@@ -6,7 +6,7 @@ import pytest
 from loadmesh.consensus.masks import Masks
 from loadmesh_coordinator import stages
 from loadmesh_coordinator.records import RunRequest
-from loadmesh_node.links import Links
+from loadmesh_node.network.links import Links
 from tests.simulator.clock import run_virtual
 from tests.simulator.network import COORDINATOR, Network
 from tests.simulator.scenario import play

@@ -5,12 +5,12 @@ import pytest
 from scipy.stats import skew
 from sklearn.decomposition import PCA
 
+from loadmesh.features.definition import FeatureSettings
 from loadmesh.features.extraction import own_basis
 from loadmesh.features.profiles import CURVE_BOUND, make_profiles
 from loadmesh.features.vectors import INDICES, VECTOR_BOUND, vectors
 from loadmesh.federation.cohorts import feature_bound
-from loadmesh.settings import FeatureSettings
-from loadmesh_cli.synthetic import FIRST_DAY
+from loadmesh_cli.simulation.synthetic import FIRST_DAY
 from tests.synthetic import hourly_load, profiles
 
 SETTINGS = FeatureSettings()

@@ -11,8 +11,8 @@ from loadmesh.errors import InputError, LoadmeshError
 from loadmesh.features.profiles import make_profiles
 from loadmesh.features.vectors import INDICES, vectors
 from loadmesh.federation import run
-from loadmesh.solvers.kmeans import nearest
-from loadmesh.solvers.lloyd import Tally, lloyd
+from loadmesh.solvers.kmeans.assignment import nearest
+from loadmesh.solvers.kmeans.lloyd import Tally, lloyd
 from tests.data import loads
 from tests.in_memory import Federation, features_of, labels_of, profiles_of
 from tests.synthetic import hourly_load, profiles

@@ -5,9 +5,9 @@ import itertools
 import numpy as np
 import pytest
 
+from loadmesh.features.definition import FeatureSettings
 from loadmesh.federation.contribution import contribute
 from loadmesh.federation.snapshot import Snapshot, take_snapshot
-from loadmesh.settings import FeatureSettings
 from loadmesh_node.snapshots import SnapshotStore
 from tests.in_memory import Federation
 from tests.synthetic import hourly_load, profiles

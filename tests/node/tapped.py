@@ -6,7 +6,7 @@ from pathlib import Path
 from loadmesh.consensus.masked_sum import MaskedSum
 from loadmesh.wire import tls
 from loadmesh_cli.main import main
-from loadmesh_node import mesh
+from loadmesh_node.network import mesh
 
 folder = Path(os.environ["TAP"]) / str(os.getpid())
 folder.mkdir(parents=True)

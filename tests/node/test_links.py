@@ -5,7 +5,7 @@ import pytest
 from loadmesh.errors import PeerError
 from loadmesh.limits import MAX_MESSAGE_BYTES
 from loadmesh.wire.v1.mesh_pb2 import Frame
-from loadmesh_node.links import SILENT_TICKS, STEP_TICKS, Links
+from loadmesh_node.network.links import SILENT_TICKS, STEP_TICKS, Links
 
 
 def frame(**fields):

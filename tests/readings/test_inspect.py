@@ -9,7 +9,7 @@ from typer.testing import CliRunner
 
 from loadmesh.errors import InputError
 from loadmesh.readings.options import ReadOptions
-from loadmesh_cli.reading_options import _FLAGS, with_reading_options
+from loadmesh_cli.options.reading_options import _FLAGS, with_reading_options
 from tests.readings.samples import energy, long_rows, save
 
 

@@ -12,8 +12,8 @@ import numpy as np
 import pyarrow as pa
 import pytest
 
+from loadmesh.compute import threads
 from loadmesh.errors import InputError
-from loadmesh.kernels import threads
 from loadmesh.readings import reader, text_table
 from loadmesh.readings.reader import read
 from tests.readings.samples import MONDAY, assert_holds, energy, hourly, long_rows, save, save_long

@@ -8,12 +8,12 @@ from datetime import datetime, timedelta
 from functools import cache
 from html import unescape
 
-from loadmesh.labels import label_load
+from loadmesh.analysis.labels import label_load
+from loadmesh.model.run_summary import Join, RunSummary
 from loadmesh.readings.load import Inspection, Load
-from loadmesh.report.attributes import attributes_section
+from loadmesh.report.own.attributes import attributes_section
 from loadmesh.report.site import site_report
-from loadmesh.run_summary import Join, RunSummary
-from loadmesh_cli.synthetic import FIRST_DAY
+from loadmesh_cli.simulation.synthetic import FIRST_DAY
 from tests.in_memory import Federation
 from tests.synthetic import hourly_load, profiles
 

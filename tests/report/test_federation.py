@@ -9,11 +9,11 @@ from sklearn.metrics import adjusted_rand_score
 from sklearn.metrics.cluster import contingency_matrix
 
 from loadmesh.features.names import Pattern
-from loadmesh.model import Evidence
-from loadmesh.report.advice import interpret
+from loadmesh.model.record import Evidence
 from loadmesh.report.federation import federation_report
-from loadmesh.report.page import ASSETS
-from loadmesh.report.trust import adjusted_rand, verdict
+from loadmesh.report.page.render import ASSETS
+from loadmesh.report.shared.advice import interpret
+from loadmesh.report.shared.trust import adjusted_rand, verdict
 from tests.report.made import MARKUP, SUMMARY, saved_tables, shared_model, words
 
 

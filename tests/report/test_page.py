@@ -3,17 +3,17 @@
 import numpy as np
 import pytest
 
-from loadmesh.labels import label_load
-from loadmesh.local.clustering import cluster
-from loadmesh.local.days import day_points
-from loadmesh.local.sources import PointSettings, read_points
-from loadmesh.model import Evidence
+from loadmesh.analysis.clustering import cluster
+from loadmesh.analysis.labels import label_load
+from loadmesh.analysis.points.days import day_points
+from loadmesh.analysis.points.reading import PointSettings, read_points
+from loadmesh.model.fit_settings import FitSettings
+from loadmesh.model.record import Evidence
+from loadmesh.model.run_summary import RunSummary
 from loadmesh.readings.options import ReadOptions
-from loadmesh.report.attributes import attributes_section
 from loadmesh.report.federation import federation_report
+from loadmesh.report.own.attributes import attributes_section
 from loadmesh.report.site import site_report
-from loadmesh.run_summary import RunSummary
-from loadmesh.settings import FitSettings
 from tests.report.browser import blank_charts, chromium, overflows, watched_page
 from tests.report.made import MARKUP, SUMMARY, load_of, report_of, saved_tables, shared_model, words
 from tests.synthetic import hourly_load

@@ -3,8 +3,8 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
-from loadmesh.labels import label_load
-from loadmesh.report.blocks import SAVED_ROWS
+from loadmesh.analysis.labels import label_load
+from loadmesh.report.page.blocks import SAVED_ROWS
 from tests.report.made import load_of, report_of, saved_tables, shared_model, words
 from tests.synthetic import hourly_load
 

@@ -11,7 +11,7 @@ import numpy as np
 from loadmesh.consensus.masks import Masks
 from loadmesh.federation.cohorts import sum_by
 from loadmesh.federation.reference import Reference
-from loadmesh.solvers.kmeans import nearest
+from loadmesh.solvers.kmeans.assignment import nearest
 from loadmesh_coordinator.records import RunRequest
 from loadmesh_coordinator.stages import quorum
 from tests.simulator.clock import now, run_virtual

@@ -5,10 +5,10 @@ from functools import cache
 
 import numpy as np
 
+from loadmesh.features.definition import FeatureSettings
 from loadmesh.federation.contribution import cluster_locally, contribute
 from loadmesh.federation.snapshot import take_snapshot
 from loadmesh.federation.transfer import Newcomer
-from loadmesh.settings import FeatureSettings
 from loadmesh_node.task import Assessment, Prepared
 from tests.synthetic import hourly_load, profiles
 

@@ -3,8 +3,8 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from loadmesh.kernels import threads
-from loadmesh.solvers.assignment import Assignment, nearest, sum_of_squares
+from loadmesh.compute import threads
+from loadmesh.solvers.kmeans.assignment import Assignment, nearest, sum_of_squares
 from tests.solvers.planted import rng, squares
 
 

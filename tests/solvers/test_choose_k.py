@@ -2,7 +2,8 @@ import numpy as np
 import pytest
 
 from loadmesh.errors import InputError
-from loadmesh.solvers.choose_k import Candidate, choose, pick, sweep
+from loadmesh.solvers.choose_k import choose, pick, sweep
+from loadmesh.solvers.solution import Candidate
 from tests.data import london_features
 from tests.solvers.planted import rng, types
 

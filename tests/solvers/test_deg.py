@@ -4,8 +4,8 @@ from sklearn.cluster import DBSCAN
 from sklearn.metrics import adjusted_rand_score
 from sklearn.mixture import GaussianMixture
 
-from loadmesh.solvers.dbscan import reachability
-from loadmesh.solvers.em import em, mixture_of, ridge_for
+from loadmesh.solvers.deg.dbscan import reachability
+from loadmesh.solvers.deg.em import em, mixture_of, ridge_for
 from loadmesh.solvers.registry import solve
 from tests.data import london_features, shape
 from tests.solvers.planted import rng, types, variances

@@ -3,9 +3,9 @@ import pytest
 from sklearn.metrics import adjusted_rand_score
 
 import loadmesh
-from loadmesh.kernels.blocks import cloud
-from loadmesh.solvers.decision_graph import decision_graph, pair_quantiles
-from loadmesh.solvers.density_peaks import find_peaks
+from loadmesh.compute.blocks import cloud
+from loadmesh.solvers.peaks.counting import find_peaks
+from loadmesh.solvers.peaks.decision_graph import decision_graph, pair_quantiles
 from tests.data import loads, london_features, shape
 from tests.solvers.planted import rng, squares, types
 

@@ -4,11 +4,11 @@ from sklearn.decomposition import KernelPCA
 from sklearn.metrics import adjusted_rand_score, pairwise_kernels
 
 from loadmesh.errors import InputError
-from loadmesh.solvers.gram import gram, principal_components
-from loadmesh.solvers.kkm import on_matrix
+from loadmesh.solvers.kkm.forms import on_matrix
+from loadmesh.solvers.kkm.gram import gram, principal_components
+from loadmesh.solvers.kkm.kernel_function import KernelFunction
+from loadmesh.solvers.kkm.trimming import trimmed
 from loadmesh.solvers.registry import solve
-from loadmesh.solvers.rules import KernelFunction
-from loadmesh.solvers.trimming import trimmed
 from tests.data import london_features, shape
 from tests.solvers.planted import rng, types
 

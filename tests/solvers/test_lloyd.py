@@ -4,9 +4,10 @@ import numpy as np
 import pytest
 from sklearn.cluster import KMeans
 
-from loadmesh.kernels.recentre import best_start
-from loadmesh.solvers.kmeans import converge, nearest, partition, restarts, seeds
-from loadmesh.solvers.lloyd import Tally, lloyd
+from loadmesh.solvers.kmeans.assignment import nearest
+from loadmesh.solvers.kmeans.lloyd import Tally, lloyd
+from loadmesh.solvers.kmeans.recentre import best_start
+from loadmesh.solvers.kmeans.starts import converge, partition, restarts, seeds
 from tests.data import london_features
 from tests.solvers.planted import rng, types, variances
 

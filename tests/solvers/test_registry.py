@@ -7,8 +7,8 @@ import pytest
 from pydantic import TypeAdapter, ValidationError
 from sklearn.metrics import adjusted_rand_score
 
+from loadmesh.compute.threads import set_thread_count, thread_count
 from loadmesh.errors import InputError
-from loadmesh.kernels.threads import set_thread_count, thread_count
 from loadmesh.solvers.registry import SOLVERS, solve
 from loadmesh.solvers.rules import Rule
 from tests.solvers.planted import rng, types
@@ -125,6 +125,6 @@ import sys, numpy as np
 from loadmesh.solvers.registry import solve
 print("numba" in sys.modules)
 solve("kmeans", np.eye(9), None, np.random.default_rng(0))
-print(any(name in sys.modules for name in ("sklearn", "scipy.cluster", "loadmesh.kernels.mixture")))
+print(any(name in sys.modules for name in ("sklearn", "scipy.cluster", "loadmesh.solvers.deg.mixture")))
 """
     assert subprocess.check_output([sys.executable, "-c", script], text=True).split() == ["False", "False"]

@@ -3,8 +3,8 @@ import threading
 
 import pytest
 
-from loadmesh.kernels import threads
-from loadmesh.kernels.threads import in_parallel
+from loadmesh.compute import threads
+from loadmesh.compute.threads import in_parallel
 
 
 @pytest.fixture(autouse=True)

@@ -6,11 +6,11 @@ from typing import Annotated, Literal
 from fastapi import APIRouter, HTTPException, Query, Request
 from pydantic import Field
 
-from loadmesh import codes
 from loadmesh.consensus.shapes import Shape
 from loadmesh.limits import MAX_SITES
-from loadmesh.site_names import SiteName
+from loadmesh.model import codes
 from loadmesh.stored import Record
+from loadmesh.wire.site_names import SiteName
 from loadmesh.wire.tokens import encode_token
 from loadmesh.wire.v1 import control_pb2 as pb
 from loadmesh_coordinator.api.access import Admin, Federation, Wait, problems, wait_until

@@ -6,9 +6,9 @@ from fastapi import APIRouter, HTTPException, Path, Request
 from fastapi.responses import HTMLResponse
 from pydantic import Field
 
-from loadmesh.model import Model
+from loadmesh.model.record import Model
+from loadmesh.model.run_summary import RunSummary
 from loadmesh.report.federation import federation_report
-from loadmesh.run_summary import RunSummary
 from loadmesh.stored import Record
 from loadmesh.wire.v1.control_pb2 import Progress
 from loadmesh_coordinator.api.access import (

@@ -9,7 +9,7 @@ from fastapi import FastAPI, Response
 from starlette.datastructures import MutableHeaders
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
-from loadmesh.report.page import ASSETS, inline_sources
+from loadmesh.report.page.render import ASSETS, inline_sources
 
 # Not from `mimetypes`, which follows the host's settings: a browser refuses a module of the wrong type.
 _TYPES = {".html": "text/html", ".css": "text/css", ".js": "text/javascript", ".svg": "image/svg+xml"}

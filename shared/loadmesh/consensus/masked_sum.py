@@ -9,8 +9,8 @@ from collections.abc import Awaitable, Callable, Mapping, Sequence
 import numpy as np
 
 from loadmesh.consensus.masks import Masks, Words
+from loadmesh.consensus.words import average, seal, unseal
 from loadmesh.errors import LoadmeshError, PeerError
-from loadmesh.kernels.words import average, seal, unseal
 
 # Send a payload to every neighbour and return theirs for the same step.
 Exchange = Callable[[bytes], Awaitable[Mapping[str, bytes]]]

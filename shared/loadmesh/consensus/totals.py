@@ -12,8 +12,8 @@ from pydantic import ValidationError
 
 from loadmesh.arrays import Floats
 from loadmesh.consensus.masks import Words
+from loadmesh.consensus.words import from_words, to_words
 from loadmesh.errors import InputError, LoadmeshError
-from loadmesh.kernels.words import from_words, to_words
 from loadmesh.limits import MAX_CUSTOMERS, MAX_MESSAGE_BYTES, MAX_SITES
 from loadmesh.stored import Record
 

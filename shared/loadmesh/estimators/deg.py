@@ -7,7 +7,7 @@ from numpy.typing import ArrayLike
 
 from loadmesh.arrays import Floats
 from loadmesh.estimators.base import Seed, SolverClusterer
-from loadmesh.solvers.em import log_likelihood
+from loadmesh.solvers.deg.memberships import log_likelihood
 from loadmesh.solvers.rules import Mixture
 
 

@@ -6,7 +6,7 @@ from numpy.typing import ArrayLike
 from pydantic import PositiveInt
 
 from loadmesh.estimators.base import Clusterer, Seed
-from loadmesh.solvers.density_peaks import SAMPLE, find_peaks
+from loadmesh.solvers.peaks.counting import SAMPLE, find_peaks
 from loadmesh.solvers.points import check_k
 from loadmesh.solvers.rules import NearestPoint
 from loadmesh.solvers.solution import SolverOptions

@@ -13,9 +13,9 @@ from loadmesh.arrays import Floats
 from loadmesh.errors import InputError
 from loadmesh.estimators.base import Clusterer, Seed
 from loadmesh.solvers.choose_k import choose
-from loadmesh.solvers.kmeans import best_of, random_seeds, seeds
-from loadmesh.solvers.lloyd import TOLERANCE
-from loadmesh.solvers.plain_kmeans import Options
+from loadmesh.solvers.kmeans.lloyd import TOLERANCE
+from loadmesh.solvers.kmeans.plain_kmeans import Options
+from loadmesh.solvers.kmeans.starts import best_of, random_seeds, seeds
 from loadmesh.solvers.points import check_k, checked, checked_with_squares, count_distinct, within_squares
 from loadmesh.solvers.rules import NearestCentre
 

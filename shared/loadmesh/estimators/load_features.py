@@ -11,11 +11,11 @@ from sklearn.utils.validation import check_is_fitted, validate_data
 
 from loadmesh.arrays import Floats
 from loadmesh.errors import InputError
+from loadmesh.features.definition import WEEKEND, FeatureSettings, Weekday
 from loadmesh.features.extraction import HourlyLoad, load_vectors, own_basis
 from loadmesh.features.profiles import make_profiles
 from loadmesh.readings.load import Load
 from loadmesh.readings.stamps import DAY, certain, date_of, parse_date, parse_time
-from loadmesh.settings import WEEKEND, FeatureSettings, Weekday
 
 
 @dataclass(frozen=True)

@@ -1,7 +1,7 @@
 """Particle swarm k-means as a scikit-learn estimator."""
 
 from loadmesh.estimators.base import Seed, SolverClusterer
-from loadmesh.solvers.lloyd import TOLERANCE
+from loadmesh.solvers.kmeans.lloyd import TOLERANCE
 
 
 class PSOKMeans(SolverClusterer):

@@ -7,12 +7,12 @@ from typing import Protocol
 import numpy as np
 
 from loadmesh.arrays import Floats
-from loadmesh.errors import InputError
+from loadmesh.errors import InputError, option
 from loadmesh.features.basis import Basis, Moments, fit_basis
+from loadmesh.features.definition import FeatureSettings, Weekday
 from loadmesh.features.profiles import Profiles, day_types
 from loadmesh.features.vectors import INDICES, vectors
 from loadmesh.limits import MAX_RAW_VALUES
-from loadmesh.settings import FeatureSettings, Weekday
 
 
 class HourlyLoad(Protocol):
@@ -35,7 +35,7 @@ def load_vectors(load: HourlyLoad, profiles: Profiles, settings: FeatureSettings
     if days * slots > MAX_RAW_VALUES:
         raise InputError(
             f"The raw profile would have {days * slots:,} values and the limit is {MAX_RAW_VALUES:,}. "
-            "Choose a shorter period with --from and --to, or use --profile week."
+            f"Choose a shorter period with {option('start')} and {option('end')}, or use {option('profile', 'week')}."
         )
     cells = 24 * day_types(load.first_day, days, weekend)[:, None] + np.arange(slots) * 24 // slots
     raw = intervals.reshape(customers, -1) / profiles.level[:, None]

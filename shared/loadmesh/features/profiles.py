@@ -8,9 +8,9 @@ from typing import NamedTuple, get_args
 import numpy as np
 
 from loadmesh.arrays import Bools, Floats, Ints
-from loadmesh.kernels.profiles import accumulate
-from loadmesh.kernels.threads import over_chunks
-from loadmesh.settings import WEEKEND, Weekday
+from loadmesh.compute.threads import over_chunks
+from loadmesh.features.definition import WEEKEND, Weekday
+from loadmesh.features.profile_sums import accumulate
 
 COLUMNS = 51
 # No hour counts for more than this many times the customer's mean.

@@ -10,7 +10,7 @@ import numpy as np
 from pydantic import Field, model_validator
 
 from loadmesh.arrays import Floats
-from loadmesh.kernels.threads import over_chunks
+from loadmesh.compute.threads import over_chunks
 from loadmesh.stored import Array, Record
 
 FOURIER_FEATURES = 64

@@ -7,9 +7,9 @@ Denominators use absolute load: a solar home's signed mean can be zero.
 import numpy as np
 
 from loadmesh.arrays import Floats
+from loadmesh.compute.threads import over_chunks
+from loadmesh.features.definition import FeatureSettings
 from loadmesh.features.profiles import CURVE_BOUND, Profiles, mean_day
-from loadmesh.kernels.threads import over_chunks
-from loadmesh.settings import FeatureSettings
 
 MAX_SHAPE_RMS = 0.6
 INDEX_RANGES = {
@@ -28,6 +28,7 @@ VECTOR_BOUND = CURVE_BOUND
 
 def vectors(profiles: Profiles, settings: FeatureSettings, raw: Floats | None = None) -> Floats:
     """(customers, shape values + 7). `raw` holds each customer's normalised intervals, for that profile."""
+    settings.require_known()
 
     def block(start: int, stop: int) -> None:
         part = Profiles(profiles.values[start:stop].astype(np.float64))

@@ -7,7 +7,7 @@ import numpy as np
 
 from loadmesh.arrays import Floats, Ints
 from loadmesh.features.profiles import PeriodProfiles, Profiles
-from loadmesh.solvers.kmeans import nearest
+from loadmesh.solvers.kmeans.assignment import nearest
 
 MARGIN_BINS = 10
 # The features have a total variance of about 1, so distances beyond these are rare.

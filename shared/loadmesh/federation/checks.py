@@ -6,7 +6,7 @@ from typing import Literal, NamedTuple
 import numpy as np
 
 from loadmesh.arrays import Floats, Ints
-from loadmesh.errors import InputError
+from loadmesh.errors import InputError, option
 from loadmesh.features.basis import Moments
 from loadmesh.features.vectors import INDICES
 
@@ -27,7 +27,9 @@ class Outline(NamedTuple):
 
 
 def stop(check: Check, cause: str, fix: str) -> InputError:
-    return InputError(f"{cause} {fix} If the data is right as it is, confirm with --confirm {check}.", code=check)
+    return InputError(
+        f"{cause} {fix} If the data is right as it is, confirm with {option('confirm', check)}.", code=check
+    )
 
 
 def check_unit(log_energy: float, others: float, confirmed: Collection[Check], where: str = _OTHER_SITES) -> None:
@@ -37,7 +39,7 @@ def check_unit(log_energy: float, others: float, confirmed: Collection[Check], w
             "unit",
             f"A typical customer here uses {np.exp(log_energy):,.4g} kWh a day, against {np.exp(others):,.4g} "
             f"{where}, so the unit looks wrong.",
-            "Set it with --unit" + (", for example --unit wh." if log_energy > others else "."),
+            f"Set it with {option('unit', 'wh' if log_energy > others else None)}, or whichever unit is right.",
         )
 
 
@@ -54,7 +56,7 @@ def check_clock(
             f"The days here match those {where} far better {abs(hours)} hours "
             f"{'later' if hours > 0 else 'earlier'} (distance {least:.2f} against {unrotated:.2f}), so the clock "
             "looks wrong.",
-            "Export the stamps on the customers' local clock, or with their UTC offset and set --timezone.",
+            f"Export the stamps on the customers' local clock, or with their UTC offset and set {option('timezone')}.",
         )
 
 

@@ -9,6 +9,7 @@ import numpy as np
 
 from loadmesh.arrays import Floats, Ints
 from loadmesh.features.basis import Basis, Moments
+from loadmesh.features.definition import FeatureSettings
 from loadmesh.features.extraction import own_basis
 from loadmesh.features.profiles import Profiles
 from loadmesh.features.tca import Adapter
@@ -18,8 +19,7 @@ from loadmesh.federation.checks import Outline
 from loadmesh.federation.cohorts import Cohorts, log_daily_kwh
 from loadmesh.federation.snapshot import Snapshot
 from loadmesh.limits import MAX_K
-from loadmesh.settings import FeatureSettings
-from loadmesh.solvers.density_peaks import find_peaks
+from loadmesh.solvers.peaks.counting import find_peaks
 from loadmesh.solvers.points import count_distinct
 from loadmesh.solvers.registry import solve
 

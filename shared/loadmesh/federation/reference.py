@@ -13,8 +13,8 @@ from loadmesh.federation.census import DISTANCE_EDGES
 from loadmesh.federation.cohorts import LOG_ENERGY_BOUND, Cohorts, sum_by
 from loadmesh.federation.contribution import Compute, Contribution, inline
 from loadmesh.federation.pooling import from_upper, upper
-from loadmesh.model import Model
-from loadmesh.solvers.kmeans import nearest
+from loadmesh.model.record import Model
+from loadmesh.solvers.kmeans.assignment import nearest
 from loadmesh.stored import Array, Record
 
 _MATCHED_SHARE = 0.95

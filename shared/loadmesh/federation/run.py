@@ -8,7 +8,6 @@ from functools import partial
 import numpy as np
 
 from loadmesh.arrays import Floats
-from loadmesh.codes import RUN_FAULTS
 from loadmesh.consensus.totals import Quantity, Totals
 from loadmesh.errors import InputError, LoadmeshError
 from loadmesh.features.basis import Basis, fit_basis
@@ -23,10 +22,11 @@ from loadmesh.federation.segments import describe, numbering, segment_sums
 from loadmesh.federation.starts import Starts, Wish, plan_starts
 from loadmesh.federation.summary import public_points, summarise
 from loadmesh.limits import MIN_CUSTOMERS
-from loadmesh.model import Evidence, Model, Segment
-from loadmesh.settings import FitSettings
-from loadmesh.solvers.kmeans import nearest
-from loadmesh.solvers.lloyd import Fit, Tally, lloyd
+from loadmesh.model.codes import RUN_FAULTS
+from loadmesh.model.fit_settings import FitSettings
+from loadmesh.model.record import Evidence, Model, Segment
+from loadmesh.solvers.kmeans.assignment import nearest
+from loadmesh.solvers.kmeans.lloyd import Fit, Tally, lloyd
 from loadmesh.stored import Record
 
 MAX_ROUNDS = 200

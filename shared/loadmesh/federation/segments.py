@@ -10,7 +10,7 @@ from loadmesh.features.names import name_segments
 from loadmesh.features.profiles import CURVE_BOUND
 from loadmesh.features.vectors import INDEX_RANGES, INDICES, VECTOR_BOUND
 from loadmesh.federation.cohorts import LOG_ENERGY_BOUND, Cohorts, sum_by
-from loadmesh.model import Segment
+from loadmesh.model.record import Segment
 
 
 def segment_sums(cohorts: Cohorts, labels: Ints, sizes: Ints) -> list[Quantity]:

@@ -9,14 +9,14 @@ from dataclasses import dataclass
 import numpy as np
 
 from loadmesh.arrays import Bools, Floats, Ints
+from loadmesh.compute.threads import over_chunks
 from loadmesh.errors import InputError
+from loadmesh.features.definition import FeatureSettings
 from loadmesh.features.extraction import own_basis
 from loadmesh.features.profiles import PeriodProfiles, Profiles
 from loadmesh.features.vectors import vectors
-from loadmesh.kernels.cohorts import best_cuts, project_spans, swap_members
-from loadmesh.kernels.threads import over_chunks
+from loadmesh.federation.cohort_kernels import best_cuts, project_spans, swap_members
 from loadmesh.limits import MIN_CUSTOMERS
-from loadmesh.settings import FeatureSettings
 
 _NEIGHBOURS = 12
 _COHORTS_IN_BLOCK = 512

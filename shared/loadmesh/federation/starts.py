@@ -7,10 +7,11 @@ import numpy as np
 from loadmesh.arrays import Floats
 from loadmesh.federation.cohorts import Points
 from loadmesh.federation.summary import Summary
-from loadmesh.model import Choice, SweepPoint
-from loadmesh.solvers.choose_k import Candidate, pick, sweep, sweep_choice
-from loadmesh.solvers.kmeans import restarts
-from loadmesh.solvers.lloyd import Fit
+from loadmesh.model.record import Choice, SweepPoint
+from loadmesh.solvers.choose_k import pick, sweep, sweep_choice
+from loadmesh.solvers.kmeans.lloyd import Fit
+from loadmesh.solvers.kmeans.starts import restarts
+from loadmesh.solvers.solution import Candidate
 from loadmesh.stored import Array, Record
 
 _RESTARTS = 100

@@ -17,7 +17,7 @@ from loadmesh.arrays import Bools, Floats, Ints
 from loadmesh.features.profiles import Profiles
 from loadmesh.federation.cohorts import sum_by
 from loadmesh.federation.snapshot import cohort_space, form_cohorts
-from loadmesh.solvers.kmeans import nearest
+from loadmesh.solvers.kmeans.assignment import nearest
 
 
 class Earlier(NamedTuple):

@@ -9,7 +9,7 @@ from loadmesh.consensus.totals import Quantity, Totals
 from loadmesh.federation.cohorts import Points, sum_by
 from loadmesh.federation.contribution import LocalClusters
 from loadmesh.limits import MAX_K
-from loadmesh.solvers.kmeans import nearest
+from loadmesh.solvers.kmeans.assignment import nearest
 
 _SLOTS = 96
 _SLOTS_FOR_EACH_SEGMENT = 8

@@ -13,8 +13,8 @@ from loadmesh.federation.cohorts import feature_bound, log_daily_kwh, sum_by
 from loadmesh.federation.contribution import to_features
 from loadmesh.federation.reference import Reference
 from loadmesh.federation.snapshot import Snapshot
-from loadmesh.model import Model
-from loadmesh.solvers.kmeans import nearest
+from loadmesh.model.record import Model
+from loadmesh.solvers.kmeans.assignment import nearest
 
 MMD_GATE = 1.0
 _SAMPLE_COHORTS = 4000

@@ -3,7 +3,7 @@
 import numpy as np
 
 from loadmesh.arrays import Ints
-from loadmesh.kernels import meter_load as account
+from loadmesh.readings import meter_load as account
 from loadmesh.readings.clock_changes import changes
 from loadmesh.readings.hourly import Hourly
 

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, NamedTuple, Protocol
 import numpy as np
 
 from loadmesh.arrays import Floats, Ints
-from loadmesh.kernels.text_cells import PADDING, number_cells
+from loadmesh.readings.text_cells import PADDING, number_cells
 
 if TYPE_CHECKING:
     from loadmesh.readings.numbers import NumberReader

@@ -12,10 +12,10 @@ from contextlib import suppress
 import numpy as np
 
 from loadmesh.arrays import Bools, Floats, Ints
-from loadmesh.kernels import reading_grid as kernels
-from loadmesh.kernels.reading_grid import COLUMNS, PLANE_BYTES, ROWS
+from loadmesh.readings import reading_grid as kernels
 from loadmesh.readings.channels import Channel
 from loadmesh.readings.clock_changes import may_go_back
+from loadmesh.readings.reading_grid import COLUMNS, PLANE_BYTES, ROWS
 from loadmesh.readings.stamps import CLOCK, DAY, NO_OFFSET, Stamp, show
 
 SKIP = -1

@@ -7,14 +7,14 @@ from dataclasses import dataclass
 import numpy as np
 
 from loadmesh.arrays import Bools, Floats, Ints
+from loadmesh.compute.threads import over_chunks
 from loadmesh.errors import InputError
-from loadmesh.kernels import meter_load as kernels
-from loadmesh.kernels.reading_grid import ROWS
-from loadmesh.kernels.threads import over_chunks
+from loadmesh.readings import meter_load as kernels
 from loadmesh.readings.findings import Notes
 from loadmesh.readings.grid import Grid
 from loadmesh.readings.meter_plan import MeterPlan, apply_survey
 from loadmesh.readings.options import ReadOptions
+from loadmesh.readings.reading_grid import ROWS
 from loadmesh.readings.stamps import DAY, EPOCH, date_of
 
 _SURVEYED_METERS = 64

@@ -8,7 +8,7 @@ from itertools import pairwise
 import numpy as np
 
 from loadmesh.arrays import Bools, Floats, Ints
-from loadmesh.kernels import meter_load as kernels
+from loadmesh.readings import meter_load as kernels
 from loadmesh.readings.channels import Channel, counted, identity
 from loadmesh.readings.findings import Notes
 from loadmesh.readings.grid import Grid

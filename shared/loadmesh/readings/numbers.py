@@ -9,9 +9,9 @@ import numpy as np
 
 from loadmesh.arrays import Floats, Ints
 from loadmesh.errors import InputError
-from loadmesh.kernels import text_numbers as kernels
-from loadmesh.kernels.text_numbers import COMMA_SURE, COMMA_UNSURE, POINT_SURE, POINT_UNSURE, TENS_OR_HUNDREDS
+from loadmesh.readings import text_numbers as kernels
 from loadmesh.readings.cells import Cells, Codebook
+from loadmesh.readings.text_numbers import COMMA_SURE, COMMA_UNSURE, POINT_SURE, POINT_UNSURE, TENS_OR_HUNDREDS
 from loadmesh.readings.vocabulary import BLANK
 
 MARKS = {"point": ".", "comma": ",", None: ""}

@@ -9,10 +9,10 @@ from typing import IO, Any
 import numpy as np
 
 from loadmesh.errors import InputError
-from loadmesh.kernels.reading_grid import ROWS
 from loadmesh.readings.channels import Channel
 from loadmesh.readings.findings import Notes
 from loadmesh.readings.grid import Grid
+from loadmesh.readings.reading_grid import ROWS
 from loadmesh.readings.stamps import Stamp
 
 # Raise this whenever the same file would be reduced differently.

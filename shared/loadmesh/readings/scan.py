@@ -6,8 +6,8 @@ from collections.abc import Sequence
 import numpy as np
 
 from loadmesh.arrays import Bools, Floats, Ints
+from loadmesh.compute.threads import in_parallel, thread_count
 from loadmesh.errors import InputError
-from loadmesh.kernels.threads import in_parallel, thread_count
 from loadmesh.readings import date_order
 from loadmesh.readings.bad_rows import BadRows
 from loadmesh.readings.cells import Block, Keys, Table

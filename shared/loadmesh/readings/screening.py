@@ -7,13 +7,13 @@ import numpy as np
 
 from loadmesh.arrays import Bools, Floats, Ints
 from loadmesh.errors import InputError
-from loadmesh.kernels import meter_load as account
-from loadmesh.kernels.reading_grid import move_rows
+from loadmesh.readings import meter_load as account
 from loadmesh.readings.absences import discount_skipped_hours, open_unconnected
 from loadmesh.readings.findings import Notes
 from loadmesh.readings.hourly import Hourly, nothing_in_period
 from loadmesh.readings.load import Inspection, Load
 from loadmesh.readings.options import ReadOptions
+from loadmesh.readings.reading_grid import move_rows
 from loadmesh.readings.reduced import Reduced
 from loadmesh.readings.stamps import date_of
 

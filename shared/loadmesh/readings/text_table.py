@@ -15,9 +15,9 @@ import numpy as np
 
 from loadmesh.arrays import Floats, Ints
 from loadmesh.errors import InputError
-from loadmesh.kernels.text_cells import PADDING, split_rows
 from loadmesh.readings.cells import HEAD_ROWS, Block, Cells, tidy
 from loadmesh.readings.numbers import NumberReader
+from loadmesh.readings.text_cells import PADDING, split_rows
 
 BLOCK_BYTES = 1 << 21
 LONGEST_LINE = 1 << 25

@@ -1,13 +1,13 @@
 """The federation's report. It is made from the model and the run alone, so it holds nothing about any one customer."""
 
-from loadmesh.model import Model
-from loadmesh.report.blocks import Figure
-from loadmesh.report.network import federation_section, missing_notes
-from loadmesh.report.page import render
-from loadmesh.report.segments import segments_section, summary_section
-from loadmesh.report.trust import trust_section
-from loadmesh.report.wording import counted, members
-from loadmesh.run_summary import RunSummary
+from loadmesh.model.record import Model
+from loadmesh.model.run_summary import RunSummary
+from loadmesh.report.page.blocks import Figure
+from loadmesh.report.page.render import render
+from loadmesh.report.page.wording import counted, members
+from loadmesh.report.shared.network import federation_section, missing_notes
+from loadmesh.report.shared.segments import segments_section, summary_section
+from loadmesh.report.shared.trust import trust_section
 
 
 def federation_report(model: Model, summary: RunSummary) -> str:

@@ -1,20 +1,20 @@
 """A site's own report: the shared one, and all that may be said only where the customers are known."""
 
-from loadmesh.labels import Labels
+from loadmesh.analysis.labels import Labels
+from loadmesh.model.run_summary import RunSummary
 from loadmesh.readings.load import Load
-from loadmesh.report.attributes import calendar_section
-from loadmesh.report.blocks import Figure, Section
-from loadmesh.report.close_up import close_up_section
-from loadmesh.report.customers import customers_section
-from loadmesh.report.energy import headline, site_section
-from loadmesh.report.network import federation_section, missing_notes
-from loadmesh.report.page import render
-from loadmesh.report.quality import quality_section
-from loadmesh.report.segments import segments_section, summary_section
-from loadmesh.report.site_load import measure
-from loadmesh.report.trust import trust_section
-from loadmesh.report.wording import counted, date, members
-from loadmesh.run_summary import RunSummary
+from loadmesh.report.own.attributes import calendar_section
+from loadmesh.report.own.close_up import close_up_section
+from loadmesh.report.own.customers import customers_section
+from loadmesh.report.own.energy import headline, site_section
+from loadmesh.report.own.quality import quality_section
+from loadmesh.report.own.site_load import measure
+from loadmesh.report.page.blocks import Figure, Section
+from loadmesh.report.page.render import render
+from loadmesh.report.page.wording import counted, date, members
+from loadmesh.report.shared.network import federation_section, missing_notes
+from loadmesh.report.shared.segments import segments_section, summary_section
+from loadmesh.report.shared.trust import trust_section
 
 _TITLES = {"customers": "Customer segments", "days": "Kinds of day", "table": "Segments"}
 

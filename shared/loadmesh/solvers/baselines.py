@@ -5,9 +5,9 @@ from collections.abc import Sequence
 import numpy as np
 
 from loadmesh.arrays import Floats, Ints
-from loadmesh.solvers.assignment import nearest
-from loadmesh.solvers.dbscan import reachability
+from loadmesh.solvers.deg.dbscan import reachability
 from loadmesh.solvers.hierarchy import ward
+from loadmesh.solvers.kmeans.assignment import nearest
 from loadmesh.solvers.points import check_k, checked, sample, within_squares
 
 DBSCAN_SAMPLE = 5000

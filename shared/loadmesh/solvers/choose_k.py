@@ -1,30 +1,22 @@
 """Choosing K: density peaks where they are clear, and otherwise the Davies-Bouldin index over a sweep."""
 
 from collections.abc import Iterable, Sequence
-from typing import NamedTuple, Protocol, TypeVar
+from typing import Protocol, TypeVar
 
 import numpy as np
 
 from loadmesh.arrays import Floats, Ints
 from loadmesh.errors import InputError
-from loadmesh.solvers.density_peaks import MAX_SHARE, find_peaks
-from loadmesh.solvers.kmeans import restarts
-from loadmesh.solvers.lloyd import Fit
+from loadmesh.solvers.kmeans.starts import restarts
+from loadmesh.solvers.peaks.counting import MAX_SHARE, find_peaks
 from loadmesh.solvers.points import count_distinct, sample, within_squares
-from loadmesh.solvers.solution import Choice
+from loadmesh.solvers.solution import Candidate, Choice
 
 SWEEP_SAMPLE = 20_000
 KS = range(3, 9)
 LARGEST_SHARE = 0.4
 CLEARLY = 0.6
 TIE = 0.03
-
-
-class Candidate(NamedTuple):
-    k: int
-    fit: Fit
-    davies_bouldin: float
-    largest_share: float
 
 
 class Scored(Protocol):

@@ -6,9 +6,9 @@ from typing import NamedTuple
 import numpy as np
 
 from loadmesh.arrays import Floats, Ints
-from loadmesh.kernels.blocks import cloud
-from loadmesh.kernels.threads import over_chunks
-from loadmesh.solvers.decision_graph import squares_between
+from loadmesh.compute.blocks import cloud
+from loadmesh.compute.threads import over_chunks
+from loadmesh.solvers.peaks.decision_graph import squares_between
 from loadmesh.solvers.points import cluster_means, sample_rows, within_squares
 
 PAIR_SAMPLE = 10_000

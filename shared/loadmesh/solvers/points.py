@@ -6,9 +6,9 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from loadmesh.arrays import Floats, Ints
+from loadmesh.compute.threads import over_chunks
 from loadmesh.errors import InputError
-from loadmesh.kernels.threads import over_chunks
-from loadmesh.solvers.assignment import sum_of_squares
+from loadmesh.solvers.kmeans.assignment import sum_of_squares
 
 
 def checked(values: ArrayLike) -> Floats:

@@ -11,7 +11,8 @@ import numpy as np
 from pydantic import NonNegativeFloat, PositiveInt
 
 from loadmesh.arrays import Floats
-from loadmesh.solvers.kmeans import (
+from loadmesh.solvers.kmeans.lloyd import TOLERANCE, Fit
+from loadmesh.solvers.kmeans.starts import (
     Partition,
     best_of,
     better_of,
@@ -22,7 +23,6 @@ from loadmesh.solvers.kmeans import (
     restarts,
     seeds,
 )
-from loadmesh.solvers.lloyd import TOLERANCE, Fit
 from loadmesh.solvers.metrics import silhouette
 from loadmesh.solvers.points import count_distinct, sample, within_squares
 from loadmesh.solvers.rules import NearestCentre

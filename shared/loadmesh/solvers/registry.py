@@ -15,11 +15,11 @@ from loadmesh.solvers.rules import NearestCentre
 from loadmesh.solvers.solution import Choice, Found, Solution
 
 SOLVERS = {
-    "kmeans": "loadmesh.solvers.plain_kmeans",
+    "kmeans": "loadmesh.solvers.kmeans.plain_kmeans",
     "pso": "loadmesh.solvers.pso",
-    "deg": "loadmesh.solvers.deg",
-    "kkm": "loadmesh.solvers.kkm",
-    "minmax": "loadmesh.solvers.minmax",
+    "deg": "loadmesh.solvers.deg.dbscan_em",
+    "kkm": "loadmesh.solvers.kkm.forms",
+    "minmax": "loadmesh.solvers.minmax.weighting",
 }
 
 

@@ -4,10 +4,11 @@ from collections.abc import Sequence
 from typing import Annotated, ClassVar, Literal, Self
 
 import numpy as np
-from pydantic import Field, NonNegativeInt, PositiveFloat, PositiveInt, model_validator
+from pydantic import Field, NonNegativeInt, model_validator
 
 from loadmesh.arrays import Floats, Ints
 from loadmesh.errors import InputError
+from loadmesh.solvers.kkm.kernel_function import KernelFunction
 from loadmesh.stored import Array, Record
 
 Order = Sequence[int] | Ints
@@ -76,7 +77,7 @@ class NearestCentre(_Rule):
     centres: Array
 
     def _label(self, points: Floats) -> Ints:
-        from loadmesh.solvers.assignment import nearest
+        from loadmesh.solvers.kmeans.assignment import nearest
 
         return nearest(points, self.centres)
 
@@ -92,7 +93,7 @@ class ScaledCentre(_Rule):
     scales: Array
 
     def _label(self, points: Floats) -> Ints:
-        from loadmesh.kernels.scaled import assign_scaled
+        from loadmesh.solvers.minmax.scaled import assign_scaled
 
         return assign_scaled(points, self.centres, self.scales)[0]
 
@@ -116,23 +117,14 @@ class Mixture(_Rule):
 
     def memberships(self, points: Floats) -> Floats:
         """(n, k): each component's probability."""
-        from loadmesh.solvers.em import over_memberships
+        from loadmesh.solvers.deg.memberships import over_memberships
 
         return over_memberships(self._checked(points), self, np.copy)
 
     def _label(self, points: Floats) -> Ints:
-        from loadmesh.solvers.em import over_memberships
+        from loadmesh.solvers.deg.memberships import over_memberships
 
         return over_memberships(points, self, lambda chances: chances.argmax(axis=1))
-
-
-class KernelFunction(Record):
-    """exp(−γ|x − y|²), (γ x·y + coef0)^degree or tanh(γ x·y + coef0)."""
-
-    name: Literal["gaussian", "polynomial", "sigmoid"]
-    gamma: PositiveFloat
-    degree: PositiveInt = 3
-    coef0: float = 1.0
 
 
 class NearestKernelMean(_Rule):
@@ -148,7 +140,7 @@ class NearestKernelMean(_Rule):
     norms: Array  # squared
 
     def _label(self, points: Floats) -> Ints:
-        from loadmesh.solvers.gram import over_gram
+        from loadmesh.solvers.kkm.gram import over_gram
 
         coefficients = np.ascontiguousarray(self.coefficients.T, np.float32)
         return over_gram(
@@ -180,7 +172,7 @@ class NearestPoint(_Rule):
         return max(self.labels) + 1
 
     def _label(self, points: Floats) -> Ints:
-        from loadmesh.solvers.assignment import nearest
+        from loadmesh.solvers.kmeans.assignment import nearest
 
         return np.array(self.labels)[nearest(points, self.points)]
 

@@ -11,7 +11,7 @@ from loadmesh.solvers.rules import Rule
 from loadmesh.stored import Record
 
 if TYPE_CHECKING:
-    from loadmesh.solvers.choose_k import Candidate
+    from loadmesh.solvers.kmeans.lloyd import Fit
 
 
 class SolverOptions(Record):
@@ -31,11 +31,18 @@ class SolverOptions(Record):
             ) from None
 
 
+class Candidate(NamedTuple):
+    k: int
+    fit: "Fit"
+    davies_bouldin: float
+    largest_share: float
+
+
 class Choice(NamedTuple):
     k: int
     source: str
     note: str
-    swept: Sequence["Candidate"] = ()  # the k-means fits behind it, if it came from a sweep
+    swept: Sequence[Candidate] = ()  # the k-means fits behind it, if it came from a sweep
 
     @classmethod
     def given(cls, k: int) -> "Choice":
@@ -58,4 +65,4 @@ class Solution(NamedTuple):
     centres: Floats  # the clusters' means
     rule: Rule
     details: dict[str, Any]  # plain values, ready for JSON
-    swept: Sequence["Candidate"] = ()
+    swept: Sequence[Candidate] = ()

@@ -2,15 +2,13 @@
 
 import os
 from pathlib import Path
-from typing import Literal
 
 from pydantic import Field
 
-from loadmesh.stored import Record
+from loadmesh.stored import Versioned
 
 
-class OperatorCredentials(Record):
-    format_version: Literal[1] = 1
+class OperatorCredentials(Versioned):
     url: str
     token: str = Field(repr=False)
     authority: str | None = Field(None, description="PEM, if the API's certificate is the federation's own")

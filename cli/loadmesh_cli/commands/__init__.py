@@ -1,0 +1,1 @@
+"""Options in, one call, words out."""

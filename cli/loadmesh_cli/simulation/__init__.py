@@ -1,0 +1,1 @@
+"""A whole federation as processes on this machine."""

@@ -1,0 +1,1 @@
+"""How a node reaches the coordinator and its neighbours."""

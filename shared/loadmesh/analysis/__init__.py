@@ -1,0 +1,1 @@
+"""One site's work: clustering, comparing methods, and labelling with a saved model."""

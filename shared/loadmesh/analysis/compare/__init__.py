@@ -1,0 +1,1 @@
+"""Every solver and baseline on the same points."""

@@ -1,0 +1,117 @@
+"""A site's customers, each with a segment. None of this leaves the site."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from loadmesh.analysis.points import days, table
+from loadmesh.analysis.points.site_points import require_meters
+from loadmesh.arrays import Floats, Ints
+from loadmesh.errors import InputError, option
+from loadmesh.features.extraction import load_vectors
+from loadmesh.features.profiles import Profiles, make_profiles
+from loadmesh.federation.census import closeness
+from loadmesh.model.record import Model
+from loadmesh.readings.load import Load
+from loadmesh.readings.reader import read
+from loadmesh.readings.spreadsheet import write_csv
+from loadmesh.solvers.kmeans.assignment import nearest
+
+
+@dataclass(frozen=True)
+class Labels:
+    """One entry for each of `meter_ids`. Every other meter is in `excluded`, with the reason."""
+
+    model: Model
+    meter_ids: list[str]
+    features: Floats
+    segments: Ints
+    distance: Floats
+    margin: Floats
+    excluded: dict[str, str]
+    unadapted: Ints | None = None  # at a transferred site: the segment without its adapter
+    previous: Ints | None = None  # under the model of the fit before; -1 for a new customer
+    days: list[str] | None = None  # of meter-days: each entry's date, and `meter_ids` then repeat
+    excluded_days: Sequence[tuple[str, str, str]] = ()  # meter, date and reason
+    notes: Sequence[str] = ()  # what was assumed in reading
+
+    def keys(self) -> dict[str, Any]:
+        """The columns that tell the entries apart."""
+        return {"meter_id": self.meter_ids} | ({} if self.days is None else {"day": self.days})
+
+    def columns(self) -> dict[str, Any]:
+        """The columns of labels.csv, ready for a pandas or polars DataFrame."""
+        names = np.array([segment.name for segment in self.model.segments], dtype=object)
+        columns = self.keys() | {
+            "segment": self.segments,
+            "segment_name": names[self.segments].tolist(),
+            "distance": self.distance.round(4),
+            "margin": self.margin.round(4),
+        }
+        if self.unadapted is not None:
+            columns["unadapted_segment"] = self.unadapted
+        if self.model.radius is not None:
+            columns["unmatched"] = (self.distance > self.model.radius).astype(np.int8)
+        if self.previous is not None:
+            columns["previous_segment"] = [None if old < 0 else old for old in self.previous.tolist()]
+        return columns
+
+    def save(self, path: str | Path) -> None:
+        write_csv(Path(path), self.columns())
+
+    def set_aside(self) -> str:
+        """How much got no label, in words; empty if all did."""
+        counts = {"row" if self.model.points == "table" else "meter": self.excluded, "day": self.excluded_days}
+        return " and ".join(f"{len(of):,} {noun}{'s' * (len(of) > 1)}" for noun, of in counts.items() if of)
+
+    def save_excluded(self, path: str | Path) -> None:
+        """A meter that is excluded as a whole has no day."""
+        rows = [*((meter, "", reason) for meter, reason in self.excluded.items()), *self.excluded_days]
+        columns = {name: [row[i] for row in rows] for i, name in enumerate(("meter_id", "day", "reason"))}
+        if self.days is None:
+            del columns["day"]
+        write_csv(Path(path), columns)
+
+
+def label_vectors(model: Model, ids: list[str], vectors: Floats, excluded: Mapping[str, str]) -> Labels:
+    if vectors.shape[1] != len(model.basis.mean):
+        raise InputError(
+            f"The model was made from {len(model.basis.mean)} values for each customer, and this data gives "
+            f"{vectors.shape[1]}. A raw profile needs the same number of days and the same interval."
+        )
+    plain = model.basis.project(vectors)
+    features = model.adapter(plain) if model.adapter else plain
+    segments = model.rule.label(features) if model.rule else nearest(features, model.centres)
+    near = closeness(features, model.centres, segments)
+    # Only a transferred site's copy of the model has a radius.
+    unadapted = None if model.radius is None else nearest(plain, model.centres)
+    return Labels(model, ids, features, segments, near.distance, near.margin, dict(excluded), unadapted)
+
+
+def label_load(model: Model, load: Load, profiles: Profiles | None = None) -> Labels:
+    require_meters(load.meter_ids, load.excluded)
+    if model.raw_from and model.raw_from.weekday() != load.first_day.weekday():
+        raise InputError(
+            f"The model's raw profile starts on a {model.raw_from:%A}, and this data on a {load.first_day:%A}. "
+            f"Line them up with {option('start')} and {option('end')}."
+        )
+    if profiles is None:
+        profiles = make_profiles(load.hourly, load.first_day, model.weekend).whole
+    vectors = load_vectors(load, profiles, model.settings.features, model.weekend)
+    return label_vectors(model, load.meter_ids, vectors, load.excluded)
+
+
+def classify(model: Model, data: Any, **reading: Any) -> Labels:
+    if model.points == "table":
+        rows = table.complete_rows(table.read_table(data, **reading), model.columns)
+        return label_vectors(model, rows.ids, rows.values, rows.excluded)
+    if not isinstance(data, Load):
+        data = read(data, keep_intervals=model.settings.features.profile == "raw", **reading)
+    if model.points == "customers":
+        return replace(label_load(model, data), notes=data.inspection.notes)
+    found = days.meter_days(data, model.full_day_kw)
+    labels = label_vectors(model, found.meter_ids, found.vectors(model.day_level), data.excluded)
+    return replace(labels, days=found.days, excluded_days=found.excluded, notes=data.inspection.notes)

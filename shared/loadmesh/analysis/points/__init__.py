@@ -1,0 +1,1 @@
+"""What is clustered: customers, meter-days or the rows of a table."""

@@ -1,0 +1,1 @@
+"""Compiling, threads and vector instructions. Nothing here knows about load."""

@@ -1,1 +1,0 @@
-"""Work on one machine: clustering a site alone, and comparing methods."""

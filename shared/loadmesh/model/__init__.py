@@ -1,0 +1,1 @@
+"""What is stored and published, with its migrations."""

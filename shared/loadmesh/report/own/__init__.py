@@ -1,0 +1,1 @@
+"""Sections that only a site can make, from its own customers."""

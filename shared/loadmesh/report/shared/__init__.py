@@ -1,0 +1,1 @@
+"""Sections made from the model and the run alone."""

@@ -1,0 +1,1 @@
+"""DBSCAN, then EM for a Gaussian mixture."""

@@ -1,0 +1,1 @@
+"""k-means, and the Lloyd loop that the federation shares."""

@@ -1,0 +1,1 @@
+"""MinMax k-means from a hierarchical start."""

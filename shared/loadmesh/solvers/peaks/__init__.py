@@ -1,0 +1,1 @@
+"""Density peaks (CFSFDP), which count the clusters."""

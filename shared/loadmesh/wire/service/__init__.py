@@ -1,0 +1,1 @@
+"""What the node and the coordinator both need to run as services."""
