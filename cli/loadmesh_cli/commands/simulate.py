@@ -27,6 +27,7 @@ def simulate(
     k: flags.K = None,
     solver: flags.Solver = None,
     topology: flags.TopologyFlag = None,
+    relay: Annotated[bool, typer.Option("--relay", help="Send every link through the coordinator's relay.")] = False,
     min_cohort: flags.MinCohort = None,
     quorum: flags.Quorum = None,
     profile: flags.Profile = None,
@@ -66,7 +67,7 @@ def simulate(
     names = list(sites)
     _check_links(request, names, len(data))
     simulation = Simulation(
-        {n: sites[n] for n in names[: len(data)]}, {n: sites[n] for n in names[len(data) :]}, request
+        {n: sites[n] for n in names[: len(data)]}, {n: sites[n] for n in names[len(data) :]}, request, relay=relay
     )
     with staged(out) as stage:
         result = simulation.run(stage)

@@ -37,6 +37,7 @@ class Simulation:
     newcomers: Mapping[str, dict[str, Any]]
     request: RunRequest
     synthetic: bool = False
+    relay: bool = False
     refusals: list[str] = field(default_factory=list)
     _nodes: dict[str, Child] = field(default_factory=dict)
     _lost: set[str] = field(default_factory=set)
@@ -98,7 +99,7 @@ class Simulation:
         from loadmesh_node.settings import NodeSettings
 
         sites = {**self.founders, **self.newcomers}
-        fixed = {"listen": _ANY_PORT, "cache_readings": False}
+        fixed = {"listen": "none" if self.relay else _ANY_PORT, "cache_readings": False}
         settings = {
             name: NodeSettings.exactly(state=work / "nodes" / name, out=stage / "sites" / name, **fixed, **own)
             for name, own in sites.items()
@@ -146,7 +147,7 @@ class Simulation:
         for _ in range(_POLLS):
             nodes = client.get("/nodes", wait=0.5, at_least=enrolled - len(self._lost))
             self._watch()
-            self._lost |= {node["name"] for node in nodes if node["state"] == "offline" and node["address"]}
+            self._lost |= {node["name"] for node in nodes if node["state"] == "offline" and node["last_contact"]}
             for name in self._lost.intersection(needed):
                 raise LoadmeshError(f"The node of {name} {self._nodes[name].death or 'stopped answering'}.")
             idle = {node["name"] for node in nodes if node["state"] in ("ready", "problem")}
