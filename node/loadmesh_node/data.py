@@ -9,7 +9,7 @@ from loadmesh.features.profiles import PeriodProfiles, make_profiles
 from loadmesh.federation.snapshot import require_enough
 from loadmesh.readings.load import Load
 from loadmesh.readings.reader import read
-from loadmesh.readings.sources import fingerprint, redacted
+from loadmesh.readings.sources.paths import fingerprint, redacted
 from loadmesh_node.settings import NodeSettings
 
 log = logging.getLogger(__name__)

@@ -20,7 +20,7 @@ from loadmesh.federation.snapshot import Snapshot
 from loadmesh.federation.transfer import Newcomer
 from loadmesh.model.fit_settings import FitSettings
 from loadmesh.model.record import Model
-from loadmesh.readings.sources import fingerprint
+from loadmesh.readings.sources.paths import fingerprint
 from loadmesh.report.site_files import write_site_files
 from loadmesh.wire.v1.control_pb2 import Attempt
 from loadmesh_node.data import SiteData

@@ -4,8 +4,8 @@ import pytest
 
 from loadmesh.errors import InputError
 from loadmesh.readings.customers import read_customers
+from loadmesh.readings.formats.text_table import TextTable
 from loadmesh.readings.options import ReadOptions
-from loadmesh.readings.text_table import TextTable
 from tests.readings.samples import save
 
 

@@ -14,7 +14,8 @@ import pytest
 
 from loadmesh.compute import threads
 from loadmesh.errors import InputError
-from loadmesh.readings import reader, text_table
+from loadmesh.readings import reader
+from loadmesh.readings.formats import text_table
 from loadmesh.readings.reader import read
 from tests.readings.samples import MONDAY, assert_holds, energy, hourly, long_rows, save, save_long
 

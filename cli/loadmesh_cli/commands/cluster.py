@@ -94,7 +94,7 @@ def _pairs(options: list[str]) -> dict[str, Any]:
 
 def _site_name(data: list[str]) -> str:
     """Several files are one site, which is named after their folder."""
-    from loadmesh.readings.sources import is_database, site_name
+    from loadmesh.readings.sources.paths import is_database, site_name
     from loadmesh.wire.site_names import check_site_name
 
     try:

@@ -2,7 +2,7 @@
 
 from loadmesh.errors import InputError
 from loadmesh.limits import MAX_SITES
-from loadmesh.readings.sources import fingerprint, redacted, site_name
+from loadmesh.readings.sources.paths import fingerprint, redacted, site_name
 from loadmesh.wire.site_names import check_site_name
 
 

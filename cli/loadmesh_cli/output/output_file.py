@@ -12,7 +12,7 @@ _OTHER_FORMATS = (
 
 
 def check_output_file(out: Path, data: Sequence[str], *others: Path | None) -> None:
-    from loadmesh.readings.sources import files, is_database
+    from loadmesh.readings.sources.paths import files, is_database
 
     inputs = [*filter(None, others), *(file for source in data if not is_database(source) for file in files(source))]
     if out.is_dir() or out.resolve() in map(Path.resolve, inputs):

@@ -14,8 +14,8 @@ from loadmesh.errors import InputError
 from loadmesh.features.definition import WEEKEND, FeatureSettings, Weekday
 from loadmesh.features.extraction import HourlyLoad, load_vectors, own_basis
 from loadmesh.features.profiles import make_profiles
+from loadmesh.readings.formats.stamps import DAY, certain, date_of, parse_date, parse_time
 from loadmesh.readings.load import Load
-from loadmesh.readings.stamps import DAY, certain, date_of, parse_date, parse_time
 
 
 @dataclass(frozen=True)

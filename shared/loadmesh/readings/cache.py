@@ -5,24 +5,13 @@ import os
 from pathlib import Path
 
 from loadmesh.files import replacing
+from loadmesh.readings.grid.reduced import Reduced, restore, save
 from loadmesh.readings.options import ReadOptions
-from loadmesh.readings.reduced import Reduced, restore, save
-from loadmesh.readings.sources import file_state
+from loadmesh.readings.sources.paths import file_state
 
 # These act after the reduction, so changing them needs no new read.
-_LATER = {
-    "start",
-    "end",
-    "season",
-    "min_days",
-    "keep_zeros",
-    "drop_zero_runs",
-    "trim_peaks",
-    "cumulative",
-    "positive",
-    "utc",
-    "dask",
-}
+_LATER = {"start", "end", "season", "min_days", "keep_zeros", "drop_zero_runs", "trim_peaks", "cumulative"}
+_LATER |= {"positive", "utc", "dask"}
 _SUFFIX = ".reduced"
 
 

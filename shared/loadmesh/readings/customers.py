@@ -10,17 +10,18 @@ import numpy as np
 from loadmesh.arrays import Floats, Ints
 from loadmesh.errors import InputError
 from loadmesh.readings import vocabulary as words
-from loadmesh.readings.bad_rows import BadRows
-from loadmesh.readings.cells import Block, Table
-from loadmesh.readings.documents import as_input_errors, documents, tables
 from loadmesh.readings.findings import Notes
-from loadmesh.readings.header import Column, EmptyTable, Header, find_header
-from loadmesh.readings.inputs import open_inputs
-from loadmesh.readings.layout import named_columns
+from loadmesh.readings.formats.cells import Block, Table
+from loadmesh.readings.formats.numbers import MARKS, NumberReader, grouping_found
+from loadmesh.readings.formats.tables import live_table, tables
+from loadmesh.readings.layout.header import Column, EmptyTable, Header, find_header
+from loadmesh.readings.layout.meter_column import named_meter
+from loadmesh.readings.layout.roles import named_columns
 from loadmesh.readings.load import Finding
-from loadmesh.readings.meter_column import named_meter
-from loadmesh.readings.numbers import MARKS, NumberReader, grouping_found
 from loadmesh.readings.options import ReadOptions
+from loadmesh.readings.sources.documents import as_input_errors, documents
+from loadmesh.readings.sources.inputs import open_inputs
+from loadmesh.readings.values.bad_rows import BadRows
 
 _CODES = words.Words("postcode postal zip zipcode plz phone telephone")
 _MOST_TEXT_AMONG_NUMBERS = 0.2
@@ -47,7 +48,7 @@ def read_customers(path: Any, options: ReadOptions | None = None) -> CustomerTab
     if len(inputs.files) + len(inputs.tables) > 1:
         raise InputError(f"{inputs.name} is several files. A table of customers must be one.")
     with as_input_errors(inputs.name):
-        for table, _ in inputs.tables:
+        for table in (live_table(source, options) for source in inputs.tables):
             return _read(table, find_header(table), options)
         for document in documents(next(iter(inputs.files)), ""):
             # Of a workbook's sheets, the one with the most cells.
@@ -67,7 +68,7 @@ def _read(table: Table, header: Header, options: ReadOptions, decimal: str = "")
     numbers, text = {}, {}
     for column in columns:
         if column is not key and _is_quantity(column):
-            values = [block.numbers([column.place], reader)[:, 0] for block in blocks]
+            values = [block.numbers([column.place], reader.read)[:, 0] for block in blocks]
             if np.isinf(np.concatenate(values)).mean() <= _MOST_TEXT_AMONG_NUMBERS:
                 numbers[column] = values
                 continue

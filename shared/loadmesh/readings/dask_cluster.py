@@ -10,9 +10,9 @@ from typing import Any
 from urllib.parse import urlsplit
 
 from loadmesh.errors import InputError, LoadmeshError
-from loadmesh.readings.layout import NoTimeColumn
+from loadmesh.readings.grid.reduced import Reduced, restore, save
+from loadmesh.readings.layout.roles import NoTimeColumn
 from loadmesh.readings.options import ReadOptions
-from loadmesh.readings.reduced import Reduced, restore, save
 from loadmesh.readings.reduction import Window, reduce_file
 
 _CONNECT_SECONDS, _NO_WORKER_SECONDS = 10, 60

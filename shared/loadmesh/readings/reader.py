@@ -7,20 +7,21 @@ from typing import Any
 import numpy as np
 
 from loadmesh.errors import InputError
-from loadmesh.readings import date_order
 from loadmesh.readings.cache import Cache
-from loadmesh.readings.clock import read_clock
-from loadmesh.readings.documents import as_input_errors
-from loadmesh.readings.hourly import hourly_load, nothing_in_period
-from loadmesh.readings.inputs import Inputs, open_inputs
-from loadmesh.readings.layout import NoTimeColumn
+from loadmesh.readings.clean.hourly import hourly_load, nothing_in_period
+from loadmesh.readings.clean.meter_plan import plan_meters
+from loadmesh.readings.clean.screening import screen
+from loadmesh.readings.formats.stamps import DAY, EPOCH
+from loadmesh.readings.formats.tables import live_table
+from loadmesh.readings.grid import date_order
+from loadmesh.readings.grid.clock import read_clock
+from loadmesh.readings.grid.reduced import Reduced
+from loadmesh.readings.layout.roles import NoTimeColumn, find_layout
 from loadmesh.readings.load import Load
-from loadmesh.readings.meter_plan import plan_meters
 from loadmesh.readings.options import ReadOptions
-from loadmesh.readings.reduced import Reduced
 from loadmesh.readings.reduction import Outcome, Window, combined, reduce_file, reduce_table
-from loadmesh.readings.screening import screen
-from loadmesh.readings.stamps import DAY, EPOCH
+from loadmesh.readings.sources.documents import as_input_errors
+from loadmesh.readings.sources.inputs import Inputs, open_inputs
 
 __all__ = ["NoTimeColumn", "read"]
 
@@ -61,9 +62,10 @@ def _window(options: ReadOptions) -> Window:
 
 
 def _outcomes(inputs: Inputs, options: ReadOptions, window: Window, folder: Path | None) -> Iterator[Outcome]:
-    for table, meter in inputs.tables:
-        with as_input_errors(table.name):
-            yield table.name, reduce_table(table, meter, options, window)
+    for source in inputs.tables:
+        with as_input_errors(source.name):
+            table = live_table(source, options)
+            yield table.name, reduce_table(table, find_layout(table, options), source.meter, options, window)
     cache = Cache(Path(folder), inputs.files, options) if folder else None
     unread = {}
     if cache:

@@ -4,16 +4,22 @@ from collections.abc import Iterable, Iterator
 from pathlib import Path
 
 from loadmesh.errors import InputError
-from loadmesh.readings.cells import Table
-from loadmesh.readings.channels import meaning
-from loadmesh.readings.documents import Document, as_input_errors, documents, tables
-from loadmesh.readings.header import EmptyTable, Header, NotReadings, find_header
-from loadmesh.readings.layout import Layout, NoReadings, find_layout
-from loadmesh.readings.nem12 import is_nem, read_nem12
+from loadmesh.readings.formats.cells import Table
+from loadmesh.readings.formats.numbers import MARKS, grouping_found
+from loadmesh.readings.formats.tables import tables
+from loadmesh.readings.formats.text_table import TextTable
+from loadmesh.readings.grid import date_order
+from loadmesh.readings.grid.clock import settle_times
+from loadmesh.readings.grid.reduced import Reduced
+from loadmesh.readings.grid.sparse_grid import Grid
+from loadmesh.readings.layout.channels import meaning
+from loadmesh.readings.layout.header import EmptyTable, NotReadings
+from loadmesh.readings.layout.roles import Layout, NoReadings, find_layout
 from loadmesh.readings.options import ReadOptions
-from loadmesh.readings.reduced import Reduced
-from loadmesh.readings.scan import scan
-from loadmesh.readings.text_table import TextTable
+from loadmesh.readings.sources.documents import Document, as_input_errors, documents
+from loadmesh.readings.values.green_button import read_green_button
+from loadmesh.readings.values.nem12 import is_nem, read_nem12
+from loadmesh.readings.values.scan import Scanner
 
 Window = tuple[int, int] | None
 # A source's name with its reduced load, or with the reason why it is no table of readings at all.
@@ -51,41 +57,51 @@ def reduce_file(path: Path, meter: str, options: ReadOptions, window: Window) ->
     return reduced
 
 
-def reduce_table(table: Table, meter: str, options: ReadOptions, window: Window) -> Reduced:
-    header = find_header(table)
-    return scan(table, header, find_layout(header, options, table.name), options, meter, window)
+def reduce_table(
+    table: Table, layout: Layout, meter: str, options: ReadOptions, window: Window, sheet: str = ""
+) -> Reduced:
+    decimal = MARKS[options.decimal]
+    while True:
+        grid = Grid(options.timezone, window)
+        scanner = Scanner(table, layout, options, meter, sheet, grid)
+        tally = scanner.run(decimal)
+        if decimal or not (decimal := grouping_found(tally, table.delimiter, table.name)):
+            break
+    reduced = Reduced(grid, unconfirmed=scanner.unconfirmed)
+    scanner.close(reduced.notes)
+    reduced.close(table.name)
+    settle_times(grid, options.stamps or layout.marks, table.name)
+    date_order.settle(reduced, options.date_order, table.name, is_last_chance=False)
+    return reduced
 
 
 def _document(document: Document, options: ReadOptions, window: Window) -> Iterator[Outcome]:
+    reduced = Reduced(Grid(options.timezone, window))
     with as_input_errors(document.name):
         if document.format == "xml":
-            from loadmesh.readings.green_button import read_green_button
-
             with document.open() as file:
-                yield document.name, read_green_button(document.name, file, options, document.meter, window)
+                read_green_button(document.name, file, document.meter, reduced.grid, reduced.notes)
+            yield document.name, reduced.close(document.name)
             return
-        found: list[tuple[str, Table, Header, Layout]] = []
+        found: list[tuple[str, Table, Layout]] = []
         for sheet, table in tables(document, options):
             if isinstance(table, TextTable) and is_nem(table.head):
                 with table.text() as text:
-                    yield table.name, read_nem12(table.name, table.rows(text), options, window)
+                    read_nem12(table.name, table.rows(text), options, reduced.grid, reduced.notes)
+                yield table.name, reduced.close(table.name)
                 continue
             try:
-                header = find_header(table)
-                found.append((sheet, table, header, find_layout(header, options, table.name)))
+                found.append((sheet, table, find_layout(table, options)))
             except NotReadings as error:
                 if not (sheet or error.may_skip):
                     raise
                 yield table.name, error
         # Beside the intervals, a workbook often has their daily or monthly totals.
-        detailed = [entry for entry in found if entry[3].has_times_of_day] or found
-        for sheet, table, header, layout in found:
-            if not any(table is entry[1] for entry in detailed):
+        detailed = [table for _, table, layout in found if layout.has_times_of_day] or [entry[1] for entry in found]
+        for sheet, table, layout in found:
+            if table not in detailed:
                 yield table.name, NoReadings(table.name)
                 continue
-            is_own_meter = len(detailed) > 1 and not meaning(sheet).flow
-            meter = f"{document.meter}/{sheet}" if is_own_meter else document.meter
-            yield (
-                table.name,
-                scan(table, header, layout, options, meter, window, sheet if len(detailed) > 1 else ""),
-            )
+            sheet = sheet if len(detailed) > 1 else ""
+            meter = f"{document.meter}/{sheet}" if sheet and not meaning(sheet).flow else document.meter
+            yield table.name, reduce_table(table, layout, meter, options, window, sheet)

@@ -197,32 +197,7 @@ FILLER = Words(
     "final provisional geschatzt gemessen brut mesur* electric* of de del la the per hh half hour hourly quarter min "
     "general supply gross data grid netz a e s r i pa 有功 实际"
 )
-BLANK = frozenset(
-    {
-        "",
-        "no data",
-        *[
-            "null",
-            "na",
-            "n/a",
-            "#n/a",
-            "n.a.",
-            "n.a",
-            "nan",
-            "-nan",
-            "none",
-            "nil",
-            "nat",
-            "<na>",
-            "missing",
-            "n/d",
-            "n.d.",
-            "nd",
-            "k.a.",
-            "n.v.",
-            "空",
-            "无",
-        ],
-    }
-    | {"-", "--", "---", "–", "—", "?", ".", "\\n"}
-)
+BLANK = frozenset({
+    "", "no data", "null", "na", "n/a", "#n/a", "n.a.", "n.a", "nan", "-nan", "none", "nil", "nat", "<na>", "missing",
+    "n/d", "n.d.", "nd", "k.a.", "n.v.", "空", "无", "-", "--", "---", "–", "—", "?", ".", "\\n",
+})  # fmt: skip

@@ -15,11 +15,10 @@ from loadmesh.errors import InputError, option
 from loadmesh.features.definition import WEEKEND, FeatureSettings, Weekday
 from loadmesh.federation.snapshot import require_enough
 from loadmesh.model.record import DayLevel
-from loadmesh.readings.layout import NoTimeColumn
 from loadmesh.readings.load import Load
 from loadmesh.readings.options import ReadOptions
-from loadmesh.readings.reader import read
-from loadmesh.readings.sources import files, is_database
+from loadmesh.readings.reader import NoTimeColumn, read
+from loadmesh.readings.sources.paths import files, is_database
 from loadmesh.stored import Record
 
 # A file that has times, and still fails as readings, is tried as a table only if that is quick.

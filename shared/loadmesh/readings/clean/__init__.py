@@ -1,0 +1,1 @@
+"""Each meter by itself: `Reduced` readings in, the `Load` out."""

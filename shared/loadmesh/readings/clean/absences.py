@@ -1,0 +1,46 @@
+"""Hours that only seem to be load or gaps: those of a meter that is not connected, and the one that clocks skip."""
+
+import numpy as np
+
+from loadmesh.arrays import Ints
+from loadmesh.readings.clean import meter_load as account
+from loadmesh.readings.clean.hourly import Hourly
+from loadmesh.readings.grid.clock_changes import changes
+
+# Longer than a holiday or a works shutdown.
+_UNCONNECTED_HOURS = 28 * 24
+_LATEST_CHANGE_HOUR = 3
+
+
+def open_unconnected(hourly: Hourly) -> Ints:
+    """Make gaps of the long runs of exact zeros that start or end a meter's data. Returns the rows changed."""
+    hours, active = hourly.accounts[:, account.HOURS], hourly.accounts[:, account.ACTIVE_HOURS]
+    changed = []
+    for row in np.flatnonzero((active > 0) & (hours - active >= _UNCONNECTED_HOURS)).tolist():
+        load = hourly.load[row]
+        first, last = np.flatnonzero(np.abs(load) > 0)[[0, -1]]
+        ends = [(0, first), (last + 1, len(load))]
+        if not (runs := [(start, stop) for start, stop in ends if (load[start:stop] == 0).sum() >= _UNCONNECTED_HOURS]):
+            continue
+        slots = hourly.intervals.shape[1] // len(load)
+        for start, stop in runs:
+            load[start:stop] = hourly.intervals[row, start * slots : stop * slots] = np.nan
+        known = ~np.isnan(load).reshape(-1, 24)
+        counts = known.sum(), known.any(axis=1).sum(), known.any(axis=0).sum()
+        hourly.accounts[row, [account.HOURS, account.DAYS, account.CLOCK_HOURS]] = counts
+        changed.append(row)
+    return np.array(changed, np.int64)
+
+
+def discount_skipped_hours(hourly: Hourly, timezone: str | None) -> None:
+    """An hour that the clock may have skipped, and that no meter has, is not missing."""
+    accounts = hourly.accounts
+    if not accounts[:, account.MISSING_HOURS].any():
+        return
+    fullest = hourly.load[accounts[:, account.HOURS].argmax()].reshape(-1, 24)
+    absent = np.isnan(fullest[:, : _LATEST_CHANGE_HOUR + 1])
+    for day in np.flatnonzero(absent.any(axis=1) & hourly.kept_days).tolist():
+        skipped = [24 * day + c.minute // 60 for c in changes(hourly.first_day + day, timezone) if not c.goes_back]
+        for hour in [hour for hour in skipped if np.isnan(hourly.load[:, hour]).all()][:1]:
+            spans = (accounts[:, account.FIRST] < 60 * hour) & (accounts[:, account.LAST] >= 60 * hour)
+            accounts[spans & (accounts[:, account.MISSING_HOURS] > 0), account.MISSING_HOURS] -= 1

@@ -1,0 +1,164 @@
+"""From the grid to every meter's hourly load, giving the grid's memory back on the way."""
+
+import os
+import threading
+from dataclasses import dataclass
+
+import numpy as np
+
+from loadmesh.arrays import Bools, Floats, Ints
+from loadmesh.compute.threads import over_chunks
+from loadmesh.errors import InputError
+from loadmesh.readings.clean import meter_load as kernels
+from loadmesh.readings.clean.meter_plan import MeterPlan, apply_survey
+from loadmesh.readings.findings import Notes
+from loadmesh.readings.formats.stamps import DAY, EPOCH, date_of
+from loadmesh.readings.grid.slabs import ROWS
+from loadmesh.readings.grid.sparse_grid import Grid
+from loadmesh.readings.options import ReadOptions
+
+_SURVEYED_METERS = 64
+_CHUNK_CELLS = 1 << 17
+_FOREVER = 1 << 30
+
+
+@dataclass
+class Hourly:
+    """A row for each of the grid's meters. `accounts` has the columns of clean.meter_load."""
+
+    first_day: int
+    kept_days: Bools
+    load: Floats
+    intervals: Floats
+    accounts: Floats
+
+
+class _Reducer:
+    def __init__(
+        self, grid: Grid, plan: MeterPlan, columns: Ints, clock: Ints, first_day: int, kept_days: Bools
+    ) -> None:
+        self._grid, self._plan, self._columns, self._kept_days = (
+            grid,
+            plan,
+            columns.astype(np.int32),
+            kept_days,
+        )
+        self._clock = (clock - np.array([[1], [1], [1], [0]]) * first_day * DAY).astype(np.int32)
+        self._most_channels = int(np.diff(plan.bounds).max(initial=1))
+        self._local = threading.local()
+
+    def reduce(
+        self, series: Ints, bounds: Ints, settings: Ints, load: Floats, intervals: Floats, accounts: Floats
+    ) -> None:
+        stamps, kinds = len(self._columns), self._plan.channel_of[series]
+        if not hasattr(self._local, "scratch"):
+            longest = max(stamps, len(self._kept_days) * DAY)
+            self._local.scratch = (
+                np.empty((3, longest), np.int32),
+                np.empty((3, longest)),
+                np.empty((self._most_channels, 3, stamps + 1), np.int32),
+                np.empty((self._most_channels, stamps)),
+                np.zeros(DAY + 2, np.int32),
+            )
+        kernels.reduce_meters(
+            self._grid.take(series, self._columns), bounds, self._plan.traits[kinds], self._plan.scales[kinds],
+            self._clock, settings, self._kept_days, *self._local.scratch, load, intervals, accounts,
+        )  # fmt: skip
+
+
+def hourly_load(
+    grid: Grid, plan: MeterPlan, columns: Ints, clock: Ints, by_id: Ints, options: ReadOptions, keep_intervals: bool,
+    notes: Notes, name: str,
+) -> Hourly:  # fmt: skip
+    """`by_id` lists the meters in the order of their ids, which does not depend on the order of reading."""
+    read = by_id[np.diff(plan.bounds)[by_id] > 0]
+    sample = np.concatenate(
+        [plan.series[plan.bounds[m] : plan.bounds[m + 1]] for m in read[:: 1 + len(read) // _SURVEYED_METERS]]
+    )
+    survey, nothing = np.zeros((len(sample), kernels.ACCOUNT_SIZE)), np.zeros((len(sample), 0), np.float32)
+    _Reducer(grid, plan, columns, clock, 0, np.zeros(0, np.bool_)).reduce(
+        sample,
+        np.arange(len(sample) + 1),
+        np.array([-_FOREVER, _FOREVER, 60, 0, 0]),
+        nothing,
+        nothing,
+        survey,
+    )
+    step = apply_survey(plan, grid, sample, survey, notes)
+    step = step if 60 % step == 0 else 60
+    first, last = _extent(clock[kernels.LOCAL], plan.traits[plan.channel_of[sample]], survey, step)
+    first_day, kept_days = _days(first // DAY, last // DAY, options, notes, name)
+    meters, days = len(grid.meters), len(kept_days)
+    slots = DAY // step if keep_intervals else 0
+    _check_memory(meters, days, 24 + slots, first_day, name)
+    hourly = Hourly(
+        first_day, kept_days, np.empty((meters, days * 24), np.float32), np.empty((meters, days * slots), np.float32),
+        np.zeros((meters, kernels.ACCOUNT_SIZE)),
+    )  # fmt: skip
+    is_cut = options.season is not None
+    period = 0 if options.start or is_cut else -_FOREVER, days * DAY if options.end or is_cut else _FOREVER
+    settings = np.array([*period, step, options.trim_peaks, options.drop_zero_runs], np.int64)
+    _reduce_all(_Reducer(grid, plan, columns, clock, first_day, kept_days), grid, plan, settings, hourly, len(columns))
+    return hourly
+
+
+def _extent(local: Ints, traits: Ints, survey: Floats, step: int) -> tuple[int, int]:
+    """The minutes in which the first and last intervals start. A stamp at midnight may belong to the day before."""
+    first, last = int(local.min()), int(local.max())
+    are_ends = traits[:, kernels.STAMPS] == kernels.ENDS
+    are_registers = (survey[:, kernels.REGISTERS] > 0) | (traits[:, kernels.COUNTING] >= kernels.UNLESS_CLEARLY_NOT)
+    look_back = are_ends | are_registers & (traits[:, kernels.STAMPS] == kernels.STARTS)
+    starts_early = are_ends.all() or (survey[are_ends, kernels.FIRST] == first).any()
+    ends_early = look_back.any() and not (survey[~look_back, kernels.LAST] == last).any()
+    return first - step * bool(starts_early), last - bool(ends_early)
+
+
+def _reduce_all(reducer: _Reducer, grid: Grid, plan: MeterPlan, settings: Ints, hourly: Hourly, stamps: int) -> None:
+    meters, bounds = len(grid.meters), plan.bounds
+    last_use = np.zeros(-(-len(grid.meter_of) // ROWS), np.int64)
+    np.maximum.at(last_use, plan.series // ROWS, np.repeat(np.arange(meters), np.diff(bounds)))
+    chunk = max(1, _CHUNK_CELLS * meters // (stamps * len(plan.series)))
+    for wave in range(0, meters, 4 * ROWS):
+
+        def reduce(start: int, stop: int, wave: int = wave) -> None:
+            rows = slice(wave + start, wave + stop)
+            own = bounds[rows.start : rows.stop + 1]
+            outputs = hourly.load[rows], hourly.intervals[rows], hourly.accounts[rows]
+            reducer.reduce(plan.series[own[0] : own[-1]], own - own[0], settings, *outputs)
+
+        over_chunks(reduce, min(4 * ROWS, meters - wave), chunk)
+        for block in np.flatnonzero(last_use // (4 * ROWS) == wave // (4 * ROWS)).tolist():
+            grid.release(block)
+
+
+def _days(first: int, last: int, options: ReadOptions, notes: Notes, name: str) -> tuple[int, Bools]:
+    """The first day of the load, and for each day from there whether it is in the period and season."""
+    days = np.arange(first, max(first, last) + 1)
+    kept = np.isin(days.astype("datetime64[D]").astype("datetime64[M]").astype(np.int64) % 12 + 1, options.months)
+    if options.start:
+        kept &= days >= options.start.toordinal() - EPOCH
+    if options.end:
+        kept &= days <= options.end.toordinal() - EPOCH
+    if not kept.any():
+        raise nothing_in_period(name, first, last)
+    start, stop = np.flatnonzero(kept)[[0, -1]] + [0, 1]
+    if options.start or options.end or options.season:
+        months = f", months {options.months[0]} to {options.months[-1]}," if options.season else ""
+        notes.add("period", 1, [f"{date_of(days[start])} to {date_of(days[stop - 1])}{months}"])
+    return int(days[start]), kept[start:stop].copy()
+
+
+def nothing_in_period(name: str, first_day: int, last_day: int) -> InputError:
+    return InputError(
+        f"{name} has readings from {date_of(first_day)} to {date_of(last_day)}, but none in the chosen period. "
+        "Check --from, --to and --season."
+    )
+
+
+def _check_memory(meters: int, days: int, values_per_day: int, first_day: int, name: str) -> None:
+    needed = 4 * meters * days * values_per_day
+    if hasattr(os, "sysconf") and needed > os.sysconf("SC_PAGE_SIZE") * os.sysconf("SC_PHYS_PAGES"):
+        raise InputError(
+            f"{name}: {meters:,} meters from {date_of(first_day)} to {date_of(first_day + days - 1)} need "
+            f"{needed / 1e9:,.0f} GB, more than this machine has. Choose a shorter period with --from and --to."
+        )

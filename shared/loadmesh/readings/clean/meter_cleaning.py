@@ -1,0 +1,112 @@
+"""Repairs to one meter's net load, given as kW in equal slots with NaN for gaps.
+
+numba's cache looks only at the caller's file: after a change here, change meter_load.py or delete __pycache__.
+"""
+
+import numpy as np
+
+from loadmesh.arrays import Floats, Ints
+from loadmesh.compute.jit import kernel
+from loadmesh.readings.clean.meter_series import largest
+
+_LONE_SPIKE, _ANY_SPIKE = 10.0, 100.0
+
+
+@kernel()
+def open_gaps_of_channels(load: Floats, channels: Ints, n: int, most: int) -> None:
+    """Where a meter nearly always reports a set number of channels, a slot with fewer is a gap."""
+    known = 0
+    for i in range(n):
+        known += channels[i] > 0
+    for usual in range(most, 1, -1):
+        complete = 0
+        for i in range(n):
+            complete += channels[i] >= usual
+        if complete >= 0.9 * known:
+            for i in range(n):
+                if channels[i] < usual:
+                    load[i] = np.nan
+            return
+
+
+@kernel()
+def remove_spikes(load: Floats, n: int, scratch: Floats) -> int:
+    """Open a gap at values far above the 99th percentile of the meter's non-zero absolute load."""
+    peak, active = 0.0, 0
+    for i in range(n):
+        size = abs(load[i])
+        peak = size if size > peak else peak
+        active += size > 0
+    rank, near_peak = max(3, active // 100), 0
+    for i in range(n):
+        near_peak += abs(load[i]) * _LONE_SPIKE >= peak
+    if active < 4 * rank or near_peak > rank:
+        return 0
+    active = 0
+    for i in range(n):
+        if abs(load[i]) > 0:
+            scratch[active] = abs(load[i])
+            active += 1
+    # The margin keeps a value of exactly ten times the level on one side, whatever the unit's rounding.
+    high = largest(scratch, active, rank) * 1.0001
+    spikes, before = 0, 0.0
+    for i in range(n):
+        size, after = abs(load[i]), abs(load[i + 1]) if i + 1 < n else 0.0
+        # A sauna or a charging car is high for several slots in a row.
+        alone = not (before * 5.0001 > size or after * 5.0001 > size)
+        if size > high * (_LONE_SPIKE if alone else _ANY_SPIKE):
+            load[i] = np.nan
+            spikes += 1
+        before = size
+    return spikes
+
+
+@kernel()
+def trim_peaks(load: Floats, n: int, scratch: Floats) -> int:
+    """Replace values above the 99.5th percentile by the mean of the nearest ordinary value on each side."""
+    known = 0
+    for i in range(n):
+        if load[i] == load[i]:
+            scratch[known] = load[i]
+            known += 1
+    if known == 0:
+        return 0
+    limit = largest(scratch, known, known - 1 - 995 * (known - 1) // 1000)
+    trimmed = i = 0
+    while i < n:
+        end = i
+        while end < n and load[end] > limit:
+            end += 1
+        if end > i:
+            before, after = load[i - 1] if i else np.nan, load[end] if end < n else np.nan
+            mean = after if before != before else before if after != after else (before + after) / 2
+            for j in range(i, end):
+                load[j] = mean
+            trimmed += end - i
+        i = end + 1
+    return trimmed
+
+
+@kernel()
+def longest_zero_run(load: Floats, n: int) -> int:
+    longest = run = 0
+    for i in range(n):
+        run = run + 1 if load[i] == 0 else 0
+        longest = max(longest, run)
+    return longest
+
+
+@kernel()
+def average(load: Floats, group: int, out: Floats) -> None:
+    """The mean of the known values in each `group` slots, so that a missing one does not pull it down."""
+    if group == 1:
+        for i in range(len(out)):
+            out[i] = load[i]
+        return
+    for i in range(len(out)):
+        total, known = 0.0, 0
+        for j in range(group):
+            value = load[np.uint64(i * group + j)]
+            total += value if value == value else 0.0
+            known += value == value
+        out[i] = total / known

@@ -1,0 +1,233 @@
+"""A meter's stored readings to its cleaned net load on the local clock, with an account of each repair."""
+
+import numpy as np
+
+from loadmesh.arrays import Bools, Floats, Ints
+from loadmesh.compute.jit import kernel
+from loadmesh.readings.clean import meter_cleaning as cleaning
+from loadmesh.readings.clean import meter_series as series
+from loadmesh.readings.clean.meter_series import DAY
+
+# Rows of `clock`, in minutes from the first midnight. CLOSING is the local time by the clock that ran just before.
+INSTANT, LOCAL, CLOSING, REPEATED = range(4)
+# Columns of `traits`. Series with one GROUP are the same channel from different sources, and are adjacent.
+SIGN, GROUP, IS_POWER, STAMPS, COUNTING, IS_TARIFF = range(6)
+STARTS, ENDS, STARTS_OF_NUMBERED = range(3)
+NEVER, IF_CLEAR, UNLESS_CLEARLY_NOT, ALWAYS = range(4)
+# Entries of `settings`.
+PERIOD_START, PERIOD_END, SITE_STEP, TRIM_PEAKS, FIND_ZERO_RUNS = range(5)
+# Columns of `account`.
+(
+    READINGS, IMPORTED, EXPORTED, FIRST, LAST, STEP, STEP_CHANGES, DUPLICATES, CONFLICTS, PLACEHOLDERS, REGISTERS,
+    NOT_REGISTERS, DOUBTFUL, RESETS, BLIPS, SPIKES, TRIMMED, ZERO_RUN, HOURS, ACTIVE_HOURS, CLOCK_HOURS, DAYS,
+    MISSING_HOURS, ACCOUNT_SIZE,
+) = range(24)  # fmt: skip
+
+TOO_COARSE = 90
+# Bit d is set if d divides both the index and 60.
+_DIVISORS = np.array([sum(1 << d for d in range(1, 61) if 60 % d == 0 == n % d) for n in range(60)])
+
+
+@kernel()
+def _present(
+    row: Floats, clock: Ints, times: Ints, columns: Ints, values: Floats, seconds: Floats, account: Floats
+) -> int:
+    """Collect the row's readings, one for each instant. `seconds` gets the repeated hour's other value, or NaN."""
+    n, previous = 0, -(1 << 30)
+    for c in range(len(row)):
+        value = row[c]
+        if value != value:
+            continue
+        if abs(value) >= 9999 and (value == -9999 or abs(value) == 99999 or abs(value) == 999999):
+            account[PLACEHOLDERS] += 1
+        elif clock[INSTANT, c] != previous:
+            previous = clock[INSTANT, c]
+            at = np.uint64(n)
+            times[at], columns[at], values[at], seconds[at] = previous, c, value, np.nan
+            n += 1
+        elif clock[REPEATED, c] and seconds[n - 1] != seconds[n - 1]:
+            seconds[n - 1] = value
+        elif value == values[n - 1] or value == seconds[n - 1]:
+            account[DUPLICATES] += 1
+        else:
+            account[CONFLICTS] += 1
+            values[n - 1] = value if abs(value) > abs(values[n - 1]) else values[n - 1]
+    return n
+
+
+@kernel()
+def _is_register(times: Ints, values: Floats, n: int, counting: int, account: Floats) -> bool:
+    if counting in (NEVER, ALWAYS):
+        return counting == ALWAYS
+    verdict = series.judge_register(times, values, n)
+    if verdict in (series.REGISTER, series.INTERVAL_VALUES):
+        account[NOT_REGISTERS] += verdict == series.INTERVAL_VALUES
+        return verdict == series.REGISTER
+    account[DOUBTFUL] += verdict == series.DOUBTFUL and counting == IF_CLEAR
+    return counting == UNLESS_CLEARLY_NOT
+
+
+@kernel()
+def _intervals(
+    row: Floats, clock: Ints, trait: Ints, scale: float, site_step: int, whole: Ints, real: Floats, tally: Ints,
+    starts: Ints, lengths: Ints, powers: Floats, passes: Ints, account: Floats,
+) -> int:  # fmt: skip
+    """Fill each reading's local start, minutes and signed kW, and how often the clock passes through it."""
+    times, columns, steps, values, seconds = whole[0], whole[1], whole[2], real[0], real[1]
+    n = _present(row, clock, times, columns, values, seconds, account)
+    if n == 0:
+        return 0
+    usual = series.usual_step(times, n, tally)
+    if usual == 0 or (trait[IS_TARIFF] and usual > 60):
+        usual = site_step
+    account[STEP] = min(account[STEP], usual) if account[STEP] else usual
+    sign = trait[SIGN]
+    if _is_register(times, values, n, trait[COUNTING], account):
+        account[REGISTERS] += 1
+        for i in range(n):
+            values[i] = seconds[i] if seconds[i] < values[i] else values[i]
+        signed = series.runs_backwards(times, values, n)
+        left = n if signed else series.drop_blips(times, columns, values, n)
+        account[BLIPS] += n - left
+        account[RESETS] += series.take_differences(times, values, left, signed, seconds)
+        for i in range(left - 1):
+            starts[i] = clock[LOCAL, columns[i]] + (usual if trait[STAMPS] == STARTS_OF_NUMBERED else 0)
+            lengths[i], passes[i] = times[i + 1] - times[i], 1
+            powers[i] = sign * values[i] * scale * 60 / lengths[i]
+        return left - 1
+    account[STEP_CHANGES] += series.measure_steps(times, n, usual, steps)
+    ends, is_power = trait[STAMPS] == ENDS, trait[IS_POWER]
+    for i in range(n):
+        twice = seconds[i] == seconds[i]
+        value = (values[i] + seconds[i]) / 2 if twice else values[i]
+        length = steps[np.uint64(max(i - 1, 0))] if ends else steps[i]
+        column = np.uint64(columns[i])
+        starts[i] = clock[CLOSING, column] - length if ends else clock[LOCAL, column]
+        lengths[i], passes[i] = length, 1 + twice
+        # Some files write exports as negative numbers, and some as positive ones.
+        powers[i] = (value if sign > 0 else -abs(value)) * (scale if is_power else scale * 60 / length)
+    return n
+
+
+@kernel()
+def _spread(
+    starts: Ints, lengths: Ints, powers: Floats, passes: Ints, n: int, step: int, source: int, settings: Ints,
+    kept_days: Bools, load: Floats, sources: Ints, account: Floats,
+) -> None:  # fmt: skip
+    """Lay one series over the slots of its channel, and count its energy unless another source got there first."""
+    slots, per_minute = len(kept_days) * DAY // step, 1 / step
+    readings, imported, exported, first, last = 0, 0.0, 0.0, 1 << 30, -(1 << 30)
+    period_start, period_end = settings[PERIOD_START], settings[PERIOD_END]
+    for i in range(n):
+        start, length, power = starts[i], lengths[i], powers[i]
+        if not period_start <= start < period_end or power != power:
+            continue
+        if 0 <= start < len(kept_days) * DAY:
+            if not kept_days[np.uint64(start) // np.uint64(DAY)]:
+                continue
+            slot = int(start * per_minute + 0.5)
+            if sources[np.uint64(slot)] not in (0, source):
+                account[DUPLICATES if abs(load[slot] - power) <= 1e-5 * abs(power) else CONFLICTS] += 1
+                continue
+            end = min(slots, slot + int(length * per_minute + 0.5)) if length < TOO_COARSE else slot
+            while slot < end:
+                at = np.uint64(slot)
+                load[at] = (load[at] + power) / 2 if sources[at] else power
+                sources[at] = source
+                slot += 1
+        energy = power * (length * passes[i])
+        imported, exported = imported + max(energy, 0.0), exported + max(-energy, 0.0)
+        readings, first, last = readings + passes[i], min(first, start), max(last, start)
+    account[READINGS] += readings
+    account[IMPORTED] += imported / 60
+    account[EXPORTED] += exported / 60
+    account[FIRST], account[LAST] = min(account[FIRST], first), max(account[LAST], last)
+
+
+@kernel()
+def _coverage(hourly: Floats, kept_days: Bools, account: Floats) -> None:
+    seen = hours = active = 0
+    for day in range(len(kept_days)):
+        today = 0
+        for hour in range(24):
+            value = hourly[np.uint64(24 * day + hour)]
+            today |= (value == value) << hour
+            hours += value == value
+            active += abs(value) > 0
+        seen |= today
+        account[DAYS] += today != 0
+        if kept_days[day]:
+            inside = min(24 * day + 23, account[LAST] // 60) - max(24 * day, account[FIRST] // 60) + 1
+            account[MISSING_HOURS] += max(inside, 0)
+    account[MISSING_HOURS] = max(account[MISSING_HOURS] - hours, 0)
+    account[HOURS], account[ACTIVE_HOURS] = hours, active
+    for hour in range(24):
+        account[CLOCK_HOURS] += seen >> hour & 1
+
+
+@kernel(
+    "void(f8[:, ::1], i8[::1], i8[:, ::1], f8[::1], i4[:, ::1], i8[::1], b1[::1], i4[:, ::1], f8[:, ::1], "
+    "i4[:, :, ::1], f8[:, ::1], i4[::1], f4[:, ::1], f4[:, ::1], f8[:, ::1])"
+)
+def reduce_meters(
+    values: Floats, bounds: Ints, traits: Ints, scales: Floats, clock: Ints, settings: Ints, kept_days: Bools,
+    whole: Ints, real: Floats, timing: Ints, powers: Floats, tally: Ints,
+    hourly: Floats, intervals: Floats, accounts: Floats,
+) -> None:  # fmt: skip
+    """Meter m has the rows `bounds[m]` to `bounds[m + 1]` of `values`, whose columns are in time order.
+
+    `whole` and `real` are three rows of scratch each, as long as the stamps and as the days' minutes.
+    `timing` (channels, 3, stamps + 1), `powers` (channels, stamps) and the zeroed `tally` are scratch too.
+    """
+    for m in range(len(bounds) - 1):
+        account, first, count = accounts[m], bounds[m], bounds[m + 1] - bounds[m]
+        account[FIRST], account[LAST] = np.inf, -np.inf
+        divisors = _DIVISORS[settings[SITE_STEP] % 60] if intervals.shape[1] else _DIVISORS[0]
+        for s in range(count):
+            starts, lengths, passes = timing[s, 0], timing[s, 1], timing[s, 2]
+            n = _intervals(
+                values[first + s], clock, traits[first + s], scales[first + s], settings[SITE_STEP], whole, real,
+                tally, starts, lengths, powers[s], passes, account,
+            )  # fmt: skip
+            starts[-1], length = n, 0
+            for i in range(n):
+                # Readings that follow each other at an unchanged length add nothing to what is known.
+                if lengths[i] != length or starts[i] != starts[np.uint64(i - 1)] + length:
+                    length = lengths[i]
+                    divisors &= _DIVISORS[starts[i] % 60] & _DIVISORS[length % 60]
+        step = 60
+        while not divisors >> step & 1:
+            step -= 1
+        slots = len(kept_days) * DAY // step
+        net, channel, scratch, sources, channels = real[0], real[1], real[2], whole[0], whole[1]
+        groups = 0
+        for i in range(slots if count == 0 else 0):
+            net[i] = np.nan
+        for s in range(count):
+            trait = traits[first + s]
+            load = channel if trait[GROUP] != traits[first, GROUP] else net
+            if s == 0 or trait[GROUP] != traits[first + s - 1, GROUP]:
+                groups += 1
+                for i in range(slots):
+                    load[i], sources[i] = np.nan, 0
+            _spread(
+                timing[s, 0], timing[s, 1], powers[s], timing[s, 2], timing[s, 0, -1], step, s + 1, settings,
+                kept_days, load, sources, account,
+            )  # fmt: skip
+            if count > 1 and (s == count - 1 or trait[GROUP] != traits[first + s + 1, GROUP]):
+                for i in range(slots):
+                    channels[i] = (sources[i] != 0) + (channels[i] if groups > 1 else 0)
+                    if groups > 1 and sources[i]:
+                        # Imports come first. A zero export says nothing of a slot whose import is missing.
+                        alone = load[i] if trait[SIGN] > 0 or load[i] != 0 else np.nan
+                        net[i] = net[i] + load[i] if net[i] == net[i] else alone
+        if groups > 1:
+            cleaning.open_gaps_of_channels(net, channels, slots, groups)
+        if settings[FIND_ZERO_RUNS]:
+            account[ZERO_RUN] = cleaning.longest_zero_run(net, slots) * step
+        account[SPIKES] = cleaning.remove_spikes(net, slots, scratch)
+        if settings[TRIM_PEAKS]:
+            account[TRIMMED] = cleaning.trim_peaks(net, slots, scratch)
+        cleaning.average(net, 60 // step, hourly[m])
+        cleaning.average(net, settings[SITE_STEP] // step, intervals[m])
+        _coverage(hourly[m], kept_days, account)

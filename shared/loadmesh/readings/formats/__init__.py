@@ -1,0 +1,1 @@
+"""What the bytes are: a `Document` in, a `Table` of cells out."""

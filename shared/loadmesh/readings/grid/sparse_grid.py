@@ -1,0 +1,183 @@
+"""Every reading, once: a sparse grid with a row for each channel of a meter and a column for each stamp.
+
+Stamps stay as the files wrote them. What they mean is settled afterwards, with all of them in view, so the
+order of rows and files never matters and a stray date costs one column.
+"""
+
+import mmap
+import threading
+from array import array
+from contextlib import suppress
+
+import numpy as np
+
+from loadmesh.arrays import Bools, Floats, Ints
+from loadmesh.readings.formats.stamps import CLOCK, DAY, NO_OFFSET, Stamp, show
+from loadmesh.readings.grid import slabs as kernels
+from loadmesh.readings.grid.clock_changes import may_go_back
+from loadmesh.readings.grid.slabs import COLUMNS, PLANE_BYTES, ROWS
+from loadmesh.readings.layout.channels import Channel
+from loadmesh.readings.values.batch import SKIP, Batch
+
+_GRAIN = [0 if minute % 30 == 0 else 1 if minute % 15 == 0 else 2 if minute % 5 == 0 else 3 for minute in range(60)]
+
+
+class Grid:
+    """Any thread may call `series`, `column` and `add`."""
+
+    def __init__(self, timezone: str | None = None, window: tuple[int, int] | None = None) -> None:
+        """Stamps outside the days of `window` are left out, and `extent` still has the earliest and latest."""
+        self.timezone, self.window = timezone, window
+        self.extent: list[int] = []
+        self.meters: dict[str, int] = {}
+        self.channels: list[Channel] = []
+        self.meter_of, self.channel_of = array("i"), array("i")
+        self.stamps: dict[int, Stamp] = {}
+        self.twin_of: dict[int, int] = {}
+        self.counts: Ints = np.zeros(0, np.int64)
+        self.filled: Bools = np.zeros(0, np.bool_)
+        self.slabs: dict[tuple[int, int], Ints] = {}
+        self.report: Ints = np.zeros(6, np.int64)
+        self._addresses: Ints = np.zeros((0, 0), np.int64)
+        self._twins: Ints = np.zeros(0, np.int32)
+        self._twins_known = 0
+        self._width = 0
+        self._series: dict[int, int] = {}
+        self._channels: dict[Channel, int] = {}
+        self._columns: dict[Stamp, int] = {}
+        self._next_column = [0] * 5
+        self._naming, self._writing = threading.Lock(), threading.Lock()
+
+    def series(self, meter: str, channel: Channel) -> int:
+        with self._naming:
+            number = self.meters.setdefault(meter, len(self.meters))
+            if (kind := self._channels.get(channel)) is None:
+                kind = self._channels[channel] = len(self.channels)
+                self.channels.append(channel)
+            series = self._series.setdefault(kind << 32 | number, len(self._series))
+            if series == len(self.meter_of):
+                self.meter_of.append(number)
+                self.channel_of.append(kind)
+            return series
+
+    def column(self, stamp: Stamp) -> int:
+        if (column := self._columns.get(stamp)) is not None:
+            return column
+        days = stamp.days
+        with self._naming:
+            if self.window and days[0] == days[1] == days[2] and not self.window[0] <= days[0] <= self.window[1]:
+                if stamp.kind == CLOCK:
+                    self.extend(days[0] * DAY + stamp.minute)
+                return SKIP
+            if stamp not in self._columns:
+                column = self._new_column(stamp, _GRAIN[stamp.minute % 60] if stamp.kind == CLOCK else 0)
+                if stamp.offset == NO_OFFSET and may_go_back(days, self.timezone):
+                    self.twin_of[column] = self._new_column(stamp._replace(is_twin=True), 4)
+                self._columns[stamp] = column
+            return self._columns[stamp]
+
+    def extend(self, minute: int) -> None:
+        self.extent = [min([minute, *self.extent]), max([minute, *self.extent])]
+
+    def _new_column(self, stamp: Stamp, grain: int) -> int:
+        # Stamps of one grain share slabs, so that a few finer meters do not thin out the rows of all the others.
+        if self._next_column[grain] % COLUMNS == 0:
+            self._next_column[grain] = self._width
+            self._width += COLUMNS
+        column = self._next_column[grain]
+        self._next_column[grain] += 1
+        self.stamps[column] = stamp
+        return column
+
+    def reindex(self) -> None:
+        """Take note of channels and stamps that were rewritten or restored, so that more can be added."""
+        self._channels = {channel: kind for kind, channel in enumerate(self.channels)}
+        pairs = enumerate(zip(self.channel_of, self.meter_of, strict=True))
+        self._series = {kind << 32 | meter: series for series, (kind, meter) in pairs}
+        self._columns = {stamp: column for column, stamp in self.stamps.items() if not stamp.is_twin}
+        self._width = max(self._width, (max(self.stamps, default=-1) // COLUMNS + 1) * COLUMNS)
+        self.make_room()
+
+    def make_room(self) -> None:
+        with self._naming:
+            rows, width = -(-len(self.meter_of) // ROWS), self._width // COLUMNS
+            has_rows, has_width = self._addresses.shape
+            if rows > has_rows or width > has_width:
+                more_rows, more_width = (
+                    2 * need - has if need > has else 0 for need, has in ((rows, has_rows), (width, has_width))
+                )
+                self._addresses = np.pad(self._addresses, ((0, more_rows), (0, more_width)))
+                self.filled = np.pad(self.filled, (0, len(self._addresses) * ROWS - len(self.filled)))
+                size = self._addresses.shape[1] * COLUMNS
+                self.counts = np.pad(self.counts, (0, size - len(self.counts)))
+                self._twins = np.pad(self._twins, (0, size - len(self._twins)), constant_values=-1)
+            if len(self.twin_of) > self._twins_known:
+                self._twins[list(self.twin_of)] = list(self.twin_of.values())
+                self._twins_known = len(self.twin_of)
+
+    def new_slab(self, place: tuple[int, int]) -> Ints:
+        # Mapped rather than allocated: pages that are never written cost nothing, and dropping it frees the rest.
+        memory = mmap.mmap(-1, 2 * PLANE_BYTES, access=mmap.ACCESS_COPY)
+        with suppress(AttributeError, OSError):  # only where there are huge pages to turn off
+            memory.madvise(mmap.MADV_NOHUGEPAGE)
+        slab = self.slabs[place] = np.frombuffer(memory, np.int32).reshape(2, ROWS, COLUMNS)
+        self._addresses[place] = slab.ctypes.data
+        return slab
+
+    def has_meter_with_channels(self) -> bool:
+        return len(self.meter_of) > len(self.meters)
+
+    def add(self, batch: Batch, *, repeats: bool = True) -> None:
+        with self._writing:
+            self.make_room()
+            position = 0
+            while (
+                position := kernels.scatter(
+                    *batch, self._addresses, self._twins, self.counts, self.filled, repeats, position, self.report
+                )
+            ) >= 0:
+                wanted = self.report.tolist()
+                self.new_slab((wanted[kernels.WANTED_SERIES] // ROWS, wanted[kernels.WANTED_COLUMN] // COLUMNS))
+
+    def take(self, series: Ints, columns: Ints, out: Floats | None = None) -> Floats:
+        out = np.empty((len(series), len(columns))) if out is None else out
+        kernels.gather(self._addresses, series.astype(np.int32), columns.astype(np.int32, copy=False), out)
+        return out
+
+    def release(self, block: int) -> None:
+        """Forget the readings of series `block * ROWS` and the next ROWS - 1."""
+        self._addresses[block] = 0
+        for place in range(self._addresses.shape[1]):
+            self.slabs.pop((block, place), None)
+
+    def absorb(self, other: "Grid") -> None:
+        """Move another grid's readings into this one."""
+        names = list(other.meters)
+        pairs = zip(other.meter_of, other.channel_of, strict=True)
+        series = np.array([self.series(names[meter], other.channels[kind]) for meter, kind in pairs], np.int32)
+        is_used = (other.counts > 0).tolist()
+        passes = []
+        # A twin's values go in last, and through its first column, so that two files may hold the pair in any order.
+        for is_twin in (False, True):
+            used = {c: stamp for c, stamp in other.stamps.items() if is_used[c] and stamp.is_twin == is_twin}
+            stamps = (stamp._replace(is_twin=False) for stamp in used.values()) if is_twin else used.values()
+            if used:
+                passes.append((is_twin, np.array(list(used)), np.array([list(map(self.column, stamps))], np.int32)))
+        step = min(ROWS, 1 << ((1 << 18) // max(1, len(other.stamps))).bit_length())
+        for start in range(0, len(series), step):
+            rows = np.arange(start, min(start + step, len(series)), dtype=np.int32)
+            for is_twin, sources, targets in passes:
+                self.add(Batch(other.take(rows, sources), rows, series[:, None], rows * 0, targets), repeats=is_twin)
+            if (start + step) % ROWS == 0:
+                other.release(start // ROWS)
+        for minute in other.extent:
+            self.extend(minute)
+
+    def take_repeats(self) -> tuple[int, int, str]:
+        """The duplicates and conflicts since the last call, and where one of the conflicts was."""
+        report, self.report = self.report.tolist(), np.zeros_like(self.report)
+        duplicates, conflicts = report[kernels.DUPLICATES], report[kernels.CONFLICTS]
+        if not conflicts:
+            return duplicates, 0, ""
+        meter = list(self.meters)[self.meter_of[report[kernels.CONFLICT_SERIES]]]
+        return duplicates, conflicts, f"meter {meter} at {show(self.stamps[report[kernels.CONFLICT_COLUMN]])}"

@@ -1,0 +1,65 @@
+"""A row's date and time cells, combined into one stamp."""
+
+from functools import lru_cache
+from typing import Literal, NamedTuple
+
+from loadmesh.readings.formats import stamps
+from loadmesh.readings.formats.numbers import parse_number, parse_whole
+from loadmesh.readings.formats.stamps import DAY, NO_OFFSET, NUMBER, Stamp, Time
+
+# What the digits after the mark are in a time written as a number: 0.5729, 13.75 and 13.45 are the same time.
+Fractions = Literal["", "of a day", "of an hour", "minutes"]
+
+
+class StampRule(NamedTuple):
+    parts: tuple[str, ...]
+    is_serial: bool
+    fractions: Fractions
+    is_utc: bool
+    # Each date runs from 00:15 to 00:00, which stands for 24:00.
+    midnight_ends_day: bool
+    # Each stamp is its interval's last minute: 00:29 stands for 00:30.
+    is_last_minute: bool
+
+
+def whole(text: str) -> int:
+    """The number of an hour, a period or a part of a date; -1 for anything else."""
+    number = parse_whole(text)
+    return number if number is not None and 0 <= number < 10_000 else -1
+
+
+# A folder's files tend to share their stamps.
+@lru_cache(maxsize=1 << 17)
+def combine(rule: StampRule, texts: tuple[str, ...]) -> Stamp | None:
+    cells = dict(zip(rule.parts, texts, strict=True))
+    if "date" in cells:
+        found = stamps.parse_date(cells["date"]) or (stamps.parse_serial(cells["date"]) if rule.is_serial else None)
+    else:
+        day = stamps.day_number(whole(cells["year"]), whole(cells["month"]), whole(cells["day"]))
+        found = (stamps.certain(day), None) if day >= 0 else None
+    if not found:
+        return None
+    days, time = found
+    if "time" in cells and not (time and time.minute):
+        text = cells["time"]
+        if "minute" in cells:
+            text = f"{whole(text)}:{whole(cells['minute']):02}"
+        elif len(text) == 6 and text.isdecimal():
+            text = f"{text[:2]}:{text[2:4]}:{text[4:]}"
+        elif whole(text) >= 0 and not rule.fractions:
+            return Stamp(days, whole(text), kind=NUMBER)
+        if not (time := _time(text, rule.fractions)):
+            return None
+    time = time or Time(0)
+    offset = 0 if rule.is_utc and time.offset == NO_OFFSET else time.offset
+    minute = time.minute + (rule.is_last_minute and time.minute % 15 == 14)
+    return Stamp(days, minute or DAY * rule.midnight_ends_day, offset)
+
+
+def _time(text: str, fractions: Fractions) -> Time | None:
+    if not fractions or not (number := parse_number(text)) or not 0 <= number.value <= 24:
+        return stamps.parse_time(text)
+    if fractions == "minutes":
+        return stamps.parse_time(f"{number.value:.2f}")
+    minute = round(number.value * (DAY if fractions == "of a day" else 60))
+    return Time(minute) if minute <= DAY else None

@@ -1,0 +1,180 @@
+"""Which columns hold the load: one, one for each channel, or one for each meter."""
+
+import math
+import re
+from collections.abc import Sequence
+
+from loadmesh.errors import InputError
+from loadmesh.readings import vocabulary as words
+from loadmesh.readings.formats.numbers import parse_number
+from loadmesh.readings.layout.channels import Meaning, label_meaning, meaning
+from loadmesh.readings.layout.header import Column
+
+_SHORT_LABELS = ("kw", "wh", "gc", "cl", "a+", "a-", "+a", "-a", "用电", "正向", "反向")
+# 1/1000 kWh, 0.1 kW, kWh x 1000; but not kWh/10 min.
+_SCALED_UNIT = re.compile(
+    r"(?:\b1 ?/ ?10+|\b0[.,]0*1|[x×*] ?10+) ?[km]?wh?\b|\b[km]?wh? ?[x×*/] ?(?:10+|0[.,]0*1)\b(?! ?[m'])", re.IGNORECASE
+)
+
+
+def could_be_load(columns: Sequence[Column]) -> list[Column]:
+    return [
+        column
+        for column in columns
+        if (column.kind == "number" or (column.kind == "blank" and column.name))
+        and not column.meaning.is_other
+        and not _is_row_number(column)
+        and not (words.REMARK(_without_interval(column.words)) and not _names_a_meter(column))
+    ]
+
+
+def _without_interval(said: str) -> str:
+    return re.sub(r"\b\d+ min\b", "", said)
+
+
+def _names_a_meter(column: Column) -> bool:
+    return any(spelled(column.words) for spelled in words.METER[:3]) and any(map(str.isdigit, column.name))
+
+
+def _is_row_number(column: Column) -> bool:
+    cells = column.cells[:20]
+    counts = all(cell.isdecimal() for cell in cells) and len({int(cell) - n for n, cell in enumerate(cells)}) == 1
+    return (
+        counts and len(cells) > 1 and (not column.name or words.ROW_NUMBER(column.words) or not column.meaning.is_value)
+    )
+
+
+def are_meters(columns: Sequence[Column]) -> bool:
+    """Whether, in a table with no id column, these columns are meters rather than one meter's channels."""
+    if len(columns) < 2:
+        return False
+    named = [column for column in columns if column.meaning.is_value and not _names_a_meter(column)]
+    if any(not column.meaning.rest and not column.meaning.is_total for column in named):
+        return False
+    numbered = sum(any(map(str.isdigit, column.name)) for column in columns) - len(named)
+    if len(columns) - len(named) >= 2 and (len(named) <= len(columns) // 4 or numbered > len(named)):
+        return len(columns) > 6 or not all(column.meaning.is_tariff or column.meaning.is_total for column in columns)
+    parts = {column.meaning.rest for column in named if not column.meaning.is_tariff}
+    identified = [part for part in parts if re.search(r"\d|\b[a-z]$", part)]
+    return len(identified) >= 2 or len(parts) > 6
+
+
+def channel_columns(columns: Sequence[Column], name: str) -> list[Column]:
+    """The columns that make up one meter's load. Nothing is counted twice."""
+    named = [column for column in columns if column.meaning.is_value or column.meaning.is_tariff]
+    named = [column for column in named if not _is_flag(column)] or named
+    named = named or [column for column in columns if column.kind == "number"]
+    chosen = []
+    for flow in ("import", "export", "generation", "net"):
+        same = [column for column in named if (column.meaning.flow or "import") == flow]
+        chosen += _one_flow(same, name, "export" if flow in ("export", "generation") else "value")
+    if all(column.meaning.flow in ("", "import") for column in chosen):
+        _refuse_unknown_opposite(chosen, named, name)
+    return chosen
+
+
+def _refuse_unknown_opposite(chosen: list[Column], named: list[Column], name: str) -> None:
+    """`Lieferung (kWh)` beside `Bezug (kWh)` is neither left out nor added: it may be export, a share or more load."""
+    for known in (c for c in chosen if (c.meaning.flow or c.meaning.unit) and not c.meaning.is_total):
+        for other in (column for column in named if column.kind == "number" and not column.meaning.flow):
+            if _differs_by_unknown_word(other.meaning, known.meaning):
+                raise InputError(
+                    f"{name} does not say what {other.name!r} is, beside {known.name!r}. Subtract it with --column "
+                    "export=NAME, add the two with --column value=NAME+NAME, or read one with --column value=NAME."
+                )
+
+
+def _differs_by_unknown_word(other: Meaning, known: Meaning) -> bool:
+    own, rest = set(known.rest.split()), set(other.rest.split())
+    if known.is_tariff:
+        # Phase A and Phase B, or Peak and Off peak, add up.
+        rest = {word for word in rest if word in own or (known.flow and len(word) > 3)}
+    is_alike = all(getattr(other, trait) == getattr(known, trait) for trait in ("unit", "is_tariff", "is_register"))
+    return is_alike and own < rest and any(not (words.TARIFF(word) or words.CHANNEL(word)) for word in rest - own)
+
+
+def refuse_scaled_unit(values: Sequence[Column], labels: Sequence[Column], name: str) -> None:
+    for text in [column.name for column in values] + [cell for column in labels for cell in column.distinct]:
+        if _SCALED_UNIT.search(text):
+            raise InputError(
+                f"{name} scales its unit, in {text!r}. Say what the values are with --unit (a thousandth of a kWh "
+                "is wh), or export them in a plain unit."
+            )
+
+
+def _is_flag(column: Column) -> bool:
+    return not column.meaning.unit and "1" in column.distinct and set(column.distinct) <= {"0", "1"}
+
+
+def _one_flow(columns: list[Column], name: str, role: str) -> list[Column]:
+    for is_better in (
+        lambda column: column.kind == "number" or column.meaning.is_tariff,
+        lambda column: not column.meaning.is_power,
+        lambda column: not column.meaning.is_register,
+        lambda column: bool(column.meaning.unit or column.meaning.flow),
+    ):
+        columns = [column for column in columns if is_better(column)] or columns
+    if len(columns) < 2:
+        return columns
+    parts = [column for column in columns if column.meaning.is_tariff and not column.meaning.is_total]
+    wholes = [column for column in columns if column not in parts]
+    if len(wholes) > 1:
+        wholes = [column for column in wholes if not column.meaning.rest] or wholes
+        # Beside an interval's energy, a total is the running one.
+        wholes = [column for column in wholes if not column.meaning.is_total] or wholes
+        if len({column.meaning.unit for column in wholes}) == len(wholes) and all(c.meaning.unit for c in wholes):
+            wholes = wholes[:1]
+    if len(wholes) > 1 or (wholes and len(columns) - len(parts) > 1 and not _stands_out(wholes[0], columns)):
+        listed = ", ".join(repr(column.name) for column in columns[:6])
+        raise InputError(
+            f"{name}: several columns could hold the readings: {listed}. Choose with --column {role}=NAME, add "
+            f"them with --column {role}=NAME+NAME, subtract one with --column export=NAME, or give "
+            "--meter-per-column if each is a meter."
+        )
+    if wholes and parts and (wholes[0].meaning.is_total or _adds_up(wholes[0], parts)):
+        return wholes
+    return wholes + parts
+
+
+def _stands_out(chosen: Column, columns: list[Column]) -> bool:
+    """Whether the other columns are the same energy in another form, or its named shares."""
+    return not chosen.meaning.rest or all(column.meaning.rest == chosen.meaning.rest for column in columns)
+
+
+def _adds_up(whole: Column, parts: list[Column]) -> bool:
+    def values(column: Column) -> list[float]:
+        numbers = [parse_number(cell) for cell in column.cells[:100]]
+        return [number.value if number and math.isfinite(number.value) else 0.0 for number in numbers]
+
+    rows = list(zip(values(whole), *map(values, parts), strict=True))
+    return sum(math.isclose(row[0], sum(row[1:]), rel_tol=0.02, abs_tol=0.002) for row in rows) >= 0.9 * len(rows)
+
+
+def label_columns(columns: Sequence[Column]) -> list[Column]:
+    """The columns whose cells say which channel, or which unit, a row belongs to."""
+
+    def is_label(column: Column) -> bool:
+        said = column.words
+        if words.REMARK(said) and not words.CHANNEL(said):
+            return False
+        if column.kind == "number":
+            return words.CHANNEL(said) and not _is_quantity(column) and len(column.distinct) <= 8
+        if column.kind == "blank":
+            return False
+        if words.CHANNEL(said):
+            return True
+        if words.UNIT(said):
+            return any(meaning(cell).unit or meaning(cell).is_other for cell in column.distinct[:12])
+        # A column of customer types may say Solar, Night or B1, so only import, export or a unit will do.
+        cells = [cell for cell in column.distinct[:12] if len(cell) > 2 or cell.lower() in _SHORT_LABELS]
+        labels = list(map(label_meaning, cells))
+        known = sum(label.flow in ("import", "export") or label.unit != "" for label in labels)
+        if words.CATEGORY(said):
+            return known > 0 and not (words.METER[2](said) and not words.IMPORT(said))
+        return 2 * known >= len(column.distinct) and not any(spelled(said) for spelled in words.METER)
+
+    return [column for column in columns if is_label(column)]
+
+
+def _is_quantity(column: Column) -> bool:
+    return column.meaning.is_value or not all(cell.isdecimal() and len(cell) < 4 for cell in column.distinct)

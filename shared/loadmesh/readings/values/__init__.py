@@ -1,0 +1,1 @@
+"""What the cells say: a `Table` and its `Layout` in, each `Batch` of readings out."""

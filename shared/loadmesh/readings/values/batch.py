@@ -1,0 +1,31 @@
+"""How readings leave this stage."""
+
+from typing import NamedTuple, Protocol
+
+from loadmesh.arrays import Floats, Ints
+from loadmesh.readings.formats.stamps import Stamp
+from loadmesh.readings.layout.channels import Channel
+
+SKIP = -1
+
+
+class Batch(NamedTuple):
+    """`values[r, v]` is of series `series[row_series[r], v]`, at the stamp of `columns[row_columns[r], v]`."""
+
+    values: Floats
+    row_series: Ints
+    series: Ints
+    row_columns: Ints
+    columns: Ints
+
+
+class Sink(Protocol):
+    """Numbers each series and stamp, and takes the batches, on any thread."""
+
+    def series(self, meter: str, channel: Channel) -> int: ...
+
+    def column(self, stamp: Stamp) -> int: ...
+
+    def add(self, batch: Batch) -> None: ...
+
+    def has_meter_with_channels(self) -> bool: ...

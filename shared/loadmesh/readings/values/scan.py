@@ -1,0 +1,159 @@
+"""One table, of any layout, into batches. Threads take its blocks in turn; Python sees each distinct key once."""
+
+import threading
+from collections.abc import Sequence
+
+import numpy as np
+
+from loadmesh.arrays import Bools, Floats, Ints
+from loadmesh.compute.threads import in_parallel, thread_count
+from loadmesh.errors import InputError
+from loadmesh.readings.findings import Notes
+from loadmesh.readings.formats.cells import Block, Keys, Table
+from loadmesh.readings.formats.numbers import NumberReader
+from loadmesh.readings.formats.stamps import Stamp, parse_time
+from loadmesh.readings.layout.channels import meaning
+from loadmesh.readings.layout.roles import Layout
+from loadmesh.readings.options import ReadOptions
+from loadmesh.readings.values.bad_rows import BadRows
+from loadmesh.readings.values.batch import SKIP, Batch, Sink
+from loadmesh.readings.values.row_channels import RowChannels
+from loadmesh.readings.values.side_reader import SideReader
+
+# Beyond this, threads only queue for the grid, and each holds its own copy of the ids.
+_MOST_THREADS = 6
+_MOST_SPELLINGS = 1 << 20
+_LARGEST_VALUE = 1e15
+_NO_ID = frozenset(["", "null", "nan", "n/a", "#n/a", "\\n"])
+# In place of a series or a column.
+_MISSING, _REPEATED_HEADER, _UNREADABLE = -2, -3, -4
+
+
+class Scanner:
+    def __init__(self, table: Table, layout: Layout, options: ReadOptions, meter: str, sheet: str, sink: Sink) -> None:
+        """`meter` is the id to use if the table has none."""
+        self._table, self._layout, self._meter, self._sink = table, layout, meter, sink
+        header, self.channels = layout.header, RowChannels(layout, options, sheet)
+        self.bad, self.side = BadRows(table, table.line_of(header.first_row)), SideReader(layout.side)
+        # Ids seen on rows with no usable stamp.
+        self.unconfirmed: set[str] = set()
+        values = layout.values
+        self._places = [value.place for value in values]
+        self._who = [column.place for column in (*filter(None, [layout.meter]), *layout.labels)]
+        self._when = [column.place for column in layout.when.columns.values()] if layout.when else []
+        self._series_values = values if len({(value.meter, value.label) for value in values}) > 1 else values[:1]
+        self._header_stamps = [value.stamp for value in values if value.stamp]
+        width = max(len(header.columns), max(self._places) + 1)
+        if not table.delimiter:
+            self._places = [place for place in self._places if place < len(header.columns)]
+        needed = sorted({*self._places, *self._who, *self._when, *layout.side.places})
+        self._blocks = enumerate(table.blocks(header.first_row, width, needed))
+        self._turn = threading.Lock()
+        self._stopped = False
+        self.cell_units: set[str] = set()
+
+    def run(self, decimal: str) -> Ints:
+        try:
+            return np.sum(in_parallel(self._take_blocks, [decimal] * min(thread_count(), _MOST_THREADS)), axis=0)
+        finally:
+            self._stopped = True
+
+    def close(self, notes: Notes) -> None:
+        name = self._table.name
+        if len(self.cell_units) > max(1, len({meaning(value.label).unit for value in self._layout.values})):
+            units = ", ".join(sorted(self.cell_units))
+            raise InputError(f"{name}: the values are written in several units ({units}). Export them in one.")
+        self.bad.close(notes)
+        self.side.close(notes)
+        self.channels.close(notes, name, self._sink.has_meter_with_channels())
+        notes.add("columns", 1, [self._layout.describe()])
+
+    def _take_blocks(self, decimal: str) -> Ints:
+        reader = NumberReader(decimal)
+        who = Keys(self._who, self._series, len(self._series_values))
+        when = None
+        try:
+            while not (self._stopped or self.bad.is_hopeless):
+                with self._turn:
+                    number, make = next(self._blocks, (0, None))
+                if make is None:
+                    break
+                # Stamps to the millisecond never repeat, and must not be remembered for ever.
+                if when is None or when.count > _MOST_SPELLINGS:
+                    when = Keys(self._when, self._columns, len(self._header_stamps) or 1)
+                self._add(number, make(), who, when, reader)
+        except BaseException:
+            self._stopped = True
+            raise
+        self.cell_units.update(reader.units)
+        return reader.tally
+
+    def _series(self, *texts: str) -> Sequence[int]:
+        meter, labels = (texts[0], texts[1:]) if self._layout.meter else (self._meter, texts)
+        if self._layout.meter and meter.lower() in _NO_ID:
+            return [_MISSING] * len(self._series_values)
+        return [
+            self._sink.series(value.meter or meter, channel)
+            if (channel := self.channels.channel(value.label, labels))
+            else SKIP
+            for value in self._series_values
+        ]
+
+    def _columns(self, *texts: str) -> Sequence[int]:
+        when, column = self._layout.when, self._sink.column
+        if when is None:
+            return list(map(column, self._header_stamps))
+        if when.is_time_only:
+            if time := parse_time(texts[0]):
+                return [column(Stamp(stamp.days, time.minute, time.offset)) for stamp in self._header_stamps]
+        elif stamp := when.stamp(texts):
+            if not self._header_stamps:
+                return (column(stamp),)
+            return [column(Stamp(stamp.days, slot.minute, kind=slot.kind)) for slot in self._header_stamps]
+        is_header = texts[0] == next(iter(when.columns.values())).name
+        code = _MISSING if not any(texts) else _REPEATED_HEADER if is_header else _UNREADABLE
+        return [code] * (len(self._header_stamps) or 1)
+
+    def _add(self, number: int, block: Block, who: Keys, when: Keys, reader: NumberReader) -> None:
+        self.bad.count(number, block, len(self._places))
+        if not len(block.lines):
+            return
+        whose, moments = who.rows(block), when.rows(block)
+        values = block.numbers(self._places, reader.read)
+        self.side.apply(block, values, reader)
+        spoilt = np.abs(values) > _LARGEST_VALUE
+        if min(who.lowest, when.lowest) < SKIP or block.lines.min() < 0 or spoilt.any():
+            self._set_aside(number, block, who.table[whose, 0], when.table[moments, 0], values, spoilt)
+        self._sink.add(Batch(values, whose, who.table, moments, when.table))
+
+    def _set_aside(self, number: int, block: Block, series: Ints, columns: Ints, values: Floats, spoilt: Bools) -> None:
+        """Blank what cannot be read, and say where it was. Empty rows and repeated headers are no fault."""
+        overlong = block.lines < 0
+        undated = (columns < SKIP) | overlong
+        if self._layout.meter:
+            rows = np.flatnonzero(undated)
+            rows = rows[np.unique(series[rows], return_index=True)[1]]
+            self.unconfirmed.update(block.cells(self._layout.meter.place).texts(rows))
+        matters = ~np.isnan(values).all(axis=1) & (columns != _REPEATED_HEADER) & (series != SKIP)
+        names = self._layout.header.columns
+
+        def cell(row: int, places: Sequence[int]) -> str:
+            text = " ".join(block.cells(place).texts(np.array([row]))[0] for place in places)
+            return f"{text[:40]!r} in {names[min(places[0], len(names) - 1)].name!r}"
+
+        def not_a_number(row: int) -> str:
+            value, factor = cell(row, [self._places[spoilt[row].argmax()]]), self._layout.side.multiplier
+            if factor:
+                return f"{value} times {cell(row, [factor.place])} is not a number times a positive multiplier"
+            return f"{value} is not a number"
+
+        whole = len(self._places)
+        no_time = ~overlong & ((matters & undated) | (columns == _UNREADABLE))
+        no_id = matters & ~undated & (series == _MISSING)
+        no_number = matters & ~undated & ~no_id & spoilt.any(axis=1)
+        self.bad.note(number, block, overlong, whole, lambda row: "more cells than the header has")
+        self.bad.note(number, block, no_time, whole, lambda row: f"{cell(row, self._when)} is not a date and time")
+        self.bad.note(number, block, no_id, whole, lambda row: "no meter id")
+        self.bad.note(number, block, no_number, spoilt[no_number].sum() / max(1, no_number.sum()), not_a_number)
+        values[spoilt] = np.nan
+        values[overlong] = np.nan
