@@ -83,12 +83,12 @@ def test_a_table_without_ids_is_labelled_by_row_number(tmp_path):
 )
 def test_readings_that_cannot_be_read_are_never_taken_for_a_table(tmp_path, header, row):
     rows = [header, *([*row(m, s), NOISE[m, s]] for m in range(20) for s in range(240))]
-    with pytest.raises(InputError, match=r"--column (time|value)=NAME"):
+    with pytest.raises(InputError, match=r"'(time|value)': 'NAME'"):
         points(tmp_path, rows)
 
 
 def test_a_table_that_looks_like_readings_is_taken_when_the_user_says_so(tmp_path):
     rows = [row[::2][:2] for row in ROWS]
-    with pytest.raises(InputError, match="--by row"):
+    with pytest.raises(InputError, match="by='row'"):
         points(tmp_path, rows)
     assert points(tmp_path, rows, by="row").kind == "table"

@@ -7,9 +7,11 @@ import pytest
 import typer
 from typer.testing import CliRunner
 
+from loadmesh import errors
 from loadmesh.errors import InputError
 from loadmesh.readings.options import ReadOptions
 from loadmesh_cli.options.reading_options import _FLAGS, with_reading_options
+from loadmesh_cli.options.spelling import as_flag
 from tests.readings.samples import energy, long_rows, save
 
 
@@ -81,6 +83,7 @@ def test_every_option_has_a_flag_and_only_given_flags_are_set():
         ("--table", "a", "--query", "b"),
     ],
 )
-def test_a_bad_value_is_named_by_its_flag(flags):
+def test_a_bad_value_is_named_by_its_flag(flags, monkeypatch):
+    monkeypatch.setattr(errors, "_spelling", as_flag)
     with pytest.raises(InputError, match=flags[0]):
         options_from(*flags)

@@ -12,12 +12,14 @@ import numpy as np
 import pyarrow as pa
 import pytest
 
+from loadmesh import errors
 from loadmesh.compute import threads
 from loadmesh.errors import InputError
 from loadmesh.readings import reader
 from loadmesh.readings.formats import text_table
 from loadmesh.readings.reader import read
-from tests.readings.samples import MONDAY, assert_holds, energy, hourly, long_rows, save, save_long
+from loadmesh_cli.options.spelling import as_flag
+from tests.readings.samples import MONDAY, assert_holds, energy, findings, hourly, long_rows, save, save_long
 
 KWH = energy(6, 8)
 
@@ -139,6 +141,15 @@ def test_dask_gives_the_same_load_even_if_a_worker_is_killed_at_work(site, clust
 def test_dask_passes_on_what_is_wrong_with_a_file(tmp_path, cluster):
     with pytest.raises(InputError, match=r"a\.csv: the column 'kwh' has no numbers"):
         read(save(tmp_path / "a.csv", ["time,kwh", "2024-01-01 00:00,high"]), dask=cluster.scheduler.address)
+
+
+def test_cached_findings_and_a_workers_refusal_name_options_as_this_caller_does(tmp_path, cluster, monkeypatch):
+    path = save(tmp_path / "a.csv", ["id,time,value", *long_rows(KWH)])
+    assert "columns={" in findings(read(path, cache=tmp_path / "cache"))["columns"].message
+    monkeypatch.setattr(errors, "_spelling", as_flag)
+    assert "--column ROLE=NAME" in findings(read(path, cache=tmp_path / "cache"))["columns"].message
+    with pytest.raises(InputError, match="for --column"):
+        read(path, columns={"value": "absent"}, dask=cluster.scheduler.address)
 
 
 @pytest.mark.parametrize(

@@ -18,7 +18,7 @@ from loadmesh.readings.layout.header import Column, EmptyTable, Header, find_hea
 from loadmesh.readings.layout.meter_column import named_meter
 from loadmesh.readings.layout.roles import named_columns
 from loadmesh.readings.load import Finding
-from loadmesh.readings.options import ReadOptions
+from loadmesh.readings.options import ReadOptions, naming
 from loadmesh.readings.sources.documents import as_input_errors, documents
 from loadmesh.readings.sources.inputs import open_inputs
 from loadmesh.readings.values.bad_rows import BadRows
@@ -117,7 +117,7 @@ def _with_new_ids(blocks: Iterator[Block], key: Column | None, name: str) -> Ite
 def _repeated(name: str, customer: str) -> InputError:
     return InputError(
         f"{name}: the customer {customer!r} has several rows, but a table of customers has one for each. "
-        "If these are readings, name their time column with --column time=NAME."
+        f"If these are readings, name their time column with {naming('time')}."
     )
 
 
@@ -149,17 +149,11 @@ def _texts(block: Block, column: Column) -> Any:
 
 
 def _usable_rows(
-    number: int,
-    block: Block,
-    numbers: dict[Column, Floats],
-    text: dict[Column, Any],
-    key: Column | None,
-    bad: BadRows,
+    number: int, block: Block, numbers: dict[Column, Floats], text: dict[Column, Any], key: Column | None, bad: BadRows
 ) -> Ints:
     width = len(numbers) + len(text)
     filled = np.any(
-        [*(~np.isnan(values) for values in numbers.values()), *(cells != "" for cells in text.values())],
-        axis=0,
+        [*(~np.isnan(values) for values in numbers.values()), *(cells != "" for cells in text.values())], axis=0
     )
     overlong = block.lines < 0
     no_id = filled & ~overlong & (text[key] == "") if key else np.zeros_like(filled)

@@ -9,14 +9,13 @@ from pathlib import Path
 from typing import Any
 from urllib.parse import urlsplit
 
-from loadmesh.errors import InputError, LoadmeshError
+from loadmesh.errors import InputError, LoadmeshError, option
 from loadmesh.readings.grid.reduced import Reduced, restore, save
-from loadmesh.readings.layout.roles import NoTimeColumn
 from loadmesh.readings.options import ReadOptions
 from loadmesh.readings.reduction import Window, reduce_file
 
 _CONNECT_SECONDS, _NO_WORKER_SECONDS = 10, 60
-_SKIPPED, _REFUSED, _FAILED = b"skipped\n", b"refused\n", b"failed\n"
+_REFUSED, _FAILED = b"refused\n", b"failed\n"
 
 
 def reduce_on_cluster(
@@ -27,14 +26,15 @@ def reduce_on_cluster(
     try:
         import distributed
     except ImportError:
-        raise InputError("--dask needs dask.distributed. Install loadmesh[dask].") from None
+        raise InputError(f"{option('dask')} needs dask.distributed. Install loadmesh[dask].") from None
     try:
         client = distributed.Client(
             address, timeout=_CONNECT_SECONDS, set_as_default=False, deserializers=["dask", "msgpack"]
         )
     except (OSError, ValueError, TypeError, RuntimeError) as error:
         raise InputError(
-            f"--dask {address}: cannot reach the scheduler ({error}). Check the address and Dask's TLS settings."
+            f"{option('dask', address)}: cannot reach the scheduler ({error}). Check the address and Dask's TLS "
+            "settings."
         ) from error
     with client:
         waiting = iter(files.items())
@@ -49,12 +49,13 @@ def reduce_on_cluster(
             path, task = running.pop(0)
             answer = _result(client, task, path)
             task.release()
-            if answer.startswith(_REFUSED):
-                raise InputError(answer.removeprefix(_REFUSED).decode())
             if answer.startswith(_FAILED):
                 raise LoadmeshError(f"A Dask worker failed on {path}: {answer.removeprefix(_FAILED).decode()}")
-            if answer.startswith(_SKIPPED):
-                yield path, NoTimeColumn(answer.removeprefix(_SKIPPED).decode())
+            if answer.startswith(_REFUSED):
+                # A worker does not know how this caller spells options, so the refusal is made again here.
+                if isinstance(outcome := reduce_file(path, files[path], options, window), Reduced):
+                    raise InputError(f"On a Dask worker: {answer.removeprefix(_REFUSED).decode()}")
+                yield path, outcome
                 continue
             try:
                 reduced = restore(io.BytesIO(answer), options.timezone)
@@ -77,7 +78,7 @@ def checked_address(address: str) -> str:
             return address
     except ValueError:
         pass
-    raise InputError(f"--dask {address}: readings may leave this machine only over TLS. Use a tls:// address.")
+    raise InputError(f"{option('dask', address)}: readings may leave this machine only over TLS. Use a tls:// address.")
 
 
 def _result(client: Any, task: Any, path: Path) -> bytes:
@@ -91,22 +92,22 @@ def _result(client: Any, task: Any, path: Path) -> bytes:
         except Exception as error:
             raise LoadmeshError(f"The Dask cluster could not read {path}: {error!r}. See its workers' logs.") from error
     raise LoadmeshError(
-        f"The Dask cluster has had no workers for {_NO_WORKER_SECONDS} s. Start some, or leave out --dask."
+        f"The Dask cluster has had no workers for {_NO_WORKER_SECONDS} s. Start some, or leave out {option('dask')}."
     )
 
 
 def _reduce(path: str, meter: str, settings: str, window: Window) -> bytes:
     try:
         if not Path(path).exists():
-            raise InputError(f"A Dask worker cannot see {path}. Mount the data at the same path on every worker.")
+            raise InputError(f"{path} is not there. Mount the data at the same path on every worker.")
         outcome = reduce_file(Path(path), meter, ReadOptions.model_validate_json(settings), window)
+        if isinstance(outcome, InputError):
+            raise outcome
     except InputError as error:
         return _REFUSED + str(error).encode(errors="replace")
     except Exception as error:
         # Dask would send it pickled.
         return _FAILED + repr(error).encode(errors="replace")
-    if isinstance(outcome, InputError):
-        return _SKIPPED + str(outcome).encode(errors="replace")
     answer = io.BytesIO()
     save(outcome, answer)
     return answer.getvalue()

@@ -3,93 +3,116 @@
 from collections.abc import Iterable
 from typing import Any, Literal
 
+from loadmesh.errors import option
 from loadmesh.readings.load import Finding
+from loadmesh.readings.options import naming
 
 _EXAMPLES = 5
 Effect = Literal["assumed", "repaired", "excluded", "warning"]
-# {n} is the count and {examples} a few of the cases.
-_FINDINGS: dict[Effect, dict[str, str]] = {
-    "assumed": {
-        "columns": "Columns were read as {examples}. --column ROLE=NAME changes that.",
-        "channels": "Channels: {examples}. Load is import minus export. --channel LABEL=FLOW changes that.",
-        "unit_assumed": (
-            "No unit is stated, so values are taken as {examples}. If that is wrong, give --unit kwh|wh|kw|w."
-        ),
-        "stamps_assumed": "Stamps are taken as interval {examples}. If that is wrong, give --stamps start|end.",
-        "date_order": "Dates are read {examples}. If that is wrong, give --date-order dmy|mdy|ymd.",
-        "cumulative": (
-            "Channels that only count up, read as cumulative registers: {n}. If that is wrong, give --no-cumulative."
-        ),
-        "repeated_hour": "Clocks went back on {examples}. Both passes of the repeated hour count as energy.",
-        "not_connected": (
-            "Meters that read exactly zero for 4 weeks or more at the start or end of their data: {n} ({examples}). "
-            "They are taken as not connected then, and those hours are gaps. If the zeros are real, give --keep-zeros."
-        ),
-        "period": "Only {examples} is used.",
-        "other_channels": "Channels that are not part of net active load were left out: {examples}.",
-        "mixed_intervals": "Intervals differ between meters ({examples}). Each is read at its own.",
-        "interval_changes": "Meters whose interval changes: {n} ({examples}).",
-        "uneven_days": "Meters have different numbers of days, {examples}. Each is averaged over its own.",
-    },
-    "repaired": {
-        "duplicates": "Exact duplicates, counted once: {n}.",
-        "gaps": "Hours missing between a meter's first and last reading: {n}, in {examples}. They are gaps, not zeros.",
-        "placeholders": "Values such as -9999 or 99999, taken as missing: {n}.",
-        "flagged_missing": "Values whose status says that they are missing or invalid, made gaps: {n} ({examples}).",
-        "register_resets": "Register resets, rollovers and meter exchanges: {n} ({examples}).",
-        "register_blips": "Register blips, which jump away and back, left out: {n} ({examples}).",
-        "spikes": "Spikes far above the meter's own high load, made gaps: {n} ({examples}).",
-        "peaks_trimmed": "Readings above the meter's 99.5th percentile, replaced by their neighbours' mean: {n}.",
-    },
-    "excluded": {
-        "no_import_channel": "Meters with an export channel only: {n} ({examples}).",
-        "no_readings": "Meters with no readings: {n} ({examples}).",
-        "coarse_interval": "Meters read less often than hourly, which gives no daily shape: {n} ({examples}).",
-        "dead_meters": "Dead meters, which read zero throughout: {n} ({examples}).",
-        "low_coverage": "Meters with too little coverage: {n} ({examples}). --min-days sets the need.",
-        "nearly_vacant": "Nearly vacant meters, zero in over 90% of their hours: {n} ({examples}).",
-        "zero_runs": "Meters that read zero for 3 hours in a row: {n} ({examples}).",
-    },
-    "warning": {
-        "unit_overridden": "--unit overrides the unit that the data states: {examples}.",
-        "multiplier_unused": (
-            "A multiplier was not applied: {examples}. If the values do not include it yet, give --column "
-            "multiplier=NAME."
-        ),
-        "unread_labels": (
-            "Columns with a few different labels were not read: {examples}. If one tells import from export, give "
-            "--column channel=NAME."
-        ),
-        "unknown_channels": (
-            "Channels that do not say their direction are taken as import: {examples}. If that is wrong, give "
-            "--channel LABEL=export or LABEL=ignore."
-        ),
-        "utc": "Stamps are in UTC and are used as the local clock. If the customers' clock differs, give --timezone.",
-        "mixed_offsets": (
-            "Stamps have the offsets {examples} and are each read on their own clock. --timezone puts them on one."
-        ),
-        "maybe_cumulative": (
-            "Channels read as interval values that may be registers, such as ones that restart daily: {n}. If they "
-            "are, give --cumulative."
-        ),
-        "only_negative": (
-            "Meters whose readings are all negative, and are taken as export: {n} ({examples}). Check their sign."
-        ),
-        "skipped_tables": "Files or sheets with no readings, which were skipped: {n} ({examples}).",
-        "skipped_files": "Files whose endings are not those of meter data, which were skipped: {n} ({examples}).",
-        "bad_rows": "Rows that could not be read, in whole or in part: {n} ({examples}).",
-        "conflicts": (
-            "Conflicting duplicates, with another value for the same meter and time: {n} ({examples}). The larger "
-            "value is kept."
-        ),
-        "stray_stamps": "Readings dated far from all the others, which were left out: {n} ({examples}).",
-        "impossible_stamps": "Readings at dates or hours that do not exist, which were left out: {n} ({examples}).",
-        "mixed_stamps": (
-            "Some meters look stamped at the start of each interval and others at its end, but all are read one way. "
-            "If their files differ so, head each time column start or end."
-        ),
-    },
-}
+
+
+def _messages(n: str, examples: str) -> dict[Effect, dict[str, str]]:
+    """Made when they are shown, so that what is stored serves a caller who spells options another way."""
+    return {
+        "assumed": {
+            "columns": f"Columns were read as {examples}. {naming('ROLE')} changes that.",
+            "channels": (
+                f"Channels: {examples}. Load is import minus export. {option('channels', {'LABEL': 'FLOW'})} changes "
+                "that."
+            ),
+            "unit_assumed": (
+                f"No unit is stated, so values are taken as {examples}. If that is wrong, give "
+                f"{option('unit', 'kwh|wh|kw|w')}."
+            ),
+            "stamps_assumed": (
+                f"Stamps are taken as interval {examples}. If that is wrong, give {option('stamps', 'start|end')}."
+            ),
+            "date_order": f"Dates are read {examples}. If that is wrong, give {option('date_order', 'dmy|mdy|ymd')}.",
+            "cumulative": (
+                f"Channels that only count up, read as cumulative registers: {n}. If that is wrong, give "
+                f"{option('cumulative', False)}."
+            ),
+            "repeated_hour": f"Clocks went back on {examples}. Both passes of the repeated hour count as energy.",
+            "not_connected": (
+                f"Meters that read exactly zero for 4 weeks or more at the start or end of their data: {n} "
+                f"({examples}). They are taken as not connected then, and those hours are gaps. If the zeros are real, "
+                f"give {option('keep_zeros', True)}."
+            ),
+            "period": f"Only {examples} is used.",
+            "other_channels": f"Channels that are not part of net active load were left out: {examples}.",
+            "mixed_intervals": f"Intervals differ between meters ({examples}). Each is read at its own.",
+            "interval_changes": f"Meters whose interval changes: {n} ({examples}).",
+            "uneven_days": f"Meters have different numbers of days, {examples}. Each is averaged over its own.",
+        },
+        "repaired": {
+            "duplicates": f"Exact duplicates, counted once: {n}.",
+            "gaps": (
+                f"Hours missing between a meter's first and last reading: {n}, in {examples}. They are gaps, not zeros."
+            ),
+            "placeholders": f"Values such as -9999 or 99999, taken as missing: {n}.",
+            "flagged_missing": (
+                f"Values whose status says that they are missing or invalid, made gaps: {n} ({examples})."
+            ),
+            "register_resets": f"Register resets, rollovers and meter exchanges: {n} ({examples}).",
+            "register_blips": f"Register blips, which jump away and back, left out: {n} ({examples}).",
+            "spikes": f"Spikes far above the meter's own high load, made gaps: {n} ({examples}).",
+            "peaks_trimmed": f"Readings above the meter's 99.5th percentile, replaced by their neighbours' mean: {n}.",
+        },
+        "excluded": {
+            "no_import_channel": f"Meters with an export channel only: {n} ({examples}).",
+            "no_readings": f"Meters with no readings: {n} ({examples}).",
+            "coarse_interval": f"Meters read less often than hourly, which gives no daily shape: {n} ({examples}).",
+            "dead_meters": f"Dead meters, which read zero throughout: {n} ({examples}).",
+            "low_coverage": f"Meters with too little coverage: {n} ({examples}). {option('min_days')} sets the need.",
+            "nearly_vacant": f"Nearly vacant meters, zero in over 90% of their hours: {n} ({examples}).",
+            "zero_runs": f"Meters that read zero for 3 hours in a row: {n} ({examples}).",
+        },
+        "warning": {
+            "unit_overridden": f"{option('unit')} overrides the unit that the data states: {examples}.",
+            "multiplier_unused": (
+                f"A multiplier was not applied: {examples}. If the values do not include it yet, give "
+                f"{naming('multiplier')}."
+            ),
+            "unread_labels": (
+                f"Columns with a few different labels were not read: {examples}. If one tells import from export, give "
+                f"{naming('channel')}."
+            ),
+            "unknown_channels": (
+                f"Channels that do not say their direction are taken as import: {examples}. If that is wrong, give "
+                f"{option('channels', {'LABEL': 'export'})}, or ignore."
+            ),
+            "utc": (
+                "Stamps are in UTC and are used as the local clock. If the customers' clock differs, give "
+                f"{option('timezone')}."
+            ),
+            "mixed_offsets": (
+                f"Stamps have the offsets {examples} and are each read on their own clock. {option('timezone')} puts "
+                "them on one."
+            ),
+            "maybe_cumulative": (
+                f"Channels read as interval values that may be registers, such as ones that restart daily: {n}. If "
+                f"they are, give {option('cumulative', True)}."
+            ),
+            "only_negative": (
+                f"Meters whose readings are all negative, and are taken as export: {n} ({examples}). Check their sign."
+            ),
+            "skipped_tables": f"Files or sheets with no readings, which were skipped: {n} ({examples}).",
+            "skipped_files": f"Files whose endings are not those of meter data, which were skipped: {n} ({examples}).",
+            "bad_rows": f"Rows that could not be read, in whole or in part: {n} ({examples}).",
+            "conflicts": (
+                f"Conflicting duplicates, with another value for the same meter and time: {n} ({examples}). The larger "
+                "value is kept."
+            ),
+            "stray_stamps": f"Readings dated far from all the others, which were left out: {n} ({examples}).",
+            "impossible_stamps": (
+                f"Readings at dates or hours that do not exist, which were left out: {n} ({examples})."
+            ),
+            "mixed_stamps": (
+                "Some meters look stamped at the start of each interval and others at its end, but all are read one "
+                "way. If their files differ so, head each time column start or end."
+            ),
+        },
+    }
 
 
 class Notes:
@@ -110,11 +133,11 @@ class Notes:
 
     def findings(self) -> list[Finding]:
         found = []
-        for effect, messages in _FINDINGS.items():
+        for effect, messages in _messages("", "").items():
             for name in filter(self.entries.__contains__, messages):
                 count, examples = self.entries[name]
                 mark = " | " if name == "columns" else "; " if any("," in text for text in examples) else ", "
                 listed = mark.join(examples[:_EXAMPLES] + ["..."] * (len(examples) > _EXAMPLES))
-                text = messages[name].format(n=f"{count:,}", examples=listed).replace(" ()", "")
+                text = _messages(f"{count:,}", listed)[effect][name].replace(" ()", "")
                 found.append(Finding(name=name, effect=effect, count=count, message=text))
         return found

@@ -11,7 +11,7 @@ from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, ValidationEr
 from pydantic import field_validator as check_field
 from pydantic import model_validator as check_model
 
-from loadmesh.errors import InputError
+from loadmesh.errors import InputError, option
 
 Role = Literal["meter", "time", "date", "end", "value", "export", "channel", "unit", "multiplier"]
 # The roles that several columns can share, joined by +.
@@ -39,11 +39,16 @@ def role_named(name: str) -> str:
     return _ROLE_SPELLINGS.get(_word(name), _word(name))
 
 
+def naming(role: str, column: str = "NAME") -> str:
+    """For messages: how the caller gives a column its role."""
+    return option("columns", {role: column})
+
+
 Word = BeforeValidator(_word)
 
 
 class ReadOptions(BaseModel):
-    """The reading flags, and the `[reading]` table of a node's settings. docs/readings.md explains each."""
+    """The reading options, and the `[reading]` table of a node's settings. docs/readings.md explains each."""
 
     model_config = ConfigDict(frozen=True, extra="forbid", defer_build=True, hide_input_in_errors=True)
 
@@ -111,9 +116,9 @@ class ReadOptions(BaseModel):
     @check_model(mode="after")
     def _consistent(self) -> Self:
         if self.start and self.end and self.start > self.end:
-            raise ValueError(f"--from {self.start} is after --to {self.end}")
+            raise ValueError(f"{option('start', str(self.start))} is after {option('end', str(self.end))}")
         if self.table and self.query:
-            raise ValueError("give --table or --query, not both")
+            raise ValueError(f"give {option('table')} or {option('query')}, not both")
         return self
 
     @property
@@ -124,7 +129,7 @@ class ReadOptions(BaseModel):
 
     @classmethod
     def checked(cls, fields: Mapping[str, Any]) -> Self:
-        """Validate, and name a bad value by its flag."""
+        """Validate, and name a bad value by its option."""
         try:
             return cls.model_validate(fields)
         except ValidationError as error:
@@ -135,10 +140,7 @@ class ReadOptions(BaseModel):
             field = str(problem["loc"][0])
             if problem["type"] == "extra_forbidden":
                 raise InputError(f"There is no reading option {field!r}.") from None
-            flag = {"start": "from", "end": "to", "columns": "column", "channels": "channel"}.get(
-                field, field.replace("_", "-")
-            )
-            given = "" if problem["type"] == "value_error" else f" {problem['input']!r}"
+            given = None if problem["type"] == "value_error" else problem["input"]
             if field in ("start", "end"):
                 cause = "write a date as YYYY-MM-DD"
-            raise InputError(f"--{flag}{given}: {cause}.") from None
+            raise InputError(f"{option(field, given)}: {cause}.") from None

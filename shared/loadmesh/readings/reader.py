@@ -18,7 +18,7 @@ from loadmesh.readings.grid.clock import read_clock
 from loadmesh.readings.grid.reduced import Reduced
 from loadmesh.readings.layout.roles import NoTimeColumn, find_layout
 from loadmesh.readings.load import Load
-from loadmesh.readings.options import ReadOptions
+from loadmesh.readings.options import ReadOptions, naming
 from loadmesh.readings.reduction import Outcome, Window, combined, reduce_file, reduce_table
 from loadmesh.readings.sources.documents import as_input_errors
 from loadmesh.readings.sources.inputs import Inputs, open_inputs
@@ -106,7 +106,7 @@ def _load(reduced: Reduced, options: ReadOptions, keep_intervals: bool, name: st
             f"it has no active energy or power, only {others}" if others else "there are no numbers among its values"
         )
         raise InputError(
-            f"{name} has no readings{where}: {cause}. Check the export, or name the column with --column value=NAME."
+            f"{name} has no readings{where}: {cause}. Check the export, or name the column with {naming('value')}."
         )
     ids = sorted(grid.meters)
     by_id = np.array([grid.meters[meter] for meter in ids], np.int64)

@@ -46,7 +46,7 @@ def test_a_postgresql_table_view_or_query_is_read(server):
 @pytest.mark.parametrize(
     ("options", "cause"),
     [
-        ({}, "public.readings.*--table"),
+        ({}, "public.readings.*table="),
         ({"table": "readings; DROP TABLE readings"}, "has no table"),
         ({"query": "SELECT nothing FROM readings"}, '"nothing" does not exist'),
         ({"query": "SELECT * FROM readings WHERE false"}, "no rows"),

@@ -86,7 +86,7 @@ def test_numbers_are_those_of_float(value, form):
 
 def test_another_encoding_is_asked_for_and_then_read(tmp_path):
     path = save(tmp_path / "a.csv", ["电表编号,时间,用电量", *LINES[1:]], "gbk")
-    with pytest.raises(InputError, match="--encoding gbk"):
+    with pytest.raises(InputError, match="encoding='gbk'"):
         read(path)
     assert_holds(read(path, encoding="gbk"), KWH)
 
@@ -120,7 +120,7 @@ def test_one_value_anywhere_settles_what_groups_thousands(tmp_path, thousands, d
 
 def test_a_mark_that_may_group_thousands_is_asked_about(tmp_path):
     path = save(tmp_path / "a.csv", ["meter;time;Wh", *long_rows(KWH * 4, form="{id};{s};{wh:,}")])
-    with pytest.raises(InputError, match="--decimal"):
+    with pytest.raises(InputError, match="decimal="):
         read(path)
     assert_holds(read(path, decimal="point"), KWH * 4)
 
@@ -160,8 +160,8 @@ def test_a_few_bad_rows_are_counted_and_located(tmp_path, monkeypatch, block_byt
         ([LINES[0], *long_rows(KWH, form="{id},week 3 {s:%a %H},{v}")], "'timestamp' has times such as"),
         ([*LINES, *["M1,never,1"] * 30], r"too many rows cannot be read \(30\).*line 434"),
         ([LINES[0], *(line.replace(".", ",") for line in LINES[1:])], "more cells than the header"),
-        (["timestamp,kwh", *long_rows(KWH, form="{s},{v}")], "--column meter=NAME"),
-        (["meter,time,kitchen kWh,garage kWh", *long_rows(KWH, form="{id},{s},{v},1")], "--column value=NAME"),
+        (["timestamp,kwh", *long_rows(KWH, form="{s},{v}")], "'meter': 'NAME'"),
+        (["meter,time,kitchen kWh,garage kWh", *long_rows(KWH, form="{id},{s},{v},1")], "'value': 'NAME'"),
         (['{"readings": []}'], "is not CSV"),
         (["<html><body>Log in</body></html>"], "not a Green Button feed"),
     ],

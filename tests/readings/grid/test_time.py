@@ -63,7 +63,7 @@ def test_other_files_or_the_user_settle_a_date_that_one_file_cannot(tmp_path):
         rows = long_rows(energy(1, 1), start=datetime(2024, 2, day), form="{id},{s:%m/%d/%Y %H:%M},{v}")
         return save(tmp_path / f"{day}.csv", [HEADER, *rows])
 
-    with pytest.raises(InputError, match=r"2024-05-02 or 2024-02-05.*--date-order"):
+    with pytest.raises(InputError, match=r"2024-05-02 or 2024-02-05.*date_order="):
         read(day_file(5))
     assert read(day_file(5), date_order="mdy").first_day == date(2024, 2, 5)
     with pytest.raises(InputError, match="do not exist day first"):
@@ -139,7 +139,7 @@ def test_duplicates_on_the_day_that_clocks_go_back_are_still_duplicates(tmp_path
 
 def test_utc_stamps_name_the_option_that_gives_the_local_clock(tmp_path):
     path = save(tmp_path / "a.csv", [HEADER, *long_rows(KWH, form="{id},{s:%FT%T}Z,{v}")])
-    assert "--timezone" in findings(read(path))["utc"].message
+    assert "`timezone`" in findings(read(path))["utc"].message
     assert read(path, timezone="Asia/Kolkata").inspection.first == datetime(2024, 1, 15, 5, 30)
     unmarked = save_long(tmp_path / "b.csv", KWH)
     assert read(unmarked, utc=True, timezone="Europe/Rome").inspection.first == datetime(2024, 1, 15, 1)

@@ -29,7 +29,7 @@ def test_a_real_export_gives_its_true_readings(name):
 
 def test_a_real_export_with_no_unit_says_what_was_assumed():
     load = read(real("layouts/swiss_meter_per_column.txt")[0])
-    assert "--unit" in findings(load)["unit_assumed"].message
+    assert "unit=" in findings(load)["unit_assumed"].message
 
 
 # A header, and a row with start s, end e, period n, import v (or kw, w, wh), export x and registers r, rx.

@@ -68,13 +68,13 @@ def test_an_unusual_register_is_pointed_out_and_read_on_request(tmp_path, kind):
         values[:, 1:] = kwh.reshape(2, 6, 48).cumsum(axis=2).reshape(2, -1).round(3)
         values[:, 0] = 0
     path = save_long(tmp_path / "a.csv", values)
-    assert "--cumulative" in findings(read(path))["maybe_cumulative"].message
+    assert "cumulative=True" in findings(read(path))["maybe_cumulative"].message
     np.testing.assert_allclose(read(path, cumulative=True).hourly, hourly(kwh), atol=1e-4)
 
 
 def test_negated_readings_are_refused_until_their_sign_is_given(tmp_path):
     path = save_long(tmp_path / "a.csv", -KWH)
-    with pytest.raises(InputError, match="--positive export"):
+    with pytest.raises(InputError, match="positive='export'"):
         read(path)
     assert_holds(read(path, positive="export"), KWH)
     assert_holds(read(path, positive="import"), -KWH)
@@ -108,7 +108,7 @@ def test_a_missing_channel_is_a_gap(tmp_path):
 
 def test_channels_of_unknown_direction_are_asked_about(tmp_path):
     path = save(tmp_path / "a.csv", channel_rows(**{"1": KWH, "2": KWH / 4, "3": KWH}))
-    with pytest.raises(InputError, match="--channel LABEL=import"):
+    with pytest.raises(InputError, match="'LABEL': 'import'"):
         read(path)
     assert_holds(read(path, channels={"1": "import", "2": "export", "3": "ignore"}), 0.75 * KWH)
 
@@ -125,7 +125,7 @@ def test_channels_of_unknown_direction_are_asked_about(tmp_path):
 )
 def test_a_label_that_may_be_export_is_asked_about_and_read_as_told(tmp_path, header, into, out):
     path = save(tmp_path / "a.csv", [f"meter,time,{header},kwh", *channel_rows(**{into: KWH, out: KWH / 4})[1:]])
-    with pytest.raises(InputError, match="--channel LABEL=import"):
+    with pytest.raises(InputError, match="'LABEL': 'import'"):
         read(path)
     assert_holds(read(path, channels={into: "import", out: "export"}), 0.75 * KWH)
 
@@ -141,7 +141,7 @@ def test_a_type_that_only_marks_estimates_is_no_other_direction(tmp_path):
 )
 def test_a_column_that_may_be_export_is_neither_left_out_nor_added(tmp_path, into, out):
     path = save(tmp_path / "a.csv", [f"meter,time,{into},{out}", *long_rows(KWH, form="{id},{s},{v},0.01")])
-    with pytest.raises(InputError, match=r"does not say what.*--column export=NAME"):
+    with pytest.raises(InputError, match=r"does not say what.*'export': 'NAME'"):
         read(path)
     assert_holds(read(path, columns={"export": out}), KWH - 0.01)
     assert_holds(read(path, columns={"value": into}), KWH)
@@ -161,7 +161,7 @@ def test_overlapping_files_count_each_reading_once(tmp_path, header, form):
 @pytest.mark.parametrize("header", ["Verbrauch in 1/1000 kWh", "energy (0.001 kWh)", "kWh x 1000", "kWh*1000"])
 def test_a_scaled_unit_is_refused_until_it_is_named(tmp_path, header):
     path = save(tmp_path / "a.csv", [f"meter,time,{header}", *long_rows(KWH, form="{id},{s},{wh}")])
-    with pytest.raises(InputError, match=r"scales its unit.*--unit"):
+    with pytest.raises(InputError, match=r"scales its unit.*`unit`"):
         read(path)
     assert_holds(read(path, unit="wh"), KWH)
 

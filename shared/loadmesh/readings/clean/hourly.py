@@ -8,7 +8,7 @@ import numpy as np
 
 from loadmesh.arrays import Bools, Floats, Ints
 from loadmesh.compute.threads import over_chunks
-from loadmesh.errors import InputError
+from loadmesh.errors import InputError, option
 from loadmesh.readings.clean import meter_load as kernels
 from loadmesh.readings.clean.meter_plan import MeterPlan, apply_survey
 from loadmesh.readings.findings import Notes
@@ -37,12 +37,7 @@ class _Reducer:
     def __init__(
         self, grid: Grid, plan: MeterPlan, columns: Ints, clock: Ints, first_day: int, kept_days: Bools
     ) -> None:
-        self._grid, self._plan, self._columns, self._kept_days = (
-            grid,
-            plan,
-            columns.astype(np.int32),
-            kept_days,
-        )
+        self._grid, self._plan, self._columns, self._kept_days = (grid, plan, columns.astype(np.int32), kept_days)
         self._clock = (clock - np.array([[1], [1], [1], [0]]) * first_day * DAY).astype(np.int32)
         self._most_channels = int(np.diff(plan.bounds).max(initial=1))
         self._local = threading.local()
@@ -77,12 +72,7 @@ def hourly_load(
     )
     survey, nothing = np.zeros((len(sample), kernels.ACCOUNT_SIZE)), np.zeros((len(sample), 0), np.float32)
     _Reducer(grid, plan, columns, clock, 0, np.zeros(0, np.bool_)).reduce(
-        sample,
-        np.arange(len(sample) + 1),
-        np.array([-_FOREVER, _FOREVER, 60, 0, 0]),
-        nothing,
-        nothing,
-        survey,
+        sample, np.arange(len(sample) + 1), np.array([-_FOREVER, _FOREVER, 60, 0, 0]), nothing, nothing, survey
     )
     step = apply_survey(plan, grid, sample, survey, notes)
     step = step if 60 % step == 0 else 60
@@ -151,7 +141,7 @@ def _days(first: int, last: int, options: ReadOptions, notes: Notes, name: str) 
 def nothing_in_period(name: str, first_day: int, last_day: int) -> InputError:
     return InputError(
         f"{name} has readings from {date_of(first_day)} to {date_of(last_day)}, but none in the chosen period. "
-        "Check --from, --to and --season."
+        f"Check {option('start')}, {option('end')} and {option('season')}."
     )
 
 
@@ -160,5 +150,6 @@ def _check_memory(meters: int, days: int, values_per_day: int, first_day: int, n
     if hasattr(os, "sysconf") and needed > os.sysconf("SC_PAGE_SIZE") * os.sysconf("SC_PHYS_PAGES"):
         raise InputError(
             f"{name}: {meters:,} meters from {date_of(first_day)} to {date_of(first_day + days - 1)} need "
-            f"{needed / 1e9:,.0f} GB, more than this machine has. Choose a shorter period with --from and --to."
+            f"{needed / 1e9:,.0f} GB, more than this machine has. Choose a shorter period with {option('start')} and "
+            f"{option('end')}."
         )

@@ -26,12 +26,7 @@ _UNITS = {
     "": (1, 0),
     "power": (1, 1),
 }
-_STAMPS = {
-    "": kernels.STARTS,
-    "start": kernels.STARTS,
-    "end": kernels.ENDS,
-    "numbered": kernels.STARTS_OF_NUMBERED,
-}
+_STAMPS = {"": kernels.STARTS, "start": kernels.STARTS, "end": kernels.ENDS, "numbered": kernels.STARTS_OF_NUMBERED}
 
 
 @dataclass

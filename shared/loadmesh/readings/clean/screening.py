@@ -6,7 +6,7 @@ from datetime import datetime, timedelta
 import numpy as np
 
 from loadmesh.arrays import Bools, Floats, Ints
-from loadmesh.errors import InputError
+from loadmesh.errors import InputError, option
 from loadmesh.readings.clean import meter_load as account
 from loadmesh.readings.clean.absences import discount_skipped_hours, open_unconnected
 from loadmesh.readings.clean.hourly import Hourly, nothing_in_period
@@ -34,13 +34,7 @@ _COUNTED = {
 
 
 def screen(
-    reduced: Reduced,
-    hourly: Hourly,
-    ids: list[str],
-    by_id: Ints,
-    has_import: Bools,
-    options: ReadOptions,
-    name: str,
+    reduced: Reduced, hourly: Hourly, ids: list[str], by_id: Ints, has_import: Bools, options: ReadOptions, name: str
 ) -> Load:
     """`ids` is sorted, and `by_id` gives the row of each in `hourly`."""
     discount_skipped_hours(hourly, options.timezone)
@@ -132,7 +126,8 @@ def _check_sign(seen: Floats, has_import: Bools, ids: list[str], options: ReadOp
     if len(negative) > 0.5 * (has_import & (imported + exported > 0)).sum():
         raise InputError(
             f"{name}: the readings are negative day and night, as for meter {ids[negative[0]]}. If consumption is "
-            "written with a minus sign, give --positive export. If these customers do export, give --positive import."
+            f"written with a minus sign, give {option('positive', 'export')}. If these customers do export, give "
+            f"{option('positive', 'import')}."
         )
     notes.add("only_negative", len(negative), (ids[place] for place in negative[:6]))
 
@@ -140,9 +135,7 @@ def _check_sign(seen: Floats, has_import: Bools, ids: list[str], options: ReadOp
 def _note_repairs(seen: Floats, ids: list[str], notes: Notes) -> None:
     for finding, column in _COUNTED.items():
         notes.add(
-            finding,
-            int(seen[column].sum()),
-            (f"meter {ids[place]}" for place in np.flatnonzero(seen[column])[:6]),
+            finding, int(seen[column].sum()), (f"meter {ids[place]}" for place in np.flatnonzero(seen[column])[:6])
         )
     has_hours = seen[account.HOURS] > 0
     missing, days = seen[account.MISSING_HOURS, has_hours], seen[account.DAYS, has_hours]

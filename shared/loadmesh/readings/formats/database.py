@@ -13,7 +13,7 @@ from urllib.parse import unquote
 
 import pyarrow as pa
 
-from loadmesh.errors import InputError
+from loadmesh.errors import InputError, option
 from loadmesh.readings.formats.arrow_table import ArrowTable
 from loadmesh.readings.formats.cells import Table
 from loadmesh.readings.formats.text_table import TextTable
@@ -46,7 +46,9 @@ def _select(options: ReadOptions, tables: Sequence[tuple[str, ...]], name: str) 
     if len(found) != 1:
         listed = ", ".join(".".join(table) for table in (found or tables)[:12]) or "none"
         problem = f"has no table {wanted!r}" if wanted and not found else "does not have exactly one table to read"
-        raise InputError(f"{name} {problem}. Its tables: {listed}. Give --table NAME or --query SQL.")
+        raise InputError(
+            f"{name} {problem}. Its tables: {listed}. Give {option('table', 'NAME')} or {option('query', 'SQL')}."
+        )
     return "SELECT * FROM " + ".".join('"' + part.replace('"', '""') + '"' for part in found[0])
 
 
@@ -79,7 +81,9 @@ def _postgresql(url: str, options: ReadOptions) -> Table:
         else:
             return
         # Raised outside the handler, so that the driver's own message is not chained to it.
-        raise InputError(f"{name}: {cause[:400].rstrip('.')}. Check the URL, and --table or --query.")
+        raise InputError(
+            f"{name}: {cause[:400].rstrip('.')}. Check the URL, and {option('table')} or {option('query')}."
+        )
 
     tables: list[tuple[str, ...]] = []
     if not options.query:
@@ -115,9 +119,7 @@ def _without_password(message: str, url: str) -> str:
     }
     for piece in sorted(filter(None, pieces), key=len, reverse=True):
         message = re.sub(
-            rf"(?<![^\W\d]){re.escape(piece)}(?![^\W\d])" if len(piece) < 6 else re.escape(piece),
-            "***",
-            message,
+            rf"(?<![^\W\d]){re.escape(piece)}(?![^\W\d])" if len(piece) < 6 else re.escape(piece), "***", message
         )
     return message
 
@@ -153,7 +155,7 @@ def _sqlite_errors(path: Path) -> Iterator[None]:
     try:
         yield
     except (sqlite3.Error, sqlite3.Warning) as error:
-        raise InputError(f"{path}: {error}. Check the database, and --table or --query.") from error
+        raise InputError(f"{path}: {error}. Check the database, and {option('table')} or {option('query')}.") from error
 
 
 def _as_csv(path: Path, query: str) -> IO[bytes]:

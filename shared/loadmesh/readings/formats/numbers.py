@@ -8,7 +8,7 @@ from typing import NamedTuple
 import numpy as np
 
 from loadmesh.arrays import Floats, Ints
-from loadmesh.errors import InputError
+from loadmesh.errors import InputError, option
 from loadmesh.readings.formats import text_numbers as kernels
 from loadmesh.readings.formats.cells import Cells, Codebook
 from loadmesh.readings.formats.text_numbers import COMMA_SURE, COMMA_UNSURE, POINT_SURE, POINT_UNSURE, TENS_OR_HUNDREDS
@@ -46,9 +46,7 @@ def parse_number(text: str, decimal: str = "") -> Number | None:
         return None
     is_negative = found[1] in ("-", "(") or found[4] == "-"
     return Number(
-        -value if is_negative else value,
-        mark if len(marks) > 1 or not whole.isdigit() else "",
-        found[5] or "",
+        -value if is_negative else value, mark if len(marks) > 1 or not whole.isdigit() else "", found[5] or ""
     )
 
 
@@ -100,6 +98,6 @@ def grouping_found(tally: Ints, delimiter: str, name: str) -> str:
         if not is_usual and (tally[TENS_OR_HUNDREDS] or mark == delimiter):
             raise InputError(
                 f"{name}: numbers such as 1{mark}234 may have a decimal mark or a thousands separator, and no "
-                "value settles which. Give --decimal point or --decimal comma."
+                f"value settles which. Give {option('decimal', 'point')} or {option('decimal', 'comma')}."
             )
     return ""

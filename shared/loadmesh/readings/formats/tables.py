@@ -66,10 +66,7 @@ def _sheets(document: Document, wanted: str | None) -> Iterator[tuple[str, Table
             raise InputError(f"{document.name} has no sheet {wanted!r}. Its sheets: {', '.join(workbook.sheet_names)}.")
         for name in names:
             cells = workbook.load_sheet(name, header_row=None, skip_rows=0, dtypes="string").to_arrow()
-            yield (
-                name,
-                in_memory(f"{document.name}, sheet {name}", pa.Table.from_batches([cells]), has_schema=False),
-            )
+            yield (name, in_memory(f"{document.name}, sheet {name}", pa.Table.from_batches([cells]), has_schema=False))
     except fastexcel.FastExcelError as error:
         cause = str(error).splitlines()[0]
         raise InputError(

@@ -14,7 +14,7 @@ from typing import IO
 import numpy as np
 
 from loadmesh.arrays import Floats, Ints
-from loadmesh.errors import InputError
+from loadmesh.errors import InputError, option
 from loadmesh.readings.formats.cells import HEAD_ROWS, Block, Cells, tidy
 from loadmesh.readings.formats.text_cells import PADDING, split_rows
 
@@ -44,7 +44,7 @@ class TextTable:
                     raise _no_line_break(name)
                 size += len(line)
         if any(line.count("\0") > 0.3 * len(line) for line in self._lines[:3]):
-            raise InputError(f"{name} is not text in {self._encoding}. If it is text, name its --encoding.")
+            raise InputError(f"{name} is not text in {self._encoding}. If it is text, name its {option('encoding')}.")
         self.delimiter = delimiter or _delimiter(self._lines)
         self.head, self._starts = [], [0]
         rows = self.rows(iter(self._lines))

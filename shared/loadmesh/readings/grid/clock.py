@@ -12,6 +12,7 @@ from loadmesh.readings.formats.stamps import CLOCK, DAY, ELAPSED, NO_OFFSET, NUM
 from loadmesh.readings.grid.clock_changes import changes, offset_at_instant
 from loadmesh.readings.grid.sparse_grid import Grid
 from loadmesh.readings.layout.day_slots import numbered
+from loadmesh.readings.options import naming
 
 # A stretch of dates is stray if it has a small share of the readings, and is brief or very far from the rest.
 _STRAY_SHARE, _APART_DAYS, _BRIEF_DAYS, _FAR_DAYS = 0.01, 31, 2, 366
@@ -118,9 +119,7 @@ def _place_elapsed(clock: Clock, grid: Grid, notes: Notes) -> None:
         extra = today & (minute >= DAY)
         if has_load(DAY):
             notes.add(
-                "impossible_stamps",
-                int(grid.counts[clock.columns[extra]].sum()),
-                [f"a 25th hour on {date_of(day)}"],
+                "impossible_stamps", int(grid.counts[clock.columns[extra]].sum()), [f"a 25th hour on {date_of(day)}"]
             )
         keep &= ~extra
         if change and not change.goes_back and not has_load(DAY - 60):
@@ -203,7 +202,7 @@ def settle_times(grid: Grid, said: str, name: str) -> None:
         if not (slots := numbered(numbers, said)):
             raise InputError(
                 f"{name}: the time column runs from {numbers[0]} to {numbers[-1]}, which are not the hours or "
-                "periods of a day. Name the right column with --column time=NAME."
+                f"periods of a day. Name the right column with {naming('time')}."
             )
         minutes, marks = dict(zip(numbers, slots.minutes, strict=True)), slots.marks
         for column, stamp in grid.stamps.items():

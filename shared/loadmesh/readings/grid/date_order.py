@@ -2,7 +2,7 @@
 
 from collections import Counter
 
-from loadmesh.errors import InputError
+from loadmesh.errors import InputError, option
 from loadmesh.readings.formats.stamps import ORDERS, Days, certain, date_of
 from loadmesh.readings.grid.reduced import Reduced
 
@@ -26,7 +26,7 @@ def settle(reduced: Reduced, given: str | None, name: str, *, is_last_chance: bo
             either = " or ".join(str(date_of(day)) for day in days[:2] if day >= 0)
             raise InputError(
                 f"{name}: the dates could be day first or month first, and none settles it: one is either {either}. "
-                "Give --date-order dmy or --date-order mdy."
+                f"Give {option('date_order', 'dmy')} or {option('date_order', 'mdy')}."
             )
         return
     place = ORDERS.index(order)
@@ -34,9 +34,9 @@ def settle(reduced: Reduced, given: str | None, name: str, *, is_last_chance: bo
         example = f"one that is {date_of(max(next(iter(lost))))} in another order"
         if sum(lost.values()) > max(5, _MOST_IMPOSSIBLE * grid.counts.sum()):
             fix = (
-                "Check --date-order."
+                f"Check {option('date_order')}."
                 if given
-                else "Write all dates one way, best as 2024-03-31; --date-order cannot mix them."
+                else f"Write all dates one way, best as 2024-03-31; {option('date_order')} cannot mix them."
             )
             raise InputError(
                 f"{name}: {sum(lost.values()):,} readings have dates that do not exist {_NAMES[order]}, "

@@ -14,6 +14,7 @@ from loadmesh.readings.formats.stamps import Stamp
 from loadmesh.readings.grid.slabs import ROWS
 from loadmesh.readings.grid.sparse_grid import Grid
 from loadmesh.readings.layout.channels import Channel
+from loadmesh.readings.options import naming
 
 # Raise this whenever the same file would be reduced differently.
 FORMAT = b"loadmesh reduced load 1\n"
@@ -36,8 +37,8 @@ class Reduced:
         self.grid.make_room()
         if place := self._note_repeats(_CONFLICTS_IN_A_FILE * self.grid.counts.sum()):
             raise InputError(
-                f"{name}: {place}. If a column tells these rows apart, name it with --column meter=NAME, "
-                "--column channel=NAME or --column time=NAME. Readings must be at least a minute apart."
+                f"{name}: {place}. If a column tells these rows apart, name it with {naming('meter')}, "
+                f"{naming('channel')} or {naming('time')}. Readings must be at least a minute apart."
             )
         return self
 

@@ -120,10 +120,7 @@ def find_header(table: Table) -> Header:
     if place and len(set(named)) < len(named) and sum(map(bool, rows[place - 1])) > 1:
         names = _joined(_spanned(rows[place - 1], len(names)), names)
     while first < len(rows) - 1 and _is_units(rows[first]):
-        names, first = (
-            _joined(names, [cell if kind_of(cell) != "blank" else "" for cell in rows[first]]),
-            first + 1,
-        )
+        names, first = (_joined(names, [cell if kind_of(cell) != "blank" else "" for cell in rows[first]]), first + 1)
     return Header(_columns(names, rows[first:]), first, rows[:place])
 
 

@@ -4,7 +4,7 @@ import re
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 
-from loadmesh.errors import InputError
+from loadmesh.errors import InputError, option
 from loadmesh.readings import vocabulary as words
 from loadmesh.readings.formats.cells import Table
 from loadmesh.readings.formats.numbers import parse_number
@@ -17,7 +17,7 @@ from loadmesh.readings.layout.row_values import Value, channel_values, meter_val
 from loadmesh.readings.layout.side_columns import SideColumns, is_multiplier, side_columns
 from loadmesh.readings.layout.time_columns import When, find_when
 from loadmesh.readings.layout.value_columns import are_meters, could_be_load, label_columns, refuse_scaled_unit
-from loadmesh.readings.options import JOINED_ROLES, ReadOptions
+from loadmesh.readings.options import JOINED_ROLES, ReadOptions, naming
 from loadmesh.readings.vocabulary import plain
 
 
@@ -123,7 +123,7 @@ def find_layout(table: Table, options: ReadOptions) -> Layout:
 
 
 def named_columns(columns: Sequence[Column], role: str, text: str, name: str) -> list[Column]:
-    """The columns that `--column ROLE=text` means: a name, a position from 1, or several joined by `+`."""
+    """The columns that the user means: a name, a position from 1, or several joined by `+`."""
     for same in (
         lambda c: c.name == text.strip(),
         lambda c: c.words == plain(text) != "",
@@ -136,7 +136,7 @@ def named_columns(columns: Sequence[Column], role: str, text: str, name: str) ->
         parts = re.split(r"\+(?![+)\]]|$| [(\[])", text)
         if len(parts) > 1:
             return list(dict.fromkeys(column for part in parts for column in named_columns(columns, role, part, name)))
-    raise InputError(f"{name} has no column {text!r} (--column {role}). Its columns are {_listed(columns)}.")
+    raise InputError(f"{name} has no column {text!r} for {option('columns')}. Its columns are {_listed(columns)}.")
 
 
 def _timed_headers(columns: list[Column], stamps: str, width: int) -> tuple[list[Value], Marks]:
@@ -148,11 +148,7 @@ def _timed_headers(columns: list[Column], stamps: str, width: int) -> tuple[list
     runs = day_columns(columns, stamps)
     runs = [run for run in runs if meaning(run[0]).is_value] or runs[:1]
     values = [
-        Value(
-            column.place,
-            shared if meaning(shared).is_value else "",
-            stamp=Stamp(NO_DAYS, minute, kind=slots.kind),
-        )
+        Value(column.place, shared if meaning(shared).is_value else "", stamp=Stamp(NO_DAYS, minute, kind=slots.kind))
         for shared, members, slots in runs
         for column, minute in zip(members, slots.minutes, strict=True)
     ]
@@ -204,10 +200,10 @@ def _not_a_time(given: dict[str, Column], name: str) -> InputError | None:
     held = f"values such as {column.distinct[0][:40]!r}" if column.distinct else "empty cells"
     where = f"{name}: the column {column.name or column.place + 1!r} has {held}"
     if column.kind == "time":
-        return InputError(f"{where}, which are times with no date. Name the date with --column date=NAME.")
+        return InputError(f"{where}, which are times with no date. Name the date with {naming('date')}.")
     return InputError(
         f"{where}, which are not dates or times in a known form. Convert them to stamps such as 2024-03-31 14:30, or "
-        "to a column of dates and one that numbers each day's intervals. If the date is apart, give --column date=NAME."
+        f"to a column of dates and one that numbers each day's intervals. If the date is apart, give {naming('date')}."
     )
 
 
@@ -221,7 +217,7 @@ def _no_time(header: Header, name: str, *, has_day_headers: bool) -> InputError:
             )
     error = NoTimeColumn(
         f"{name} has no column with the date and time of a reading. Its columns are {_listed(header.columns)}. "
-        "Name it with --column time=NAME, and the date with --column date=NAME if that is apart."
+        f"Name it with {naming('time')}, and the date with {naming('date')} if that is apart."
     )
     error.may_skip = not has_day_headers and not any(c.kind == "number" and c.meaning.is_value for c in header.columns)
     return error
@@ -246,7 +242,7 @@ def _no_values(header: Header, rest: list[Column], name: str) -> InputError:
             return InputError(f"{name}: the column {column.name!r} has no numbers in it{example}. Check the export.")
     error = NoReadings(
         f"{name} has no column of energy or power. Its columns are {_listed(header.columns)}. "
-        "Name the readings with --column value=NAME."
+        f"Name the readings with {naming('value')}."
     )
     error.may_skip = not named_meter(header.columns)
     return error

@@ -11,6 +11,7 @@ from loadmesh.readings.formats.stamps import DAY, NUMBER, Stamp, parse_date, par
 from loadmesh.readings.layout.day_slots import Marks
 from loadmesh.readings.layout.header import Column
 from loadmesh.readings.layout.stamp_cells import Fractions, StampRule, combine, whole
+from loadmesh.readings.options import naming
 
 _PARTS = {"year": words.YEAR, "month": words.MONTH, "day": words.DAY}
 _FEWEST_CODES = 24
@@ -171,6 +172,6 @@ def _best(candidates: list[Column], name: str, role: str) -> Column | None:
             role = "time" if rank(first)[1] else role
             raise InputError(
                 f"{name}: both {first.name!r} and {second.name!r} could be the {role} of a reading. "
-                f"Choose with --column {role}=NAME."
+                f"Choose with {naming(role)}."
             )
     return ranked[0] if ranked else None

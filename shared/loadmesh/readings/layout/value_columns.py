@@ -4,11 +4,12 @@ import math
 import re
 from collections.abc import Sequence
 
-from loadmesh.errors import InputError
+from loadmesh.errors import InputError, option
 from loadmesh.readings import vocabulary as words
 from loadmesh.readings.formats.numbers import parse_number
 from loadmesh.readings.layout.channels import Meaning, label_meaning, meaning
 from loadmesh.readings.layout.header import Column
+from loadmesh.readings.options import naming
 
 _SHORT_LABELS = ("kw", "wh", "gc", "cl", "a+", "a-", "+a", "-a", "用电", "正向", "反向")
 # 1/1000 kWh, 0.1 kW, kWh x 1000; but not kWh/10 min.
@@ -79,8 +80,9 @@ def _refuse_unknown_opposite(chosen: list[Column], named: list[Column], name: st
         for other in (column for column in named if column.kind == "number" and not column.meaning.flow):
             if _differs_by_unknown_word(other.meaning, known.meaning):
                 raise InputError(
-                    f"{name} does not say what {other.name!r} is, beside {known.name!r}. Subtract it with --column "
-                    "export=NAME, add the two with --column value=NAME+NAME, or read one with --column value=NAME."
+                    f"{name} does not say what {other.name!r} is, beside {known.name!r}. Subtract it with "
+                    f"{naming('export')}, add the two with {naming('value', 'NAME+NAME')}, or read one with "
+                    f"{naming('value')}."
                 )
 
 
@@ -97,8 +99,8 @@ def refuse_scaled_unit(values: Sequence[Column], labels: Sequence[Column], name:
     for text in [column.name for column in values] + [cell for column in labels for cell in column.distinct]:
         if _SCALED_UNIT.search(text):
             raise InputError(
-                f"{name} scales its unit, in {text!r}. Say what the values are with --unit (a thousandth of a kWh "
-                "is wh), or export them in a plain unit."
+                f"{name} scales its unit, in {text!r}. Say what the values are with {option('unit')} (a thousandth of "
+                "a kWh is wh), or export them in a plain unit."
             )
 
 
@@ -127,9 +129,9 @@ def _one_flow(columns: list[Column], name: str, role: str) -> list[Column]:
     if len(wholes) > 1 or (wholes and len(columns) - len(parts) > 1 and not _stands_out(wholes[0], columns)):
         listed = ", ".join(repr(column.name) for column in columns[:6])
         raise InputError(
-            f"{name}: several columns could hold the readings: {listed}. Choose with --column {role}=NAME, add "
-            f"them with --column {role}=NAME+NAME, subtract one with --column export=NAME, or give "
-            "--meter-per-column if each is a meter."
+            f"{name}: several columns could hold the readings: {listed}. Choose with {naming(role)}, add "
+            f"them with {naming(role, 'NAME+NAME')}, subtract one with {naming('export')}, or give "
+            f"{option('meter_per_column', True)} if each is a meter."
         )
     if wholes and parts and (wholes[0].meaning.is_total or _adds_up(wholes[0], parts)):
         return wholes

@@ -13,7 +13,7 @@ from typing import IO, Literal
 
 import pyarrow as pa
 
-from loadmesh.errors import InputError
+from loadmesh.errors import InputError, option
 from loadmesh.readings.sources.paths import holds_data, stem
 from loadmesh.readings.vocabulary import METER, plain
 
@@ -44,7 +44,8 @@ def as_input_errors(name: str) -> Iterator[None]:
     except UnicodeError as error:
         raise InputError(
             f"{name} is not text in {getattr(error, 'encoding', 'this encoding')}. Name its encoding: "
-            "--encoding cp1252 for western Europe, --encoding gbk for Chinese, and so on. Or save it as UTF-8."
+            f"{option('encoding', 'cp1252')} for western Europe, {option('encoding', 'gbk')} for Chinese, and so on. "
+            "Or save it as UTF-8."
         ) from error
     except PermissionError as error:
         raise InputError(f"{name} cannot be read: permission denied. Give this user read access.") from error

@@ -9,6 +9,7 @@ from loadmesh.arrays import Bools
 from loadmesh.errors import InputError
 from loadmesh.readings.findings import Notes
 from loadmesh.readings.formats.cells import Block, Table
+from loadmesh.readings.options import naming
 
 _FEW, _FEW_SHARE = 5, 0.02
 _SHOWN = 6
@@ -19,7 +20,7 @@ def report_bad_rows(notes: Notes, name: str, rows: int, lost_share: float, place
     if lost_share >= 0.5 or (rows > _FEW and lost_share > _FEW_SHARE):
         raise InputError(
             f"{name}: too many rows cannot be read ({rows:,}). {'; '.join(places[:3])}. "
-            "Correct them, or name the right columns with --column ROLE=NAME."
+            f"Correct them, or name the right columns with {naming('ROLE')}."
         )
     notes.add("bad_rows", rows, (f"{name}, {place}" for place in places))
 

@@ -129,8 +129,7 @@ def _add_blocks(sink: Sink, notes: Notes, entries: dict[str, list[_Entry]], name
         ]
         own = f"{meter}/{point.link.rpartition('/')[2]}" if point and len(electric) > 1 else meter
         series = sink.series(
-            own,
-            Channel(flow, "", unit, "start", "likely" if said.get("accumulationBehaviour") in _REGISTERS else "no"),
+            own, Channel(flow, "", unit, "start", "likely" if said.get("accumulationBehaviour") in _REGISTERS else "no")
         )
         if columns:
             values = np.array([block.values]) * 10.0 ** int(said.get("powerOfTenMultiplier") or 0)

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from loadmesh.errors import InputError
+from loadmesh.errors import InputError, option
 from loadmesh.readings import vocabulary as words
 from loadmesh.readings.findings import Notes
 from loadmesh.readings.layout.channels import Channel, Flow, Meaning, label_meaning, meaning
@@ -106,8 +106,8 @@ class RowChannels:
         if self._unknown and len(used) > 1:
             raise InputError(
                 f"{name} has the channels {', '.join(map(repr, used[:8]))}, and does not say whether "
-                f"{min(self._unknown)!r} is import or export. Give --channel LABEL=import, LABEL=export or "
-                "LABEL=ignore for each; the label * stands for all the unknown ones."
+                f"{min(self._unknown)!r} is import or export. Give {option('channels', {'LABEL': 'import'})}, "
+                "or export or ignore, for each; the label * stands for all the unknown ones."
             )
         if len(used) > 1:
             notes.add("channels", len(used), (f"{label!r} is {self._flows[label]}" for label in used))
