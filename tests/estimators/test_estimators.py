@@ -69,3 +69,14 @@ def test_deg_recovers_the_mixture():
 def test_a_count_below_one_is_refused(k):
     with pytest.raises(InputError, match="from 1 up"):
         loadmesh.KMeans(k).fit(np.eye(5))
+
+
+@pytest.mark.parametrize("estimator", [each for each in CLASSES if "n_init" in each().get_params()])
+def test_automatic_starts_are_the_default_number(estimator):
+    points = rng().uniform(size=(300, 4))
+    automatic = estimator(9, n_init="auto", random_state=0).fit(points)
+    assert automatic.n_init == "auto"
+    assert np.array_equal(automatic.labels_, estimator(9, random_state=0).fit_predict(points))
+    assert automatic.inertia_ != estimator(9, n_init=1, random_state=0).fit(points).inertia_
+    with pytest.raises(InputError, match="n_init='many'"):
+        estimator(9, n_init="many").fit(points)

@@ -2,6 +2,7 @@ import numpy as np
 import pandas as pd
 import polars as pl
 import pytest
+from sklearn import config_context
 from sklearn.base import clone
 from sklearn.metrics import adjusted_rand_score
 from sklearn.pipeline import make_pipeline
@@ -45,3 +46,28 @@ def test_a_matrix_that_is_not_whole_days_is_refused():
 def test_it_names_its_columns_for_pandas_output():
     features = LoadFeatures(3).set_output(transform="pandas").fit_transform(hourly_load(20)[0].reshape(20, -1))
     assert list(features.columns) == [f"loadfeatures{i}" for i in range(10)]
+
+
+@pytest.mark.parametrize("read", [pd.read_parquet, pl.read_parquet])
+def test_pandas_output_of_readings_has_a_row_for_each_meter_under_its_id(tmp_path, read):
+    readings = read(write_site(tmp_path, "north", 20))
+    plain = LoadFeatures().fit_transform(readings)
+    transformer = clone(LoadFeatures().set_output(transform="pandas"))
+    with config_context(transform_output="pandas"):
+        by_configuration = LoadFeatures().fit(readings).transform(readings)
+    for features in (transformer.fit_transform(readings), transformer.transform(readings), by_configuration):
+        assert features.index.tolist() == loadmesh.read(readings).meter_ids
+        assert np.array_equal(features.to_numpy(), plain)
+
+
+@pytest.mark.parametrize(("output", "frame"), [("pandas", pd.DataFrame), ("polars", pl.DataFrame)])
+def test_a_pipeline_from_pandas_readings_gives_the_frame_that_is_asked_for(tmp_path, output, frame):
+    pipeline = make_pipeline(LoadFeatures(), KMeans(3, random_state=0)).set_output(transform=output)
+    distances = pipeline.fit_transform(pd.read_parquet(write_site(tmp_path, "north", 20)))
+    assert isinstance(distances, frame)
+    assert distances.shape == (20, 3)
+
+
+def test_pandas_output_of_a_matrix_keeps_its_index():
+    matrix = pd.DataFrame(hourly_load(20)[0].reshape(20, -1), index=range(100, 120))
+    assert LoadFeatures().set_output(transform="pandas").fit_transform(matrix).index.equals(matrix.index)

@@ -46,3 +46,17 @@ def test_domains_can_be_marked_in_a_pipeline():
 
 def test_it_passes_scikit_learns_checks():
     assert all(check["status"] != "failed" for check in check_estimator(TCA(), on_skip=None))
+
+
+@pytest.mark.parametrize(
+    ("name", "value"),
+    [("n_components", 0), ("n_components", 1.5), ("kernel", "poly"), ("gamma", 0), ("mu", np.nan), ("n_fourier", -1)],
+)
+def test_a_bad_parameter_is_refused_by_name(name, value):
+    with pytest.raises(InputError, match=name):
+        TCA(**{name: value}).fit(domains()[0])
+
+
+def test_numpys_numbers_serve_as_parameters():
+    tca = TCA(np.int64(3), gamma=np.float32(0.5), n_fourier=np.int32(8)).fit(domains()[0])
+    assert tca.transform(domains()[1]).shape == (50, 3)

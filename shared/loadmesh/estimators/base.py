@@ -1,6 +1,6 @@
 """What the clustering estimators share."""
 
-from typing import Any, ClassVar, Self
+from typing import Any, ClassVar, Literal, Self
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -13,6 +13,13 @@ from loadmesh.solvers.registry import solve
 from loadmesh.solvers.rules import Rule
 
 Seed = int | np.random.Generator | np.random.RandomState | None
+Starts = int | Literal["auto"]
+DEFAULT_STARTS = 10
+
+
+def count_starts(n_init: Starts) -> int:
+    """scikit-learn's "auto" can be a single start, which often ends in a poor optimum. Here it is the default."""
+    return DEFAULT_STARTS if n_init == "auto" else n_init
 
 
 class Clusterer(ClusterMixin, BaseEstimator):
@@ -53,6 +60,8 @@ class SolverClusterer(Clusterer):
         points = self._points(X, reset=True)
         options = self.get_params()
         del options["n_clusters"], options["random_state"]
+        if "n_init" in options:
+            options["n_init"] = count_starts(options["n_init"])
         solution = solve(self.solver, points, self.n_clusters, self._rng(), **options)
         self.labels_, self.n_clusters_, self.rule_ = solution.labels, solution.k, solution.rule
         self.k_source_, self.k_note_, self.details_ = solution.k_source, solution.k_note, solution.details

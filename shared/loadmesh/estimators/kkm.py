@@ -1,6 +1,6 @@
 """Kernel k-means as a scikit-learn estimator."""
 
-from loadmesh.estimators.base import Seed, SolverClusterer
+from loadmesh.estimators.base import DEFAULT_STARTS, Seed, SolverClusterer, Starts
 
 
 class KernelKMeans(SolverClusterer):
@@ -8,7 +8,8 @@ class KernelKMeans(SolverClusterer):
 
     `kernel` is "gaussian", "polynomial" or "sigmoid", on centred points; `gamma` defaults to 1 / (2 × total
     variance). `form` is "exact" (4·n² bytes), "trimmed" (reduced to `n_components`), "landmark" (with
-    `n_landmarks`), or "auto", which is exact up to 3,000 points. A fitted model holds rows of the data.
+    `n_landmarks`), or "auto", which is exact up to 3,000 points. `n_init="auto"` is 10 starts.
+    A fitted model holds rows of the data.
     """
 
     solver = "kkm"
@@ -24,7 +25,7 @@ class KernelKMeans(SolverClusterer):
         coef0: float = 1.0,
         n_components: int = 6,
         n_landmarks: int = 256,
-        n_init: int = 10,
+        n_init: Starts = DEFAULT_STARTS,
         max_iter: int = 100,
         min_size: int = 1,
         random_state: Seed = None,

@@ -11,7 +11,7 @@ from sklearn.exceptions import ConvergenceWarning
 
 from loadmesh.arrays import Floats
 from loadmesh.errors import InputError
-from loadmesh.estimators.base import Clusterer, Seed
+from loadmesh.estimators.base import DEFAULT_STARTS, Clusterer, Seed, Starts, count_starts
 from loadmesh.solvers.choose_k import choose
 from loadmesh.solvers.kmeans.lloyd import TOLERANCE
 from loadmesh.solvers.kmeans.plain_kmeans import Options
@@ -32,7 +32,7 @@ def _checked_weights(values: ArrayLike | None, count: int) -> Floats | None:
 
 
 class KMeans(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Clusterer):
-    """k-means: the best of `n_init` starts.
+    """k-means: the best of `n_init` starts; "auto" is 10.
 
     `n_clusters=None` chooses K from the data. `init` is "k-means++", "random" or an array of centres, which
     is one start. A start stops once a round changes its error by less than `tol` of itself; with `tol=0` it
@@ -44,7 +44,7 @@ class KMeans(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Clusterer):
         n_clusters: int | None = 8,
         *,
         init: Literal["k-means++", "random"] | ArrayLike = "k-means++",
-        n_init: int = 10,
+        n_init: Starts = DEFAULT_STARTS,
         max_iter: int = 300,
         tol: float = TOLERANCE,
         random_state: Seed = None,
@@ -76,7 +76,7 @@ class KMeans(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Clusterer):
         return random_seeds(weighty, k, rng, count) if self.init == "random" else seeds(points, k, rng, count, weights)
 
     def fit(self, X: ArrayLike, y: Any = None, sample_weight: ArrayLike | None = None) -> Self:
-        options = Options.of(n_init=self.n_init, max_iter=self.max_iter, tol=self.tol)
+        options = Options.of(n_init=count_starts(self.n_init), max_iter=self.max_iter, tol=self.tol)
         points, squares = checked_with_squares(self._table(X, reset=True))
         weights = _checked_weights(sample_weight, len(points))
         starts = self._starts(points, weights, options.n_init)

@@ -1,6 +1,6 @@
 """PCA + load-index features as a scikit-learn transformer."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from datetime import date
 from typing import Any, Self
@@ -31,7 +31,8 @@ class LoadFeatures(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstima
     X is one of:
 
     - what `loadmesh.read` returns; the rows of the result follow its `meter_ids`;
-    - a pandas, polars or pyarrow table of readings with a time column, which goes through `loadmesh.read`;
+    - a pandas, polars or pyarrow table of readings with a time column, which goes through `loadmesh.read`.
+      After `set_output(transform="pandas")` the result is indexed by meter id;
     - a numeric matrix with one row per customer: whole days of readings from midnight, `interval_minutes`
       apart and starting on `first_day` (by default a Monday). NaN is a gap. The unit does not matter.
       If a data frame's columns are headed by stamps or times of day, those are used instead.
@@ -63,21 +64,39 @@ class LoadFeatures(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstima
         self.first_day = first_day
 
     def fit(self, X: Any, y: Any = None) -> Self:
-        self._fit(X)
+        self._fit(self._read(X) if _is_table_of_readings(X) else X)
         return self
 
     def fit_transform(self, X: Any, y: Any = None) -> Floats:
+        if _is_table_of_readings(X):
+            return self._by_meter(self.fit_transform, X)
         vectors = self._fit(X)
         return self.basis_.project(vectors)
 
     def transform(self, X: Any) -> Floats:
         check_is_fitted(self)
+        if _is_table_of_readings(X):
+            return self._by_meter(self.transform, X)
         return self.basis_.project(self._vectors(X, reset=False))
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
         tags.input_tags.allow_nan = True
         return tags
+
+    def _read(self, readings: Any) -> Load:
+        from loadmesh.readings.reader import read
+
+        return read(readings, keep_intervals=self.profile == "raw")
+
+    def _by_meter(self, method: Callable[[Load], Any], readings: Any) -> Any:
+        """`set_output` gives an array the index of X, here one entry for each reading, but leaves a frame its own."""
+        load = self._read(readings)
+        features = method(load)
+        if hasattr(features, "index"):
+            features.index = load.meter_ids
+            features.index.name = "meter_id"
+        return features
 
     def _fit(self, X: Any) -> Floats:
         chosen = {name: value for name, value in self.get_params().items() if name in FeatureSettings.model_fields}
@@ -102,10 +121,6 @@ class LoadFeatures(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstima
     def _load(self, X: Any, reset: bool) -> HourlyLoad:
         if isinstance(X, Load):
             return X
-        if _is_table_of_readings(X):
-            from loadmesh.readings.reader import read
-
-            return read(X, keep_intervals=self.profile == "raw")
         matrix = validate_data(self, X, reset=reset, dtype=np.float64, ensure_all_finite="allow-nan")
         step, first_day = _headed_clock(X) or (self.interval_minutes, None)
         if step not in range(1, 61) or 60 % step:

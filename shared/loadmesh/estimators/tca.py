@@ -1,17 +1,25 @@
 """Transfer component analysis as a scikit-learn transformer."""
 
-from numbers import Integral, Real
-from typing import Any, ClassVar, Self
+from typing import Any, Literal, Self
 
 import numpy as np
+from pydantic import PositiveFloat, PositiveInt, ValidationError
 from sklearn.base import BaseEstimator, ClassNamePrefixFeaturesOutMixin, TransformerMixin
 from sklearn.utils import check_random_state
-from sklearn.utils._param_validation import Interval, StrOptions
 from sklearn.utils.validation import check_is_fitted, validate_data
 
 from loadmesh.arrays import Floats
 from loadmesh.errors import InputError
 from loadmesh.features.tca import FOURIER_FEATURES, FourierMap, transfer_components
+from loadmesh.stored import Record, explain
+
+
+class _Parameters(Record):
+    n_components: PositiveInt | None
+    kernel: Literal["rbf", "linear"]
+    gamma: PositiveFloat | None
+    mu: PositiveFloat
+    n_fourier: PositiveInt
 
 
 class TCA(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):
@@ -24,15 +32,6 @@ class TCA(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):
     Attributes: `components_` (n_components, mapped features), `mean_`, and `mmd_`, the distance between the
     domains' means before the projection (in the Fourier features, or in X for the linear kernel).
     """
-
-    _parameter_constraints: ClassVar[dict[str, list[Any]]] = {
-        "n_components": [Interval(Integral, 1, None, closed="left"), None],
-        "kernel": [StrOptions({"rbf", "linear"})],
-        "gamma": [Interval(Real, 0, None, closed="neither"), None],
-        "mu": [Interval(Real, 0, None, closed="neither")],
-        "n_fourier": [Interval(Integral, 1, None, closed="left")],
-        "random_state": ["random_state"],
-    }
 
     def __init__(
         self,
@@ -53,13 +52,16 @@ class TCA(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):
 
     def fit(self, X: Any, y: Any = None, *, X_target: Any = None, sample_domain: Any = None) -> Self:
         """Give the target domain as `X_target`, or mark its rows in X by a negative `sample_domain`."""
-        self._validate_params()
+        try:
+            given = _Parameters(**self.get_params())
+        except ValidationError as error:
+            raise InputError(f"TCA's {explain(error)}.") from None
         source, *target = self._domains(X, X_target, sample_domain)
         features = source.shape[1]
         rng = np.random.default_rng(check_random_state(self.random_state).randint(2**31))
-        gamma = self.gamma or 1 / (2 * (source.var(axis=0).sum() or 1))
-        self.map_ = FourierMap.draw(features, gamma, rng, self.n_fourier if self.kernel == "rbf" else 0)
-        count = self.n_components or features
+        gamma = given.gamma or 1 / (2 * (source.var(axis=0).sum() or 1))
+        self.map_ = FourierMap.draw(features, gamma, rng, given.n_fourier if self.kernel == "rbf" else 0)
+        count = given.n_components or features
         if count > self.map_.width:
             raise InputError(f"n_components={count} exceeds the {self.map_.width} mapped features.")
         # Sums of products lose precision far from the origin.
@@ -67,7 +69,7 @@ class TCA(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):
         sides = [self.map_.scatter(side - self.origin_, np.ones(len(side))) for side in (source, *target)]
         joint = sides[0].joined(sides[1]) if target else sides[0]
         difference = sides[0].mean - sides[-1].mean
-        self.components_ = transfer_components(joint.covariance, difference, self.mu)[:, :count].T
+        self.components_ = transfer_components(joint.covariance, difference, given.mu)[:, :count].T
         self.mean_ = joint.mean
         self.mmd_ = float(np.linalg.norm(difference[features:] if self.kernel == "rbf" else difference))
         self._n_features_out = count
