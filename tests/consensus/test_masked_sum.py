@@ -8,8 +8,9 @@ import pytest
 from loadmesh.consensus.masked_sum import MaskedSum
 from loadmesh.consensus.masks import MaskKey, Masks
 from loadmesh.consensus.schedule import plan_schedule
-from loadmesh.consensus.topology import build_graph
+from loadmesh.consensus.topology import build_graph, bytes_per_word
 from loadmesh.consensus.weights import link_weights
+from loadmesh.consensus.words import average
 from loadmesh.errors import InputError, LoadmeshError, PeerError
 
 
@@ -60,6 +61,46 @@ async def test_the_sum_is_exact_on_any_connected_graph(seed):
 )
 def test_a_schedule_is_as_short_as_the_graph_allows(shape, size, steps):
     assert len(plan_schedule(names(size), list(build_graph(names(size), shape).edges))) == steps
+
+
+@pytest.mark.parametrize("size", [*range(2, 14), 30])
+async def test_the_default_graph_sums_exactly_and_sends_no_more_than_a_complete_one_or_a_star(size):
+    sites, words = names(size), random_words(size, size)
+    graph = build_graph(sites)
+    totals, sent = await add_over(sites, list(graph.edges), words)
+    assert all(np.array_equal(total, words.sum(axis=0, dtype=np.uint32)) for total in totals)
+    traffic = sum(graph.degree[site] * len(payload) for site in sites for payload in sent[site])
+    assert traffic == 41 * bytes_per_word(graph) == 41 * min(4 * size * (size - 1), 24 * (size - 1))
+
+
+@pytest.mark.parametrize("size", [199, 230, 244, 255, 256])
+def test_the_largest_default_graphs_take_two_steps_and_round_far_from_a_wrong_word(size):
+    graph = nx.convert_node_labels_to_integers(build_graph(names(size)))
+    weights, schedule = link_weights(list(graph.edges)), plan_schedule(list(graph), list(graph.edges))
+    values = np.random.default_rng(size).integers(-(2**31), 2**31, (size, 4000)).astype(float)
+    total = values.sum(axis=0)
+    for step in schedule:
+        sent = values.copy()
+        for site, own in weights.items():
+            average(values[site], sent[list(own)].ravel(), np.array(list(own.values())), step)
+    assert len(schedule) == 2 and np.abs(size * values - total).max() < 0.05
+
+
+def test_the_default_graph_avoids_the_relay_and_cut_links():
+    sites = list("abcdef")
+    assert len(build_graph(sites).edges) == len(build_graph(sites, closed=sites).edges) == 15
+    assert build_graph(sites, closed="abcef").degree["d"] == len(build_graph(sites, closed="abcef").edges) == 5
+    assert sorted(map(sorted, build_graph(sites, cut=[("a", "b")]).edges)) == [sorted(("c", s)) for s in "abdef"]
+
+
+@pytest.mark.parametrize("seed", range(40))
+def test_no_cut_or_closed_site_makes_the_default_graph_dearer_than_a_complete_one(seed):
+    rng = random.Random(seed)
+    sites = names(rng.randint(4, 12))
+    cut, closed = [tuple(rng.sample(sites, 2)) for _ in range(rng.randrange(3))], rng.sample(sites, rng.randrange(5))
+    chosen, complete = (build_graph(sites, shape, cut, closed) for shape in ("auto", "complete"))
+    assert bytes_per_word(chosen, closed) <= bytes_per_word(complete, closed)
+    assert not any(chosen.has_edge(*link) for link in cut)
 
 
 def test_weights_are_symmetric_and_leave_each_site_a_share():

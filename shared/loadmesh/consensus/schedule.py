@@ -10,7 +10,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from loadmesh.arrays import Floats
-from loadmesh.consensus.weights import link_weights
+from loadmesh.consensus.weights import GRAIN, link_weights
 from loadmesh.errors import InputError
 
 MAX_STEPS = 2000
@@ -25,6 +25,9 @@ def plan_schedule(sites: Sequence[str], links: Sequence[tuple[str, str]]) -> lis
     laplacian = -np.array([[weights[a].get(b, 0.0) for b in sites] for a in sites])
     np.fill_diagonal(laplacian, -laplacian.sum(axis=1))
     spectrum = np.linalg.eigvalsh(laplacian)[1:]
+    # A rational eigenvalue, as a star's are, is a whole number of grains, and so can be had without the solver's error.
+    whole = np.rint(spectrum / GRAIN) * GRAIN
+    spectrum = np.where(np.abs(spectrum - whole) < 1e-13, whole, spectrum)
     candidates = [spectrum[np.append(True, np.diff(spectrum) > 1e-9)]]
     low, high = spectrum[0], spectrum[-1]
     if high - low > 1e-9:

@@ -1,9 +1,12 @@
 """Which sites talk to which."""
 
+import itertools
+from collections import Counter
 from collections.abc import Collection, Iterable, Sequence
 
 import networkx as nx
 
+from loadmesh.consensus.schedule import plan_schedule
 from loadmesh.consensus.shapes import Shape
 from loadmesh.errors import InputError
 from loadmesh.limits import MAX_SITES
@@ -12,33 +15,41 @@ Link = tuple[str, str]
 # A named shape, or the links that the firewalls allow.
 Topology = Shape | list[Link]
 
-_LARGEST_COMPLETE = 12
-_DEGREE = 6
 
-
-def build_graph(sites: Sequence[str], topology: Topology = "auto", cut: Collection[Link] = ()) -> nx.Graph:
-    """A connected graph on `sites` without the `cut` links.
+def build_graph(
+    sites: Sequence[str], topology: Topology = "auto", cut: Collection[Link] = (), closed: Collection[str] = ()
+) -> nx.Graph:
+    """A connected graph on `sites` without the `cut` links. The `closed` sites cannot be dialled.
 
     A named shape is a preference, so links are added to it where a cut has split it. A list is a limit, and
     is refused if it leaves the sites in parts.
     """
     if len(sites) > MAX_SITES:
         raise InputError(f"A run takes at most {MAX_SITES} sites, and this one has {len(sites)}.")
-    graph = nx.Graph()
-    graph.add_nodes_from(sites)
-    if isinstance(topology, str):
-        graph.add_edges_from((sites[a], sites[b]) for a, b in _shape(topology, len(sites)).edges)
-    else:
-        graph.add_edges_from((a, b) for a, b in topology if a != b and a in graph and b in graph)
-    graph.remove_edges_from(cut)
-    if isinstance(topology, str) and not nx.is_connected(graph):
-        spare = nx.complement(graph)
-        spare.remove_edges_from(cut)
-        graph.add_edges_from(list(nx.k_edge_augmentation(graph, 1, avail=list(spare.edges), partial=True)))
-    if not nx.is_connected(graph):
-        parts = sorted(sorted(part) for part in nx.connected_components(graph))
-        raise Disconnected(parts)
-    return graph
+    if not isinstance(topology, str):
+        return _connected(_graph(sites, topology, cut))
+    if topology == "complete" or len(sites) < 3:
+        return _mended(sites, itertools.combinations(sites, 2), cut)
+    if topology in ("line", "ring"):
+        return _mended(sites, nx.utils.pairwise(sites, cyclic=topology == "ring"), cut)
+    cuts = Counter(site for link in cut if set(link) <= set(sites) for site in link)
+    hub = min(sites, key=lambda site: (cuts[site], site in closed))
+    star = _mended(sites, ((hub, site) for site in sites), cut)
+    if topology == "star":
+        return star
+    # A star has the fewest links and takes two steps, and only a complete graph takes one. A tie goes to that.
+    cost = bytes_per_word(star, closed)
+    if cost < 4 * (len(sites) * (len(sites) - 1) - cuts.total()):
+        return star
+    complete = _mended(sites, itertools.combinations(sites, 2), cut)
+    return complete if bytes_per_word(complete, closed) <= cost else star
+
+
+def bytes_per_word(graph: nx.Graph, closed: Collection[str] = ()) -> int:
+    """What one word of a sum puts on the network. A link between two closed sites is two hops, through the relay."""
+    hops = sum(1 + (a in closed and b in closed) for a, b in graph.edges)
+    steps = len(plan_schedule(list(graph), list(graph.edges)))
+    return 2 * hops * (4 + 8 * (steps - 1))
 
 
 class Disconnected(InputError):
@@ -50,11 +61,23 @@ class Disconnected(InputError):
         super().__init__(f"The links leave the sites in separate parts: {listed}. Allow a link between them.")
 
 
-def _shape(shape: Shape, size: int) -> nx.Graph:
-    if size < 3 or shape == "complete" or (shape == "auto" and size <= _LARGEST_COMPLETE):
-        return nx.complete_graph(size)
-    if shape == "auto":
-        return nx.random_regular_graph(_DEGREE, size, seed=size)
-    if shape == "star":
-        return nx.star_graph(size - 1)
-    return nx.cycle_graph(size) if shape == "ring" else nx.path_graph(size)
+def _graph(sites: Sequence[str], links: Iterable[Link], cut: Collection[Link]) -> nx.Graph:
+    graph = nx.empty_graph(sites)
+    graph.add_edges_from((a, b) for a, b in links if a != b and a in graph and b in graph)
+    graph.remove_edges_from(cut)
+    return graph
+
+
+def _mended(sites: Sequence[str], links: Iterable[Link], cut: Collection[Link]) -> nx.Graph:
+    graph = _graph(sites, links, cut)
+    if not nx.is_connected(graph):
+        spare = nx.complement(graph)
+        spare.remove_edges_from(cut)
+        graph.add_edges_from(list(nx.k_edge_augmentation(graph, 1, avail=list(spare.edges), partial=True)))
+    return _connected(graph)
+
+
+def _connected(graph: nx.Graph) -> nx.Graph:
+    if not nx.is_connected(graph):
+        raise Disconnected(sorted(sorted(part) for part in nx.connected_components(graph)))
+    return graph
