@@ -4,12 +4,13 @@ import pytest
 
 from loadmesh.errors import PeerError
 from loadmesh.limits import MAX_MESSAGE_BYTES
+from loadmesh.wire import PROTOCOL
 from loadmesh.wire.v1.mesh_pb2 import Frame
 from loadmesh_node.network.links import SILENT_TICKS, STEP_TICKS, Links
 
 
 def frame(**fields):
-    return Frame(**{"protocol": 1, "attempt": 7, "step": 1, "values": b"x"} | fields).SerializeToString()
+    return Frame(**{"protocol": PROTOCOL, "attempt": 7, "step": 1, "values": b"x"} | fields).SerializeToString()
 
 
 async def waiting():
@@ -25,7 +26,7 @@ async def waiting():
         (lambda: b"\xff\xff\xff", "not a frame"),
         (lambda: frame(values=bytes(MAX_MESSAGE_BYTES)), "the limit is"),
         (lambda: frame(attempt=6), "stale"),
-        (lambda: frame(protocol=2), "speaks protocol 2"),
+        (lambda: frame(protocol=PROTOCOL + 1), f"speaks protocol {PROTOCOL + 1}"),
         (lambda: frame(step=3), "sent step 3"),
     ],
 )
@@ -41,6 +42,14 @@ async def test_a_repeated_frame_counts_once():
     for step, values in [(1, b"first"), (1, b"first"), (2, b"second"), (1, b"first")]:
         links.receive("peer", frame(step=step, values=values))
     assert [await exchange, await links.exchange(b"mine")] == [{"peer": b"first"}, {"peer": b"second"}]
+
+
+async def test_a_frame_that_overtakes_a_lost_one_need_not_be_sent_again():
+    links, exchange = await waiting()
+    for step, values in [(2, b"second"), (1, b"first")]:
+        links.receive("peer", frame(step=step, values=values))
+    assert await exchange == {"peer": b"first"}
+    assert await asyncio.wait_for(links.exchange(b"mine"), 10) == {"peer": b"second"}
 
 
 async def test_a_new_stream_gets_what_the_last_one_may_have_lost():

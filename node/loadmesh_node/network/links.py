@@ -1,7 +1,8 @@
 """Lock-step exchanges with the neighbours, over streams that may break. No I/O: a carrier moves the bytes.
 
 A neighbour is never more than one step ahead or behind, so the last two frames are all that is ever sent again,
-and a frame is accepted once, by its step. Time is counted in ticks: a node that was itself frozen blames nobody.
+and a frame is accepted once, by its step, also if it overtakes the one before. Time is counted in ticks: a node that
+was itself frozen blames nobody.
 """
 
 import asyncio
@@ -28,7 +29,7 @@ class Links:
         self.finished = False
         self._outlets: dict[str, Callable[[bytes], None]] = {}
         self._sent: dict[int, bytes] = {}
-        self._received = dict.fromkeys(self.neighbours, 0)
+        self._completed = 0
         self._inbox: dict[int, dict[str, bytes]] = {}
         self._silent = dict.fromkeys(self.neighbours, 0)
         self._waited = 0
@@ -48,6 +49,7 @@ class Links:
             await self._complete
         if self._failure:
             raise self._failure
+        self._completed = self.step
         return self._inbox.pop(self.step)
 
     def connected(self, peer: str, outlet: Callable[[bytes], None]) -> None:
@@ -69,8 +71,7 @@ class Links:
         if frame.step == 0:
             if frame.awaiting in self._sent:
                 self._send(peer, self._sent[frame.awaiting])
-        elif frame.step == self._received[peer] + 1:
-            self._received[peer] += 1
+        elif self._lacks(peer, frame.step):
             arrived = self._inbox.setdefault(frame.step, {})
             arrived[peer] = frame.values
             if frame.step == self.step and len(arrived) == len(self.neighbours):
@@ -81,7 +82,7 @@ class Links:
         self._waited += 1
         for peer in self.neighbours:
             self._silent[peer] += 1
-            lacking = self._received[peer] < self.step
+            lacking = self._lacks(peer, self.step)
             awaiting = self.step if lacking and self._waited > 1 else 0
             self._send(peer, Frame(protocol=PROTOCOL, attempt=self.attempt, awaiting=awaiting).SerializeToString())
             if lacking and self._silent[peer] > SILENT_TICKS:
@@ -92,6 +93,9 @@ class Links:
     def fail(self, error: LoadmeshError) -> None:
         self._failure = self._failure or error
         self._wake()
+
+    def _lacks(self, peer: str, step: int) -> bool:
+        return step > self._completed and peer not in self._inbox.get(step, ())
 
     def _wake(self) -> None:
         if self._complete and not self._complete.done():
