@@ -11,6 +11,7 @@ x-image: &image
   pull_policy: never
   init: true
   cap_drop: [ALL]
+  # Docker from a snap refuses this option; delete it there.
   security_opt: ["no-new-privileges:true"]
 
 # A step runs and exits. Each leaves alone what an earlier `up` has done.
