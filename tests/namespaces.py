@@ -29,6 +29,14 @@ class Network:
         """The start of a command line that becomes a program on `host`, or with None, on the switch."""
         return ["ip", "netns", "exec", self._namespace(host)]
 
+    def drop_inbound(self, host):
+        """No port below the range that clients use can answer, so a dial times out, as at a firewall."""
+        self._ip(host, "rule add ipproto tcp sport 1-32767 blackhole")
+
+    def reach_only(self, host, other):
+        self._ip(host, "route replace blackhole 10.77.0.0/24")
+        self._ip(host, f"route add {self.address(other)} dev eth0")
+
     def __enter__(self):
         if not shutil.which("ip") or os.geteuid() != 0:
             pytest.skip("network namespaces need Linux, root and iproute2")

@@ -11,6 +11,7 @@ from cryptography import x509
 from loadmesh.errors import InputError
 from loadmesh.wire import PROTOCOL, addresses, tls
 from loadmesh.wire.certificates import key_id, node_host
+from loadmesh.wire.service.doors import Doors
 from loadmesh.wire.v1 import control_pb2 as pb
 from loadmesh_coordinator.authority import Authority, requested_key
 from loadmesh_coordinator.conductor import Conductor
@@ -23,7 +24,10 @@ _NOT_A_MEMBER = f"it is not a member, or was removed. {HOW_TO_RETURN}"
 
 
 class EnrolmentService:
-    def __init__(self, conductor: Conductor, authority: Authority, credentials: tls.Credentials, host: str) -> None:
+    def __init__(
+        self, conductor: Conductor, authority: Authority, credentials: tls.Credentials, host: str, doors: Doors
+    ) -> None:
+        self._doors = doors
         self._host = host
         self._roster = conductor.roster
         self._authority = authority
@@ -34,7 +38,7 @@ class EnrolmentService:
             key = requested_key(request.signing_request)
             member = self._roster.enrol(request.secret, key_id(key))
         except InputError as error:
-            log.warning("Refused an enrolment from %s: %s", context.peer(), error)
+            log.warning("Refused an enrolment from %s: %s", self._source(context), error)
             await context.abort(grpc.StatusCode.PERMISSION_DENIED, str(error))
         log.info("Certified %s", member.name, extra={"site": member.name})
         return pb.Certificate(pem=self._authority.certify_node(member.name, key))
@@ -43,10 +47,13 @@ class EnrolmentService:
         """The answer is yes only if the caller's own key answers there, so this reveals nothing of other hosts."""
         try:
             member = self._roster.applicant(request.proof.secret, key_id(requested_key(request.proof.signing_request)))
-            address = _dialled_at(request.address, context, self._host)
-            x509.load_pem_x509_certificate(request.trusted)
+            address = _dialled_at(request.address, self._source(context), self._host)
+            if address:
+                x509.load_pem_x509_certificate(request.trusted)
         except ValueError as error:
             await context.abort(grpc.StatusCode.PERMISSION_DENIED, str(error))
+        if not address:
+            return pb.CheckReply()
         credentials = tls.Credentials(request.trusted, self._credentials.key, self._credentials.certificate)
         async with tls.channel(address, node_host(member.key_id), credentials) as channel:
             try:
@@ -55,9 +62,13 @@ class EnrolmentService:
                 return pb.CheckReply(reachable=False, address=address)
         return pb.CheckReply(reachable=True, address=address)
 
+    def _source(self, context: grpc.aio.ServicerContext) -> str:
+        return self._doors.guest(tls.source_port(context)).host
+
 
 class ControlService:
-    def __init__(self, conductor: Conductor, host: str) -> None:
+    def __init__(self, conductor: Conductor, host: str, doors: Doors) -> None:
+        self._doors = doors
         self._conductor = conductor
         self._host = host
 
@@ -73,6 +84,7 @@ class ControlService:
         # Only the newest directive matters, so a slow node holds one, not a backlog.
         newest: asyncio.Queue[pb.Directive | None] = asyncio.Queue(1)
         refusal, closed = "", False
+        guest = self._doors.guest(tls.source_port(context))
 
         def send(directive: pb.Directive | None) -> None:
             nonlocal closed
@@ -89,7 +101,7 @@ class ControlService:
                     if closed:
                         break
                     _require_protocol(status)
-                    status.address = _dialled_at(status.address, context, self._host)
+                    status.address = _dialled_at(status.address, guest.host, self._host)
                     self._conductor.hear(caller.site, status)
             except InputError as error:
                 refusal = str(error)
@@ -99,8 +111,9 @@ class ControlService:
         self._conductor.connect(caller.site, send)
         listener = asyncio.create_task(listen())
         try:
-            while (directive := await newest.get()) is not None:
-                await context.write(directive)
+            with guest.vouched():
+                while (directive := await newest.get()) is not None:
+                    await context.write(directive)
         finally:
             listener.cancel()
             self._conductor.disconnect(caller.site, send)
@@ -118,8 +131,9 @@ def _require_protocol(status: pb.Status) -> None:
         )
 
 
-def _dialled_at(advertised: str, context: grpc.aio.ServicerContext, own_host: str) -> str:
+def _dialled_at(advertised: str, source: str, own_host: str) -> str:
     """A node that names no host is where it calls from, which on loopback is wherever the coordinator is."""
-    source = tls.source_host(context)
+    if not advertised:
+        return ""
     host = own_host if addresses.is_loopback(source) else source
     return addresses.check_address(addresses.completed(addresses.check_address(advertised), host))

@@ -1,4 +1,4 @@
-"""The coordinator as a running service: two gRPC ports, the HTTP API, and the clock that drives the conductor."""
+"""The coordinator as a running service: its ports, what is behind them, and the clock that drives the conductor."""
 
 import asyncio
 import contextlib
@@ -9,17 +9,20 @@ from collections.abc import Callable
 from datetime import UTC, datetime, timedelta
 
 from loadmesh.wire import addresses, tls
-from loadmesh.wire.certificates import COORDINATOR_HOST, DER, key_to_pem, new_key, renewal_time
+from loadmesh.wire.certificates import COORDINATOR_HOST, DER, ENROLMENT_HOST, key_to_pem, new_key, renewal_time
 from loadmesh.wire.operator import OperatorCredentials
+from loadmesh.wire.service.doors import INSIDE, Door, Doors
 from loadmesh.wire.service.state_lock import holding
 from loadmesh.wire.v1 import control_pb2 as pb
 from loadmesh.wire.v1.control_pb2_grpc import add_ControlServicer_to_server, add_EnrolmentServicer_to_server
 from loadmesh_coordinator.api.app import make_app
 from loadmesh_coordinator.api.server import ApiServer
-from loadmesh_coordinator.authority import Authority
+from loadmesh_coordinator.authority import Authority, Intermediate
 from loadmesh_coordinator.conductor import Conductor
 from loadmesh_coordinator.control import ControlService, EnrolmentService
 from loadmesh_coordinator.credentials import provide_credentials
+from loadmesh_coordinator.relay.streams import RelayService
+from loadmesh_coordinator.relay.switchboard import Switchboard
 from loadmesh_coordinator.roster import TICK_SECONDS
 from loadmesh_coordinator.settings import CoordinatorSettings
 from loadmesh_coordinator.store import Store
@@ -27,6 +30,7 @@ from loadmesh_coordinator.store import Store
 log = logging.getLogger(__name__)
 
 _SAVE_CONTACTS_TICKS = 120
+_HOSTS = [COORDINATOR_HOST, ENROLMENT_HOST]
 
 
 async def serve(
@@ -39,26 +43,35 @@ async def serve(
         stack.callback(store.close)
         if settings.synthetic:
             store.set_setting("synthetic", "yes")
-        authority = Authority(store, timedelta(days=settings.certificate_days))
+        files = settings.authority_certificate, settings.authority_key
+        intermediate = Intermediate.read(files[0], files[1]) if files[0] and files[1] else None
+        authority = Authority(store, timedelta(days=settings.certificate_days), intermediate)
         conductor = Conductor(store, timedelta(minutes=settings.attempt_minutes))
         stack.callback(_save_contacts, conductor)
+        switchboard = Switchboard(conductor)
+        stack.callback(switchboard.tick)
 
-        key = new_key()
-        own = tls.Credentials(
-            authority.pem, key_to_pem(key), authority.certify_server([COORDINATOR_HOST], key.public_key())
-        )
-        control, control_port = tls.server(settings.listen, own)
-        # With optional client certificates gRPC shows the server no identity, so enrolment needs its own port.
-        enrolment, enrol_port = tls.server(settings.enrol_listen, own, mutual=False)
-        template = _invitation_template(settings, control_port, enrol_port, authority)
+        key, doors = new_key(), Doors()
+        own = tls.Credentials(authority.pem, key_to_pem(key), authority.certify_server(_HOSTS, key.public_key()))
+        control_door = Door(doors, settings.listen, dual_stack=True)
+        enrol_door = None if settings.enrol_listen == "none" else Door(doors, settings.enrol_listen, dual_stack=True)
+        template = _invitation_template(settings, control_door, enrol_door, authority)
         host = addresses.split(template.control_address)[0]
-        add_ControlServicer_to_server(ControlService(conductor, host), control)
-        add_EnrolmentServicer_to_server(EnrolmentService(conductor, authority, own, host), enrolment)
+
+        control, control_port = tls.server(f"{INSIDE}:0", own, behind_door=True)
+        add_ControlServicer_to_server(ControlService(conductor, host, doors), control)
+        RelayService(switchboard, conductor.roster).serve_on(control)
+        # With optional client certificates gRPC shows the server no identity, so enrolment needs its own server.
+        enrolment, enrol_port = tls.server(f"{INSIDE}:0", own, mutual=False, behind_door=True)
+        add_EnrolmentServicer_to_server(EnrolmentService(conductor, authority, own, host, doors), enrolment)
         for server in (control, enrolment):
             await server.start()
             stack.push_async_callback(server.stop, None)
+        await stack.enter_async_context(control_door.leading_to(control_port, {ENROLMENT_HOST: enrol_port}))
+        if enrol_door:
+            await stack.enter_async_context(enrol_door.leading_to(enrol_port))
 
-        api = ApiServer(make_app(conductor, template), settings, host, authority)
+        api = ApiServer(make_app(conductor, switchboard, template, doors), settings, host, authority, doors)
         await stack.enter_async_context(api.running())
         credentials = provide_credentials(store, settings, api.url, api.authority)
         log.info("Nodes dial %s and %s; the API is at %s", template.control_address, template.enrol_address, api.url)
@@ -69,18 +82,20 @@ async def serve(
             for _ in range(_SAVE_CONTACTS_TICKS):
                 await asyncio.sleep(TICK_SECONDS)
                 conductor.tick()
+                switchboard.tick()
                 if renewal_time(own.certificate or b"") <= store.now():
-                    own.certificate = authority.certify_server([COORDINATOR_HOST], key.public_key())
+                    own.certificate = authority.certify_server(_HOSTS, key.public_key())
                 api.keep_current()
             _save_contacts(conductor)
 
 
 def _invitation_template(
-    settings: CoordinatorSettings, control_port: int, enrol_port: int, authority: Authority
+    settings: CoordinatorSettings, control_door: Door, enrol_door: Door | None, authority: Authority
 ) -> pb.Invitation:
-    control = addresses.advertised(settings.listen, control_port, settings.advertise)
+    control = addresses.advertised(settings.listen, control_door.port, settings.advertise)
     control = addresses.completed(control, socket.gethostname())
-    enrol_listen = control if settings.advertise else settings.enrol_listen
+    enrol_listen = settings.enrol_listen if enrol_door and not settings.advertise else control
+    enrol_port = enrol_door.port if enrol_door else addresses.split(control)[1] or 0
     enrol = addresses.advertised(enrol_listen, enrol_port, settings.enrol_advertise)
     return pb.Invitation(
         control_address=control,

@@ -3,6 +3,7 @@
 import asyncio
 import logging
 import secrets
+import socket
 from collections.abc import Awaitable, Callable
 from contextlib import AsyncExitStack
 
@@ -11,6 +12,8 @@ import grpc
 from loadmesh.errors import LoadmeshError
 from loadmesh.wire import addresses, tls
 from loadmesh.wire.certificates import COORDINATOR_HOST
+from loadmesh.wire.outbox import stop_if_cancelled
+from loadmesh.wire.service.doors import INSIDE, Door, Doors
 from loadmesh.wire.service.state_lock import holding
 from loadmesh.wire.v1.control_pb2_grpc import ControlStub
 from loadmesh_node.agent import Agent
@@ -49,29 +52,43 @@ class Node:
                 await site.refresh()
                 await enrolment.enrol()
 
-            server, port = tls.server(settings.listen, enrolment.credentials)
             mesh = Mesh(site.name, enrolment.credentials)
-            mesh.serve_on(server)
-            await server.start()
-            stack.push_async_callback(server.stop, None)
-            address = addresses.advertised(settings.listen, port, settings.advertise)
-            log.info("%s listens for its neighbours on port %s", site.name, port, extra={"site": site.name})
-
+            address = await self._listen(stack, mesh, enrolment)
             agent = Agent(site.name, address, site, mesh.carry, secrets.token_bytes)
             stack.push_async_callback(agent.close)
             if site.held:
                 agent.holds(site.held.model)
             if settings.monitor:
-                from loadmesh_node.monitor import monitoring
-
-                stack.enter_context(monitoring(settings.monitor, lambda: agent.status, lambda: self._connected))
+                await self._monitor(stack, settings.monitor, agent)
             try:
                 async with asyncio.TaskGroup() as group:
                     group.create_task(self._watch_data(site, agent))
-                    group.create_task(self._stay_in_contact(enrolment, agent))
+                    group.create_task(self._stay_in_contact(enrolment, agent, mesh))
                     group.create_task(enrolment.keep_renewed())
             except* LoadmeshError as errors:
                 raise errors.exceptions[0] from None
+
+    async def _listen(self, stack: AsyncExitStack, mesh: Mesh, enrolment: Enrolment) -> str:
+        """Where the neighbours dial this node, which is empty if they cannot."""
+        settings, site = self._settings, enrolment.membership.site
+        if not settings.listens:
+            log.info("%s opens no port: it dials its neighbours, or uses the relay", site, extra={"site": site})
+            return ""
+        server, port = tls.server(settings.listen, enrolment.credentials)
+        mesh.serve_on(server)
+        await server.start()
+        stack.push_async_callback(server.stop, None)
+        log.info("%s listens for its neighbours on port %s", site, port, extra={"site": site})
+        return addresses.advertised(settings.listen, port, settings.advertise)
+
+    async def _monitor(self, stack: AsyncExitStack, listen: str, agent: Agent) -> None:
+        from loadmesh_node.monitor import monitoring
+
+        door = Door(Doors(), listen)
+        with socket.create_server((INSIDE, 0)) as spare:
+            port = spare.getsockname()[1]
+        stack.enter_context(monitoring(f"{INSIDE}:{port}", lambda: agent.status, lambda: self._connected))
+        await stack.enter_async_context(door.leading_to(port))
 
     async def _watch_data(self, site: Site, agent: Agent) -> None:
         reported = None
@@ -86,10 +103,13 @@ class Node:
                 reported = str(error)
             await asyncio.sleep(self._settings.watch_seconds)
 
-    async def _stay_in_contact(self, enrolment: Enrolment, agent: Agent) -> None:
-        reported = False
+    async def _stay_in_contact(self, enrolment: Enrolment, agent: Agent, mesh: Mesh) -> None:
+        reported, proxy = False, self._settings.tunnel
         while True:
-            async with tls.channel(enrolment.control_address, COORDINATOR_HOST, enrolment.credentials) as channel:
+            async with tls.channel(
+                enrolment.control_address, COORDINATOR_HOST, enrolment.credentials, proxy
+            ) as channel:
+                relaying = asyncio.create_task(mesh.relay_over(channel))
                 try:
                     async for directive in ControlStub(channel).Session(agent.statuses()):
                         if not self._connected:
@@ -109,5 +129,8 @@ class Node:
                             error.details(),
                         )
                         reported = True
+                finally:
+                    relaying.cancel()
+                    stop_if_cancelled()
             self._connected = False
             await asyncio.sleep(_REDIAL_SECONDS)

@@ -6,14 +6,15 @@ import socket
 
 import pytest
 
-from loadmesh.errors import InputError
+from loadmesh.errors import InputError, option
 from loadmesh.wire.certificates import key_to_pem, new_key
 from loadmesh_node.network.enrolment import Enrolment
 from loadmesh_node.network.preflight import preflight
 from loadmesh_node.service import Node
 from loadmesh_node.settings import NodeSettings
 from loadmesh_node.state import NodeState
-from tests.services import Deployment, loadmesh
+from tests.deployment.firewalls import tinyproxy
+from tests.services import Deployment, free_ports, loadmesh
 from tests.synthetic import write_site
 
 
@@ -69,8 +70,8 @@ def test_each_fault_is_named_with_its_fix(settings, tmp_path, closed):
     for changed, expected in [
         ({"data": str(tmp_path / "absent")}, ("data", "no such file")),
         ({"data": str(write_site(tmp_path, "few", 14))}, ("data", "15")),
-        ({"out": file / "results"}, ("folders", "--out")),
-        ({"token": None}, ("membership", "--token")),
+        ({"out": file / "results"}, ("folders", option("out"))),
+        ({"token": None}, ("membership", option("token"))),
         ({"token": cut_short}, ("membership", "Paste all of it")),
         ({"enrol": closed}, ("coordinator", closed)),
         ({"coordinator": closed}, ("control port", closed)),
@@ -79,11 +80,38 @@ def test_each_fault_is_named_with_its_fix(settings, tmp_path, closed):
         assert subject == expected[0] and expected[1] in text
 
 
-def test_a_node_that_cannot_be_reached_fails_the_command(settings, closed):
-    given = settings()
-    flags = ["--data", given.data, "--state", given.state, "--listen", given.listen, "--advertise", closed]
-    done = loadmesh("node", "--check", "--token", given.token.get_secret_value(), *flags, status=2)
-    assert f"FAIL reachability: The coordinator cannot reach this node at {closed}" in done.stdout
+def test_a_node_that_cannot_be_reached_passes_and_is_told_what_to_ask_for(settings, closed):
+    *_, unreached = verdicts = list(preflight(settings(advertise=closed)))
+    assert all(verdict.passed for verdict in verdicts)
+    assert f"not reached at {closed}" in unreached.text and "allow inbound TCP" in unreached.text
+
+
+def test_a_node_with_no_port_still_has_its_token_checked(settings, tmp_path):
+    assert "no inbound port is needed" in list(preflight(settings(listen="none")))[-1].text
+    enrol(settings(state=tmp_path / "elsewhere"))
+    assert "has been used" in failure(settings(listen="none"))
+
+
+def test_each_refusal_of_a_proxy_is_named_and_its_password_is_not(federation, settings, tmp_path, closed, monkeypatch):
+    monkeypatch.setenv("no_proxy", "127.0.0.1")
+    address = f"127.0.0.1:{free_ports(1)[0]}"
+    with tinyproxy(tmp_path, address, [federation.control_port, federation.enrol_port]) as url:
+        assert [verdict.passed for verdict in preflight(settings(proxy=url))] == [True] * 5
+        for changed, expected in [
+            ({"proxy": f"http://{address}"}, "wants a user and password"),
+            ({"proxy": url.replace("s3cr3t", "s3cr3t2")}, "refused the user and password"),
+            ({"proxy": url.replace(address, closed)}, f"allow outbound TCP from this machine to {closed}"),
+            ({"proxy": url, "coordinator": closed}, f"allow CONNECT from this machine to {closed}"),
+        ]:
+            assert expected in (text := failure(settings(**changed))) and "s3cr3t" not in text
+    assert "s3cr3t" not in repr(settings(proxy=url))
+
+
+@pytest.mark.parametrize("url", ["u:s3cr3t@h:1", "https://u:s3cr3t@h:1", "http://u:s3cr3t/x@h:1", "http://u:s3cr3t@"])
+def test_a_bad_proxy_is_refused_without_its_password(url):
+    with pytest.raises(InputError, match="write http://HOST:PORT") as caught:
+        NodeSettings.exactly(data="readings", proxy=url)
+    assert "s3cr3t" not in str(caught.value)
 
 
 def test_a_busy_port_is_named(settings, busy):
@@ -125,7 +153,7 @@ def test_a_lost_key_or_a_newer_state_is_refused_and_left_alone(settings):
     key.unlink()
     assert "Restore it from a backup" in failure(given) and not key.exists()
     membership.write_text(newer := json.dumps(json.loads(membership.read_text()) | {"format_version": 2}))
-    with pytest.raises(InputError, match="from a newer release"):
+    with pytest.raises(InputError, match="Upgrade loadmesh"):
         start(given)
     assert membership.read_text() == newer
 

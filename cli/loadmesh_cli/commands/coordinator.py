@@ -3,25 +3,28 @@
 import os
 import signal
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import Annotated
 
 import typer
 
 from loadmesh_cli.service_process import Config, LogFormat, exit_now, flag, until_signalled
-
-if TYPE_CHECKING:
-    pass
 
 
 def coordinator(
     state: Annotated[Path | None, flag("DIR", "Default ./loadmesh-coordinator.")] = None,
     advertise: Annotated[str | None, flag("HOST[:PORT]", "What sites dial. Default: this machine's name.")] = None,
     listen: Annotated[str | None, flag("HOST:PORT", "The control port. Default 0.0.0.0:7400.")] = None,
-    enrol_listen: Annotated[str | None, flag("HOST:PORT", "The enrolment port. Default 0.0.0.0:7401.")] = None,
+    enrol_listen: Annotated[
+        str | None, flag("HOST:PORT|none", "The enrolment port. Default 0.0.0.0:7401; none uses the control port.")
+    ] = None,
     enrol_advertise: Annotated[str | None, flag("HOST[:PORT]", "If sites reach that port elsewhere.")] = None,
     api_listen: Annotated[str | None, flag("HOST:PORT", "Default 127.0.0.1:8400. Off loopback it is HTTPS.")] = None,
     api_certificate: Annotated[Path | None, flag("FILE", "Your own certificate for the API.")] = None,
     api_key: Annotated[Path | None, flag("FILE", "Its private key.")] = None,
+    authority_certificate: Annotated[
+        Path | None, flag("FILE", "An intermediate of your own CA, with its chain.")
+    ] = None,
+    authority_key: Annotated[Path | None, flag("FILE", "Its private key.")] = None,
     credentials: Annotated[
         Path | None, flag("FILE", "Gets the admin token. Default ~/.config/loadmesh/operator.json.")
     ] = None,

@@ -12,7 +12,7 @@ from loadmesh.stored import Record
 from loadmesh_coordinator.conductor import Conductor
 from loadmesh_coordinator.records import ApiToken
 
-_bearer = HTTPBearer(auto_error=False)
+BEARER = HTTPBearer(auto_error=False)
 
 
 class Problem(Record):
@@ -31,12 +31,10 @@ async def _conductor(request: Request) -> Conductor:
 Federation = Annotated[Conductor, Depends(_conductor)]
 
 
-async def signed_in(
-    conductor: Federation, given: Annotated[HTTPAuthorizationCredentials | None, Depends(_bearer)]
-) -> ApiToken:
-    if given and (token := conductor.store.api_token(given.credentials)):
-        return token
-    raise HTTPException(401, "Give a valid API token as `Authorization: Bearer TOKEN`.", {"WWW-Authenticate": "Bearer"})
+async def signed_in(request: Request, _: Annotated[HTTPAuthorizationCredentials | None, Depends(BEARER)]) -> ApiToken:
+    """The gate has checked it. Depending on the scheme puts that in the schema."""
+    token: ApiToken = request.state.token
+    return token
 
 
 Reader = Annotated[ApiToken, Depends(signed_in)]

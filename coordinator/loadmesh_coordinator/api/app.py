@@ -10,18 +10,22 @@ from starlette.middleware.body_limit import RequestBodyLimitMiddleware
 
 from loadmesh.limits import MAX_MESSAGE_BYTES
 from loadmesh.stored import explain
+from loadmesh.wire.service.doors import Doors
 from loadmesh.wire.v1.control_pb2 import Invitation
 from loadmesh_coordinator.api import nodes, oversight, runs
 from loadmesh_coordinator.api.access import problems, signed_in
+from loadmesh_coordinator.api.gate import PREFIX, Gate
 from loadmesh_coordinator.conductor import Conductor
 from loadmesh_coordinator.console.mount import mount_console
+from loadmesh_coordinator.relay.switchboard import Switchboard
 from loadmesh_coordinator.roster import Conflict
 
 
-def make_app(conductor: Conductor, invitation_template: Invitation) -> FastAPI:
+def make_app(conductor: Conductor, switchboard: Switchboard, invitation_template: Invitation, doors: Doors) -> FastAPI:
     # The interactive documentation pages load their scripts from a CDN, so only /openapi.json is served.
     app = FastAPI(title="loadmesh coordinator", version="1", docs_url=None, redoc_url=None)
     app.state.conductor = conductor
+    app.state.switchboard = switchboard
     app.state.invitation_template = invitation_template
     app.state.changed = changed = asyncio.Event()
 
@@ -31,9 +35,10 @@ def make_app(conductor: Conductor, invitation_template: Invitation) -> FastAPI:
 
     conductor.on_change = wake_waiters
     app.add_middleware(RequestBodyLimitMiddleware, max_body_size=MAX_MESSAGE_BYTES)
+    app.add_middleware(Gate, store=conductor.store, doors=doors)
     for router in (nodes.router, runs.router, oversight.router):
         app.include_router(
-            router, prefix="/api/v1", dependencies=[Depends(signed_in)], responses=problems(400, 401, 422)
+            router, prefix=PREFIX, dependencies=[Depends(signed_in)], responses=problems(400, 401, 422, 429)
         )
 
     mount_console(app)

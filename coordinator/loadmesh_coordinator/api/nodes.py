@@ -16,6 +16,7 @@ from loadmesh.wire.v1 import control_pb2 as pb
 from loadmesh_coordinator.api.access import Admin, Federation, Wait, problems, wait_until
 from loadmesh_coordinator.conductor import Conductor
 from loadmesh_coordinator.records import REQUEST, Invitation, Link, Member
+from loadmesh_coordinator.relay.switchboard import Switchboard
 
 router = APIRouter(tags=["sites"])
 
@@ -36,7 +37,7 @@ class IssuedInvitation(Invitation):
 
 class NodeView(Member):
     state: State
-    address: str
+    address: str = Field(description="Where its neighbours dial it; empty if they cannot")
     model_version: int = Field(description="The model that it labels with; 0 for none")
     in_model: bool
     problem_code: str | None
@@ -52,6 +53,7 @@ class AllowedLinks(Record):
 class LinkView(Record):
     sites: tuple[str, str]
     state: Literal["up", "down", "cut"] = Field(description="down: an end is offline; cut: it failed in the last run")
+    relayed: bool = Field(False, description="Its frames go sealed through the coordinator")
 
 
 class Links(AllowedLinks):
@@ -99,24 +101,29 @@ async def remove(name: str, conductor: Federation, actor: Admin) -> None:
 
 
 @router.get("/links")
-async def links(conductor: Federation) -> Links:
+async def links(conductor: Federation, request: Request) -> Links:
     run = next((run for run in conductor.store.runs(50) if run.links or (run.attempt and run.attempt.plan)), None)
     used = run.attempt.plan.links if run and run.attempt and run.attempt.plan else run.links if run else []
     contacts = conductor.roster.contacts
+    switchboard: Switchboard = request.app.state.switchboard
     views = [
-        LinkView(sites=link, state="up" if all(contacts[site].online for site in link) else "down")
+        LinkView(
+            sites=link,
+            state="up" if all(contacts[site].online for site in link) else "down",
+            relayed=switchboard.is_relayed(run.id, *link),
+        )
         for link in used
-        if set(link) <= set(contacts)
+        if run and set(link) <= set(contacts)
     ]
     views += [LinkView(sites=link, state="cut") for link in (run.cut if run else []) if set(link) <= set(contacts)]
     return Links(topology=conductor.topology, links=views)
 
 
 @router.put("/links", responses=problems(403))
-async def allow_links(body: AllowedLinks, conductor: Federation, actor: Admin) -> Links:
+async def allow_links(body: AllowedLinks, conductor: Federation, actor: Admin, request: Request) -> Links:
     """Set a shape, or list the links that the firewalls allow. A list may name sites that are yet to join."""
     conductor.set_topology(body.topology, actor)
-    return await links(conductor)
+    return await links(conductor, request)
 
 
 def node_state(conductor: Conductor, name: str) -> State:

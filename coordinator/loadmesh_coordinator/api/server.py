@@ -15,6 +15,7 @@ from loadmesh.errors import InputError
 from loadmesh.files import write_text
 from loadmesh.wire import addresses
 from loadmesh.wire.certificates import key_to_pem, new_key, renewal_time
+from loadmesh.wire.service.doors import IDLE_SECONDS, INSIDE, Door, Doors
 from loadmesh_coordinator.authority import Authority
 from loadmesh_coordinator.settings import CoordinatorSettings
 
@@ -29,17 +30,16 @@ class _Server(uvicorn.Server):
 
 
 class ApiServer:
-    def __init__(self, app: FastAPI, settings: CoordinatorSettings, public_host: str, authority: Authority) -> None:
-        host, port = addresses.split(settings.api_listen)
-        try:
-            family = socket.AF_INET6 if ":" in host else socket.AF_INET
-            self._socket = socket.create_server((host, port or 0), family=family)
-        except OSError as error:
-            raise InputError(f"Cannot listen on {settings.api_listen}: {error.strerror}. Choose another.") from None
+    def __init__(
+        self, app: FastAPI, settings: CoordinatorSettings, public_host: str, authority: Authority, doors: Doors
+    ) -> None:
+        host = addresses.split(settings.api_listen)[0]
+        self._door = Door(doors, settings.api_listen)
+        self._socket = socket.create_server((INSIDE, 0))
         # Accepted sockets inherit this; without it every reply on a kept connection waits for a delayed ACK.
         self._socket.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
         secure = settings.api_certificate is not None or not addresses.is_loopback(host)
-        address = addresses.completed(addresses.join(host, self._socket.getsockname()[1]), public_host)
+        address = addresses.completed(addresses.join(host, self._door.port), public_host)
         self.url = f"{'https' if secure else 'http'}://{address}"
         self.authority = authority.pem.decode() if secure and not settings.api_certificate else None
         self._issuer = authority
@@ -56,8 +56,7 @@ class ApiServer:
             lifespan="off",
             ws="none",
             proxy_headers=False,
-            # Longer than clients (httpx: 5 s) and load balancers (60 s) reuse a connection, or the two would cross.
-            timeout_keep_alive=75,
+            timeout_keep_alive=IDLE_SECONDS,
             timeout_graceful_shutdown=1,
         )
         self._config.load()
@@ -97,7 +96,8 @@ class ApiServer:
         server = _Server(self._config)
         serving = asyncio.create_task(server.serve([self._socket]))
         try:
-            yield
+            async with self._door.leading_to(self._socket.getsockname()[1]):
+                yield
         finally:
             server.should_exit = True
             await serving

@@ -8,9 +8,9 @@ from datetime import UTC, datetime
 import grpc
 from cryptography import x509
 
-from loadmesh.errors import InputError, LoadmeshError
+from loadmesh.errors import InputError, LoadmeshError, option
 from loadmesh.wire import addresses, tls
-from loadmesh.wire.certificates import COORDINATOR_HOST, PEM, identity, key_to_pem, renewal_time, signing_request
+from loadmesh.wire.certificates import ENROLMENT_HOST, PEM, identity, key_to_pem, renewal_time, signing_request
 from loadmesh.wire.tokens import decode_token
 from loadmesh.wire.v1 import control_pb2 as pb
 from loadmesh.wire.v1.control_pb2_grpc import EnrolmentStub
@@ -50,6 +50,8 @@ class Enrolment:
 
     @property
     def enrol_address(self) -> str:
+        if self.membership.enrol_address == self.membership.control_address:
+            return _moved(self.control_address, self._settings.enrol)
         host = self._settings.coordinator and addresses.split(self._settings.coordinator)[0]
         host = f"[{host}]" if host and ":" in host else host
         return _moved(self.membership.enrol_address, self._settings.enrol or host)
@@ -58,7 +60,9 @@ class Enrolment:
         return pb.EnrolRequest(secret=self._secret, signing_request=signing_request(self.key))
 
     def channel(self) -> grpc.aio.Channel:
-        return tls.channel(self.enrol_address, COORDINATOR_HOST, tls.Credentials(self.credentials.authority))
+        return tls.channel(
+            self.enrol_address, ENROLMENT_HOST, tls.Credentials(self.credentials.authority), self._settings.tunnel
+        )
 
     def explain(self, error: grpc.aio.AioRpcError) -> LoadmeshError:
         if error.code() in (grpc.StatusCode.PERMISSION_DENIED, grpc.StatusCode.INVALID_ARGUMENT):
@@ -66,11 +70,12 @@ class Enrolment:
         if "CERTIFICATE_VERIFY_FAILED" in str(error.details()):
             return InputError(
                 f"The coordinator at {self.enrol_address} is not the one that made this site's token, or this "
-                "machine's clock is wrong. Check the address and the date, or ask for a new token."
+                "machine's clock is wrong, or a firewall or proxy inspects TLS. Check the address and the date, ask "
+                "for the address to be exempt, or ask for a new token."
             )
         return LoadmeshError(
             f"Cannot reach the coordinator at {self.enrol_address} ({error.details()}). Check that it runs and that "
-            "firewalls allow the port, or give its address with --coordinator."
+            f"firewalls allow the port, or give its address with {option('coordinator')}. {option('check')} says more."
         )
 
     async def enrol(self) -> None:
@@ -106,7 +111,7 @@ class Enrolment:
         if (certified := identity(reply.pem).site) != self.membership.site:
             raise InputError(
                 f"{self._settings.state} holds the key of {certified}, and the token is for {self.membership.site}. "
-                "Give each site a --state of its own."
+                f"Give each site a {option('state')} of its own."
             )
         log.info("%s %s", "Renewed the certificate of" if self.enrolled else "Enrolled as", certified)
         self.membership = self.membership.model_copy(update={"certificate": reply.pem.decode()})
@@ -135,7 +140,7 @@ def _require_same_site(settings: NodeSettings, membership: Membership) -> None:
         where = "" if offered.authority == membership.authority else " in another federation"
         raise InputError(
             f"{settings.state} is the state of {membership.site}, and the token is for {offered.site}{where}. "
-            "Give each site a --state of its own, or leave out the token."
+            f"Give each site a {option('state')} of its own, or leave out the token."
         )
 
 
@@ -148,8 +153,8 @@ def _token(settings: NodeSettings) -> str:
         except (OSError, UnicodeDecodeError) as error:
             raise InputError(f"{settings.token_file}: cannot read the token as UTF-8 text ({error}).") from None
     raise InputError(
-        f"This node is not enrolled ({settings.state} has no membership). Give --token with what "
-        "`loadmesh invite` printed, or --state with the folder that it used before."
+        f"This node is not enrolled ({settings.state} has no membership). Give {option('token')} with what "
+        f"`loadmesh invite` printed, or {option('state')} with the folder that it used before."
     )
 
 

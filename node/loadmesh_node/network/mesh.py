@@ -1,31 +1,36 @@
-"""Carrying an attempt's links over gRPC streams with mutual TLS."""
+"""Carrying an attempt's links: over gRPC streams with mutual TLS, or sealed, through the coordinator's relay."""
 
 import asyncio
 import contextlib
 import logging
-from collections import deque
 from collections.abc import Mapping
+from functools import partial
 from typing import Any, NamedTuple
 
 import grpc
+from google.protobuf.message import DecodeError
 
 from loadmesh.errors import PeerError
 from loadmesh.wire import tls
-from loadmesh.wire.certificates import Identity, node_host
+from loadmesh.wire.certificates import Identity, key_from_pem, node_host
+from loadmesh.wire.outbox import Outbox
 from loadmesh.wire.v1.control_pb2 import Plan
-from loadmesh_node.network.links import Links
+from loadmesh.wire.v1.relay_pb2 import Parcels
+from loadmesh_node.network.links import TICK_SECONDS, Links
+from loadmesh_node.network.routes import Routes
+from loadmesh_node.network.seals import Seals
 
 log = logging.getLogger(__name__)
 
 SERVICE = "loadmesh.wire.v1.Mesh"
 LINK = f"/{SERVICE}/Link"
+_CARRY = "/loadmesh.wire.v1.Relay/Carry"
 _PLAN_WAIT_SECONDS = 3
 _REDIAL_SECONDS = 0.2
-_QUEUED_FRAMES = 64
 
 
 class _Open(NamedTuple):
-    links: Links
+    routes: Routes
     callers: set[Identity]
     closed: asyncio.Event
 
@@ -36,44 +41,81 @@ class Mesh:
     def __init__(self, site: str, credentials: tls.Credentials) -> None:
         self._site = site
         self._credentials = credentials
+        self._signer = key_from_pem(credentials.key or b"")
+        self._listening = False
+        self._relay: Outbox | None = None
         self._open: _Open | None = None
         self._opened = asyncio.Condition()
 
     def serve_on(self, server: grpc.aio.Server) -> None:
         handler = grpc.stream_stream_rpc_method_handler(self._accept)
         server.add_generic_rpc_handlers([grpc.method_handlers_generic_handler(SERVICE, {"Link": handler})])
+        self._listening = True
+
+    async def relay_over(self, channel: grpc.aio.Channel) -> None:
+        """Keep a stream to the relay until cancelled. The control stream reports what is wrong with the channel."""
+        while True:
+            self._relay = Outbox(joined=True)
+            try:
+                if self._open:
+                    self._open.routes.relay_connected()
+                with contextlib.suppress(grpc.aio.AioRpcError):
+                    await self._relay.pump(channel.stream_stream(_CARRY)(), self._receive_relayed)
+            finally:
+                self._relay = None
+            await asyncio.sleep(TICK_SECONDS)
 
     async def carry(self, links: Links, neighbours: Mapping[str, Plan.Member]) -> None:
-        """Keep a stream to each neighbour until cancelled, and then close them all."""
-        callers = {Identity(name, member.key_id) for name, member in neighbours.items() if name < self._site}
-        self._open = current = _Open(links, callers, asyncio.Event())
+        """Keep a way to each neighbour until cancelled, and then close them all."""
+        key_ids = {name: member.key_id for name, member in neighbours.items()}
+        undialled = {name for name, member in neighbours.items() if not member.address and not self._listening}
+        routes = Routes(links, Seals(self._site, self._signer, links.attempt, key_ids), undialled, self._send_relayed)
+        self._open = current = _Open(routes, {Identity(*pair) for pair in key_ids.items()}, asyncio.Event())
         try:
             async with self._opened:
                 self._opened.notify_all()
             async with asyncio.TaskGroup() as group:
-                for name, member in neighbours.items():
-                    if name > self._site:
-                        group.create_task(self._dial(links, member))
-                await current.closed.wait()
+                for member in neighbours.values():
+                    if member.address:
+                        group.create_task(self._dial(links, routes, member))
+                while True:
+                    await asyncio.sleep(TICK_SECONDS)
+                    routes.tick()
         finally:
             current.closed.set()
             if self._open is current:
                 self._open = None
 
-    async def _dial(self, links: Links, peer: Plan.Member) -> None:
+    def _send_relayed(self, parcels: bytes) -> None:
+        if self._relay:
+            self._relay.put(parcels)
+
+    def _receive_relayed(self, parcels: bytes) -> None:
+        if self._open:
+            with contextlib.suppress(DecodeError):
+                for parcel in Parcels.FromString(parcels).parcels:
+                    self._open.routes.receive_relayed(parcel)
+
+    async def _dial(self, links: Links, routes: Routes, peer: Plan.Member) -> None:
+        # Where both can be dialled, the name that sorts first has a head start, so that one stream is the rule.
+        pause = TICK_SECONDS if self._listening and peer.site < self._site else 0
         reported = False
         while True:
+            await asyncio.sleep(pause)
+            pause = max(pause, _REDIAL_SECONDS)
+            if routes.is_direct(peer.site):
+                continue
             async with tls.channel(peer.address, node_host(peer.key_id), self._credentials) as channel:
                 call = channel.stream_stream(LINK)(metadata=[("attempt", str(links.attempt))])
                 try:
-                    await _pump(links, peer.site, call)
+                    await call.wait_for_connection()
+                    await _pump(routes, peer.site, call)
                 except grpc.aio.AioRpcError as error:
                     if error.code() == grpc.StatusCode.RESOURCE_EXHAUSTED:
                         links.fail(PeerError(peer.site, "sent a message over the size limit"))
                     if not reported and not links.finished:
-                        log.warning("No link to %s at %s: %s", peer.site, peer.address, error.details())
+                        log.info("Cannot dial %s at %s: %s", peer.site, peer.address, error.details())
                         reported = True
-            await asyncio.sleep(_REDIAL_SECONDS)
 
     async def _accept(self, _: Any, context: grpc.aio.ServicerContext) -> None:
         caller = tls.caller(context)
@@ -81,12 +123,12 @@ class Mesh:
         # The caller may have had the plan a moment earlier.
         with contextlib.suppress(TimeoutError):
             async with asyncio.timeout(_PLAN_WAIT_SECONDS), self._opened:
-                await self._opened.wait_for(lambda: self._open and str(self._open.links.attempt) == attempt)
+                await self._opened.wait_for(lambda: self._open and str(self._open.routes.attempt) == attempt)
         current = self._open
-        if not current or str(current.links.attempt) != attempt or caller not in current.callers:
+        if not current or str(current.routes.attempt) != attempt or caller not in current.callers:
             await context.abort(grpc.StatusCode.PERMISSION_DENIED, "not a neighbour in the current plan")
             return
-        pump = asyncio.create_task(_pump(current.links, caller.site, context))
+        pump = asyncio.create_task(_pump(current.routes, caller.site, context))
         closed = asyncio.create_task(current.closed.wait())
         try:
             await asyncio.wait([pump, closed], return_when=asyncio.FIRST_COMPLETED)
@@ -96,32 +138,10 @@ class Mesh:
             await asyncio.gather(pump, closed, return_exceptions=True)
 
 
-async def _pump(links: Links, peer: str, stream: Any) -> None:
-    # Not an asyncio.Queue, whose bookkeeping shows in a round's time. The peer asks again for a frame pushed out.
-    queue: deque[bytes] = deque(maxlen=_QUEUED_FRAMES)
-    loop = asyncio.get_running_loop()
-    queued: asyncio.Future[None] = loop.create_future()
-
-    def outlet(frame: bytes) -> None:
-        queue.append(frame)
-        if not queued.done():
-            queued.set_result(None)
-
-    async def write() -> None:
-        nonlocal queued
-        while True:
-            await queued
-            while queue:
-                await stream.write(queue.popleft())
-            queued = loop.create_future()
-
-    writer = asyncio.create_task(write())
-    links.connected(peer, outlet)
+async def _pump(routes: Routes, peer: str, stream: Any) -> None:
+    outbox = Outbox()
+    routes.connected(peer, outbox.put)
     try:
-        while (message := await stream.read()) is not grpc.aio.EOF:
-            links.receive(peer, message)
+        await outbox.pump(stream, partial(routes.receive, peer, outbox.put))
     finally:
-        links.disconnected(peer, outlet)
-        writer.cancel()
-        # The reader reports why a stream broke; the writer's view of it adds nothing.
-        await asyncio.gather(writer, return_exceptions=True)
+        routes.disconnected(peer, outbox.put)

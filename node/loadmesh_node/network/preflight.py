@@ -1,7 +1,6 @@
 """`loadmesh node --check`: would this node work? It spends no token and sends nothing about the data."""
 
 import asyncio
-import socket
 from collections.abc import Iterator
 from contextlib import AsyncExitStack
 from datetime import timedelta
@@ -10,17 +9,20 @@ from typing import NamedTuple
 import grpc
 from cryptography import x509
 
-from loadmesh.errors import InputError, LoadmeshError
+from loadmesh.errors import InputError, LoadmeshError, option
 from loadmesh.files import write_text
 from loadmesh.readings.customers import read_customers
 from loadmesh.wire import addresses, tls
-from loadmesh.wire.certificates import certify, key_id, node_host
+from loadmesh.wire.certificates import COORDINATOR_HOST, ENROLMENT_HOST, certify, key_id, node_host
 from loadmesh.wire.v1 import control_pb2 as pb
 from loadmesh.wire.v1.control_pb2_grpc import EnrolmentStub
 from loadmesh_node.data import SiteData
 from loadmesh_node.network.enrolment import CALL_SECONDS, Enrolment
+from loadmesh_node.network.probe import probe
 from loadmesh_node.settings import NodeSettings
 from loadmesh_node.state import NodeState
+
+_WITHOUT_PORT = "It dials the neighbours that it can reach, and meets the others at the relay."
 
 
 class Verdict(NamedTuple):
@@ -41,6 +43,17 @@ def preflight(settings: NodeSettings) -> Iterator[Verdict]:
     except (LoadmeshError, OSError) as error:
         yield Verdict("membership", False, str(error))
         return
+    # Before enrolment there is no certificate to show, so the control port can only be tried as far as its own.
+    ports = (
+        ("coordinator", enrolment.enrol_address, ENROLMENT_HOST),
+        ("control port", enrolment.control_address, COORDINATOR_HOST),
+    )
+    for subject, address, host in ports:
+        try:
+            probe(address, host, enrolment.credentials.authority, settings.tunnel)
+        except LoadmeshError as error:
+            yield Verdict(subject, False, str(error))
+            return
     try:
         reachability = asyncio.run(_check_reachability(settings, enrolment))
     except LoadmeshError as error:
@@ -48,7 +61,8 @@ def preflight(settings: NodeSettings) -> Iterator[Verdict]:
         return
     standing = "is a member" if enrolment.enrolled else "has a valid token"
     yield Verdict("coordinator", True, f"{enrolment.enrol_address} answers, and {enrolment.membership.site} {standing}")
-    yield _check_control_port(enrolment)
+    way = f" through the proxy at {settings.tunnel.address}" if settings.tunnel else ""
+    yield Verdict("control port", True, f"{enrolment.control_address} answers{way}, for control and the relay")
     yield reachability
 
 
@@ -64,48 +78,52 @@ def _check_data(settings: NodeSettings) -> Verdict:
 
 
 def _check_folders(settings: NodeSettings) -> Verdict:
-    for folder, flag in ((settings.state, "--state"), (settings.results, "--out")):
+    for folder, flag in ((settings.state, "state"), (settings.results, "out")):
         try:
-            folder.mkdir(mode=0o700 if flag == "--state" else 0o777, parents=True, exist_ok=True)
+            folder.mkdir(mode=0o700 if flag == "state" else 0o777, parents=True, exist_ok=True)
             write_text(folder / ".check", "")
             (folder / ".check").unlink()
         except OSError as error:
-            return Verdict("folders", False, f"Cannot write to {folder}: {error.strerror}. Choose another {flag}.")
+            return Verdict(
+                "folders", False, f"Cannot write to {folder}: {error.strerror}. Choose another {option(flag)}."
+            )
     return Verdict("folders", True, f"{settings.state} and {settings.results} are writable")
 
 
 async def _check_reachability(settings: NodeSettings, enrolment: Enrolment) -> Verdict:
     """A stand-in answers on the node's port while the coordinator dials it. A running node answers for itself."""
+    if not settings.listens:
+        await _ask(enrolment)
+        return Verdict("reachability", True, f"no inbound port is needed. {_WITHOUT_PORT}")
     key, own = enrolment.key, enrolment.credentials
-    host = x509.DNSName(node_host(key_id(key.public_key())))
-    stand_in = certify("check", key.public_key(), [host], timedelta(minutes=5), key, None)
-    trusted, port, busy = stand_in, addresses.split(settings.listen)[1] or 0, ""
+    host, (interface, port) = node_host(key_id(key.public_key())), addresses.split(settings.listen)
+    trusted = certify("check", key.public_key(), [x509.DNSName(host)], timedelta(minutes=5), key, None)
     async with AsyncExitStack() as stack:
         try:
-            server, port = tls.server(settings.listen, tls.Credentials(stand_in, own.key, stand_in), mutual=False)
+            server, port = tls.server(settings.listen, tls.Credentials(trusted, own.key, trusted), mutual=False)
             await server.start()
             stack.push_async_callback(server.stop, None)
-        except InputError as error:
-            trusted, busy = own.authority, f"{error} If this node is what uses the port: "
-        address = addresses.advertised(settings.listen, port, settings.advertise)
-        channel = await stack.enter_async_context(enrolment.channel())
-        request = pb.CheckRequest(proof=enrolment.proof(), address=address, trusted=trusted)
+        except InputError as busy:
+            trusted = own.authority
+            try:
+                probe(addresses.completed(settings.listen, "::1" if ":" in interface else "127.0.0.1"), host, trusted)
+            except LoadmeshError:
+                await _ask(enrolment)
+                return Verdict("reachability", False, str(busy))
+        reply = await _ask(enrolment, addresses.advertised(settings.listen, port or 0, settings.advertise), trusted)
+    advice = (
+        f"not reached at {reply.address}, which the node can do without. {_WITHOUT_PORT} For direct links, ask the "
+        f"firewall team to allow inbound TCP to port {port} from the other sites and the coordinator, or set "
+        f"{option('advertise')} to the address that they must dial. Otherwise set {option('listen', 'none')}."
+    )
+    return Verdict("reachability", True, f"reached at {reply.address}" if reply.reachable else advice)
+
+
+async def _ask(enrolment: Enrolment, address: str = "", trusted: bytes = b"") -> pb.CheckReply:
+    request = pb.CheckRequest(proof=enrolment.proof(), address=address, trusted=trusted)
+    async with enrolment.channel() as channel:
         try:
-            reply = await EnrolmentStub(channel).Check(request, timeout=CALL_SECONDS)
+            reply: pb.CheckReply = await EnrolmentStub(channel).Check(request, timeout=CALL_SECONDS)
         except grpc.aio.AioRpcError as error:
             raise enrolment.explain(error) from None
-    advice = busy + (
-        f"The coordinator cannot reach this node at {reply.address}. Open the port in the firewall, or set --advertise "
-        "to the address that the other sites must dial."
-    )
-    return Verdict("reachability", reply.reachable, f"reached at {reply.address}" if reply.reachable else advice)
-
-
-def _check_control_port(enrolment: Enrolment) -> Verdict:
-    """Before enrolment there is no certificate to show, so this only tests that the port is open."""
-    host, port = addresses.split(address := enrolment.control_address)
-    try:
-        socket.create_connection((host, port or 0), CALL_SECONDS / 2).close()
-    except OSError as error:
-        return Verdict("control port", False, f"Cannot connect to {address} ({error}). Allow it in the firewall.")
-    return Verdict("control port", True, f"{address} is open")
+    return reply

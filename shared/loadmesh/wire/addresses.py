@@ -42,7 +42,11 @@ def advertised(listen: str, bound_port: int, given: str | None) -> str:
 def completed(address: str, host: str) -> str:
     """`address`, with `host` in place of a wildcard."""
     own, port = split(address)
-    return join(host, port or 0) if own in ("0.0.0.0", "::") else address
+    return join(host, port or 0) if is_wildcard(own) else address
+
+
+def is_wildcard(host: str) -> bool:
+    return host in ("0.0.0.0", "::")
 
 
 def is_loopback(host: str) -> bool:
@@ -53,4 +57,5 @@ def is_loopback(host: str) -> bool:
 
 
 Address = Annotated[str, AfterValidator(check_address)]
+AddressOrNone = Annotated[str, AfterValidator(lambda given: given if given == "none" else check_address(given))]
 HostOrAddress = Annotated[str, AfterValidator(check_host)]

@@ -11,17 +11,20 @@ from typing import NamedTuple
 from cryptography import x509
 from cryptography.hazmat.primitives import hashes
 from cryptography.hazmat.primitives import serialization as formats
-from cryptography.hazmat.primitives.asymmetric import ec
+from cryptography.hazmat.primitives.asymmetric import ec, rsa
 from cryptography.hazmat.primitives.asymmetric.types import CertificatePublicKeyTypes
 from cryptography.x509.oid import ExtendedKeyUsageOID, NameOID
 
 COORDINATOR_HOST = "coordinator.loadmesh"
+# What a node asks for to reach enrolment on the control port.
+ENROLMENT_HOST = "enrol.loadmesh"
 PEM = formats.Encoding.PEM
 DER = formats.Encoding.DER
 # Certificates start this much early, for machines whose clocks differ.
 _SKEW = timedelta(hours=1)
 
 PrivateKey = ec.EllipticCurvePrivateKey
+Signer = PrivateKey | rsa.RSAPrivateKey
 
 
 class Identity(NamedTuple):
@@ -71,16 +74,22 @@ def signing_request(key: PrivateKey) -> bytes:
 
 
 def certify(
-    name: str,
-    key: ec.EllipticCurvePublicKey,
+    name: str | x509.Name,
+    key: CertificatePublicKeyTypes,
     hosts: list[x509.GeneralName],
     life: timedelta,
-    signer: PrivateKey,
+    signer: Signer,
     issuer: x509.Certificate | None,
 ) -> bytes:
     """Without an `issuer` the certificate is self-signed, and without `hosts` it is an authority's."""
-    subject = x509.Name([x509.NameAttribute(NameOID.COMMON_NAME, name)])
+    subject = x509.Name([x509.NameAttribute(NameOID.COMMON_NAME, name)]) if isinstance(name, str) else name
     now, authority = datetime.now(UTC), not hosts
+    # An organisation may derive a key's identifier in a way of its own.
+    stated = [one.value for one in issuer.extensions] if issuer else []
+    signer_id = next(
+        (value for value in stated if isinstance(value, x509.SubjectKeyIdentifier)),
+        x509.SubjectKeyIdentifier.from_public_key(signer.public_key()),
+    )
     usage = x509.KeyUsage(
         digital_signature=True,
         key_cert_sign=authority,
@@ -102,8 +111,8 @@ def certify(
         .not_valid_after(now + life)
         .add_extension(x509.BasicConstraints(authority, 0 if authority else None), critical=True)
         .add_extension(usage, critical=True)
-        .add_extension(x509.SubjectKeyIdentifier.from_public_key(key), critical=False)
-        .add_extension(x509.AuthorityKeyIdentifier.from_issuer_public_key(signer.public_key()), critical=False)
+        .add_extension(signer_id if authority else x509.SubjectKeyIdentifier.from_public_key(key), critical=False)
+        .add_extension(x509.AuthorityKeyIdentifier.from_issuer_subject_key_identifier(signer_id), critical=False)
     )
     if hosts:
         purposes = x509.ExtendedKeyUsage([ExtendedKeyUsageOID.SERVER_AUTH, ExtendedKeyUsageOID.CLIENT_AUTH])

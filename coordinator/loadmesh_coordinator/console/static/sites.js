@@ -8,7 +8,7 @@ export function nodesPanel({ nodes, invitations }) {
   const rows = [...nodes, ...invited.map((one) => ({ ...one, state: one.expired ? "expired" : "invited" }))];
   const contact = (row) => {
     if (row.expires_at) return ["Valid until ", time(row.expires_at)];
-    return row.state === "offline" ? ["Last heard ", time(row.last_contact)] : row.address;
+    return row.state === "offline" ? ["Last heard ", time(row.last_contact)] : row.address || "Outbound only";
   };
   const columns = [
     ["Site", (row) => [html("b", {}, row.name), row.problem && html("p", { class: "problem" }, `${row.problem}.`)], "name"],
@@ -28,9 +28,9 @@ export function linksPanel({ nodes, links: { links, topology } }) {
     const angle = (2 * Math.PI * (i + 0.5)) / nodes.length;
     return [name, { x: 82 * Math.sin(angle), y: -82 * Math.cos(angle) }];
   }));
-  const edges = links.filter(({ sites }) => sites.every((site) => places.has(site))).map(({ sites, state }) => {
+  const edges = links.filter(({ sites }) => sites.every((site) => places.has(site))).map(({ sites, state, relayed }) => {
     const [from, to] = sites.map((site) => places.get(site));
-    return svg("line", { x1: from.x, y1: from.y, x2: to.x, y2: to.y, class: state });
+    return svg("line", { x1: from.x, y1: from.y, x2: to.x, y2: to.y, class: relayed ? `${state} relayed` : state });
   });
   const dots = nodes.map(({ name, state }) => {
     const { x, y } = places.get(name);
@@ -41,11 +41,18 @@ export function linksPanel({ nodes, links: { links, topology } }) {
       svg("circle", { cx: x, cy: y, r: named ? 7 : 3, class: tone(state) }), named && label);
   });
   const broken = links.filter(({ state }) => state !== "up");
-  const columns = [["Link", ({ sites }) => sites.join(" – "), "name"], ["State", ({ state }) => badge(state)]];
+  const relayed = links.filter((link) => link.relayed);
+  const listed = [...new Set([...broken, ...relayed])];
+  const columns = [
+    ["Link", ({ sites }) => sites.join(" – "), "name"],
+    ["State", ({ state }) => badge(state)],
+    ["Way", (link) => (link.state === "cut" ? "–" : link.relayed ? "relayed" : "direct"), "quiet"],
+  ];
   return [
     head,
     svg("svg", { viewBox: "-160 -112 320 224", role: "img", "aria-label": "The links between the nodes" }, edges, dots),
     hint(`${links.length - broken.length} of ${counted(links.length, "link")} up, in the graph of the latest run.`),
-    broken.length > 0 && table(columns, broken),
+    relayed.length > 0 && hint(`${counted(relayed.length, "link")} relayed (dotted), sealed from end to end.`),
+    listed.length > 0 && table(columns, listed),
   ];
 }

@@ -1,0 +1,1 @@
+"""Passing sealed frames between neighbours that cannot dial each other."""
