@@ -5,7 +5,8 @@ import os
 from pathlib import Path
 
 from loadmesh.files import replacing
-from loadmesh.readings.grid.reduced import Reduced, restore, save
+from loadmesh.readings.grid.packing import restore, save
+from loadmesh.readings.grid.reduced import Reduced
 from loadmesh.readings.options import ReadOptions
 from loadmesh.readings.sources.paths import file_state
 

@@ -87,7 +87,7 @@ def _read(table: Table, header: Header, options: ReadOptions, decimal: str = "")
         )
         for n, block in enumerate(blocks)
     ]
-    bad.close(notes)
+    bad.close(notes, lambda series: [])
 
     def joined(parts: list[Any]) -> Any:
         return np.concatenate([part[rows] for part, rows in zip(parts, kept, strict=True)])
@@ -158,11 +158,13 @@ def _usable_rows(
     overlong = block.lines < 0
     no_id = filled & ~overlong & (text[key] == "") if key else np.zeros_like(filled)
     bad.count(number, block, width)
-    bad.note(number, block, overlong, width, lambda row: "more cells than the header has")
-    bad.note(number, block, no_id, width, lambda row: "no customer id")
+    bad.note(number, block, overlong, lambda row: "more cells than the header has")
+    bad.note(number, block, no_id, lambda row: "no customer id")
     for column, values in numbers.items():
         why = f"a cell in {column.name!r} is not a number"
-        bad.note(number, block, np.isinf(values) & ~overlong, 1, lambda row, why=why: why)  # type: ignore[misc]
+        bad.note(number, block, np.isinf(values) & ~overlong, lambda row, why=why: why)  # type: ignore[misc]
+        bad.lose(np.full((np.isinf(values) & ~overlong).sum(), -1))
+    bad.lose(np.full(width * (overlong | no_id).sum(), -1))
     if key:
         said = map(words.plain, text[key][-3:])
         filled[len(filled) - len(text[key][-3:]) :] &= np.array(

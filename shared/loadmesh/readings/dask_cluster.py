@@ -10,7 +10,8 @@ from typing import Any
 from urllib.parse import urlsplit
 
 from loadmesh.errors import InputError, LoadmeshError, option
-from loadmesh.readings.grid.reduced import Reduced, restore, save
+from loadmesh.readings.grid.packing import restore, save
+from loadmesh.readings.grid.reduced import Reduced
 from loadmesh.readings.options import ReadOptions
 from loadmesh.readings.reduction import Window, reduce_file
 

@@ -1,7 +1,7 @@
 """Everything that reading can assume, repair or set aside, each under a stable name."""
 
 from collections.abc import Iterable
-from typing import Any, Literal
+from typing import Any, Literal, NamedTuple
 
 from loadmesh.errors import option
 from loadmesh.readings.load import Finding
@@ -63,6 +63,12 @@ def _messages(n: str, examples: str) -> dict[Effect, dict[str, str]]:
             "no_readings": f"Meters with no readings: {n} ({examples}).",
             "coarse_interval": f"Meters read less often than hourly, which gives no daily shape: {n} ({examples}).",
             "dead_meters": f"Dead meters, which read zero throughout: {n} ({examples}).",
+            "constant_meters": f"Meters whose every reading is the same, as a placeholder's are: {n} ({examples}).",
+            "contradictory": f"Meters whose rows contradict each other or the rest of their file: {n}. {examples}",
+            "scant_ids": (
+                f"Ids with under 12 readings each, which are in no total here: {n} ({examples}). If they are not "
+                f"meters, give {naming('meter')}."
+            ),
             "low_coverage": f"Meters with too little coverage: {n} ({examples}). {option('min_days')} sets the need.",
             "nearly_vacant": f"Nearly vacant meters, zero in over 90% of their hours: {n} ({examples}).",
             "zero_runs": f"Meters that read zero for 3 hours in a row: {n} ({examples}).",
@@ -107,6 +113,10 @@ def _messages(n: str, examples: str) -> dict[Effect, dict[str, str]]:
             "impossible_stamps": (
                 f"Readings at dates or hours that do not exist, which were left out: {n} ({examples})."
             ),
+            "stamps_either_way": (
+                "The stamps would be the starts of whole days' hours on one clock, and their ends on the other. They "
+                f"are taken as starts. If they are ends, give {option('stamps', 'end')}."
+            ),
             "mixed_stamps": (
                 "Some meters look stamped at the start of each interval and others at its end, but all are read one "
                 "way. If their files differ so, head each time column start or end."
@@ -115,11 +125,37 @@ def _messages(n: str, examples: str) -> dict[Effect, dict[str, str]]:
     }
 
 
+class Fault(NamedTuple):
+    """What is wrong with some meters' rows. It stops the read only if most of the site's meters have a fault."""
+
+    name: str
+    detail: str
+    meters: list[str]
+
+    @property
+    def message(self) -> str:
+        fix = {
+            "bad_rows": f"Correct them, or name the right columns with {naming('ROLE')}.",
+            "conflicts_in_file": (
+                f"If a column tells these rows apart, name it with {naming('meter')}, {naming('channel')} or "
+                f"{naming('time')}. Readings must be at least a minute apart, and a file must hold one table."
+            ),
+            "conflicts_between_files": (
+                "It disagrees with the data read before it. Remove the file that is out of date, or give each file's "
+                "channel in a column or in its header."
+            ),
+            "impossible_dates": f"Write all dates one way, best as 2024-03-31, or check {option('date_order')}.",
+            "impossible_periods": "Put meters whose days have another number of intervals in a file of their own.",
+        }
+        return f"{self.detail}. {fix[self.name]}"
+
+
 class Notes:
     """Counts by finding, with a few examples of each."""
 
     def __init__(self, entries: dict[str, Any] | None = None) -> None:
         self.entries: dict[str, tuple[int, list[str]]] = dict(entries or {})
+        self.faults: list[Fault] = []
 
     def add(self, name: str, count: int = 1, examples: Iterable[str] = ()) -> None:
         if count:
@@ -128,6 +164,7 @@ class Notes:
             self.entries[name] = before + int(count), shown[: _EXAMPLES + 1]
 
     def absorb(self, other: "Notes") -> None:
+        self.faults += other.faults
         for name, (count, examples) in other.entries.items():
             self.add(name, count, examples)
 

@@ -43,7 +43,11 @@ class Load:
 
     `hourly` is float32, C-contiguous, (meters, days, 24): mean net kW (import minus export) in each hour of the
     local clock from `first_day` on. A gap is NaN. `intervals` is the same at the data's own interval,
-    (meters, days, slots), and is kept only on request.
+    (meters, days, slots), and is kept only on request. With `start` and `end` both given the days are that period,
+    and no meter's row depends on another meter.
+
+    `months` has the first day of each calendar month in which the customers at large have readings: over half as
+    many usable meters as in the fullest month, each with 20 hours or more.
     """
 
     meter_ids: list[str]
@@ -52,3 +56,4 @@ class Load:
     excluded: dict[str, str]
     inspection: Inspection
     intervals: Floats | None = None
+    months: tuple[date, ...] = ()

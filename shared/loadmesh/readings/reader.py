@@ -4,19 +4,20 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
-import numpy as np
-
 from loadmesh.errors import InputError
 from loadmesh.readings.cache import Cache
+from loadmesh.readings.clean.faults import set_aside
 from loadmesh.readings.clean.hourly import hourly_load, nothing_in_period
 from loadmesh.readings.clean.meter_plan import plan_meters
 from loadmesh.readings.clean.screening import screen
-from loadmesh.readings.formats.stamps import DAY, EPOCH
+from loadmesh.readings.formats.stamps import EPOCH
 from loadmesh.readings.formats.tables import live_table
 from loadmesh.readings.grid import date_order
 from loadmesh.readings.grid.clock import read_clock
+from loadmesh.readings.grid.jury import Jury
 from loadmesh.readings.grid.reduced import Reduced
-from loadmesh.readings.layout.roles import NoTimeColumn, find_layout
+from loadmesh.readings.layout.roles import NoTimeColumn
+from loadmesh.readings.layout.second_opinion import usual_layout
 from loadmesh.readings.load import Load
 from loadmesh.readings.options import ReadOptions, naming
 from loadmesh.readings.reduction import Outcome, Window, combined, reduce_file, reduce_table
@@ -65,7 +66,7 @@ def _outcomes(inputs: Inputs, options: ReadOptions, window: Window, folder: Path
     for source in inputs.tables:
         with as_input_errors(source.name):
             table = live_table(source, options)
-            yield table.name, reduce_table(table, find_layout(table, options), source.meter, options, window)
+            yield table.name, reduce_table(table, usual_layout(table, options), source.meter, options, window)
     cache = Cache(Path(folder), inputs.files, options) if folder else None
     unread = {}
     if cache:
@@ -96,10 +97,13 @@ def _reduce_files(
 def _load(reduced: Reduced, options: ReadOptions, keep_intervals: bool, name: str) -> Load:
     grid, notes = reduced.grid, reduced.notes
     date_order.settle(reduced, options.date_order, name, is_last_chance=True)
-    columns, clock = read_clock(grid, options.utc, notes)
-    if not len(columns):
-        if grid.window and grid.extent and not grid.stamps:
-            raise nothing_in_period(name, grid.extent[0] // DAY, grid.extent[1] // DAY)
+    aside = set_aside(reduced, name)
+    jury, plan = Jury(grid), plan_meters(grid, aside.reasons, options, notes)
+    timeline = read_clock(grid, jury, options, notes, name)
+    if not (len(timeline.columns) and len(plan.series)):
+        days = timeline.every.day
+        if grid.window and len(days) and not ((grid.window[0] <= days) & (days <= grid.window[1])).any():
+            raise nothing_in_period(name, days.min(), days.max())
         where = " in the chosen period" if grid.window else ""
         others = ", ".join(notes.entries.get("other_channels", (0, []))[1])
         cause = (
@@ -108,8 +112,5 @@ def _load(reduced: Reduced, options: ReadOptions, keep_intervals: bool, name: st
         raise InputError(
             f"{name} has no readings{where}: {cause}. Check the export, or name the column with {naming('value')}."
         )
-    ids = sorted(grid.meters)
-    by_id = np.array([grid.meters[meter] for meter in ids], np.int64)
-    plan = plan_meters(grid, options, notes)
-    hourly = hourly_load(grid, plan, columns, clock, by_id, options, keep_intervals, notes, name)
-    return screen(reduced, hourly, ids, by_id, plan.has_import, options, name)
+    hourly = hourly_load(grid, plan, timeline, jury, options, keep_intervals, notes, name)
+    return screen(reduced, plan, hourly, aside, options, name)

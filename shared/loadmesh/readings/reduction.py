@@ -9,12 +9,13 @@ from loadmesh.readings.formats.numbers import MARKS, grouping_found
 from loadmesh.readings.formats.tables import tables
 from loadmesh.readings.formats.text_table import TextTable
 from loadmesh.readings.grid import date_order
-from loadmesh.readings.grid.clock import settle_times
+from loadmesh.readings.grid.day_times import settle_times
 from loadmesh.readings.grid.reduced import Reduced
 from loadmesh.readings.grid.sparse_grid import Grid
 from loadmesh.readings.layout.channels import meaning
 from loadmesh.readings.layout.header import EmptyTable, NotReadings
-from loadmesh.readings.layout.roles import Layout, NoReadings, find_layout
+from loadmesh.readings.layout.roles import Layout, NoReadings
+from loadmesh.readings.layout.second_opinion import usual_layout
 from loadmesh.readings.options import ReadOptions
 from loadmesh.readings.sources.documents import Document, as_input_errors, documents
 from loadmesh.readings.values.green_button import read_green_button
@@ -70,7 +71,7 @@ def reduce_table(
     reduced = Reduced(grid, unconfirmed=scanner.unconfirmed)
     scanner.close(reduced.notes)
     reduced.close(table.name)
-    settle_times(grid, options.stamps or layout.marks, table.name)
+    settle_times(reduced, options.stamps or layout.marks, table.name)
     date_order.settle(reduced, options.date_order, table.name, is_last_chance=False)
     return reduced
 
@@ -91,7 +92,7 @@ def _document(document: Document, options: ReadOptions, window: Window) -> Itera
                 yield table.name, reduced.close(table.name)
                 continue
             try:
-                found.append((sheet, table, find_layout(table, options)))
+                found.append((sheet, table, usual_layout(table, options)))
             except NotReadings as error:
                 if not (sheet or error.may_skip):
                     raise

@@ -52,7 +52,7 @@ def channel(point, number, start, hours, value, uom=72, flow=1):
     link, kind = f"UsagePoint/{point}/MeterReading/{number}", f"ReadingType/{point}{number}"
     readings = "".join(
         f"<e:IntervalReading><e:timePeriod><e:duration>3600</e:duration><e:start>{start + 3600 * n}</e:start>"
-        f"</e:timePeriod><e:value>{value}</e:value></e:IntervalReading>"
+        f"</e:timePeriod><e:value>{value * (1 + (n == 0))}</e:value></e:IntervalReading>"
         for n in range(hours)
     )
     return [
@@ -86,6 +86,6 @@ def test_a_green_button_feed_has_meters_channels_and_summer_time(tmp_path, day, 
         23,
         3,
     )
-    assert (load.inspection.total_kwh, load.inspection.export_kwh) == (11 * hours, hours / 4)
-    assert np.unique(load.hourly[0][np.isfinite(load.hourly[0])]).tolist() == [0.75]
+    assert (load.inspection.total_kwh, load.inspection.export_kwh) == (11 * (hours + 1), (hours + 1) / 4)
+    assert np.unique(load.hourly[0][np.isfinite(load.hourly[0])]).tolist() == [0.75, 1.5]
     assert np.argwhere(np.isnan(load.hourly[0])).tolist() == [[1, 2]] * (hours == 71)

@@ -158,7 +158,7 @@ def test_a_few_bad_rows_are_counted_and_located(tmp_path, monkeypatch, block_byt
         ([LINES[0], *long_rows(KWH, form="{id},{s},")], "no numbers"),
         (["meter,time,value,other", *long_rows(KWH, form="{id},{s},€{v},0")], "'value' has no numbers"),
         ([LINES[0], *long_rows(KWH, form="{id},week 3 {s:%a %H},{v}")], "'timestamp' has times such as"),
-        ([*LINES, *["M1,never,1"] * 30], r"too many rows cannot be read \(30\).*line 434"),
+        ([*LINES, *["M1,never,1", "M2,never,1"] * 15], r"too many rows cannot be read \(30\).*line 434"),
         ([LINES[0], *(line.replace(".", ",") for line in LINES[1:])], "more cells than the header"),
         (["timestamp,kwh", *long_rows(KWH, form="{s},{v}")], "'meter': 'NAME'"),
         (["meter,time,kitchen kWh,garage kWh", *long_rows(KWH, form="{id},{s},{v},1")], "'value': 'NAME'"),

@@ -20,7 +20,7 @@ HEADER = "meter,time,kwh"
         "{s.month}/{s.day}/{s:%Y %I:%M:%S %p}", "{s:%d-%b-%Y %H:%M}", "{s:%b %d %Y %I:%M%p}", "{s:%Y%m%dT%H%M%S}",
         "{s:%d%b%Y:%H:%M:%S}", "{s.day} janvier 2024 {s:%Hh%M}", "{s:%F %T}-05:00", "{s:%F %T} +0530", "{s:%F %T} CET",
         "{s:%d.%m.%Y %H:%M} - {e:%d.%m.%Y %H:%M}", "{s:%y-%m-%d %H:%M}", "{s:%Y年%m月%d日%H时%M分}", "{e:%F %T}",
-        "{s:%d/%m/%Y %H:%M}-{e:%H:%M}", "{s:%F %T} CST", "{s:%Y. %m. %d. %H:%M}",
+        "{s:%d/%m/%Y %H:%M}-{e:%H:%M}", "{s:%F %T} CST", "{s:%FT%H:%M}-06:00", "{s:%Y. %m. %d. %H:%M}",
     ],
 )  # fmt: skip
 def test_a_stamp_is_read_in_any_usual_spelling(tmp_path, form):
@@ -96,7 +96,7 @@ CHANGES = [
 @pytest.mark.parametrize("way", ["clock", "twice", "constant", "offsets", "ends", "utc", "numbered", "day a row"])
 def test_a_day_of_23_or_25_hours_keeps_all_its_energy_on_the_local_clock(tmp_path, zone, day, step, way):
     starts, ends, kwh = around_change(zone, day, step)
-    kwh = np.ones_like(kwh) if way == "constant" else kwh
+    kwh = np.where([s.hour < 12 for s in starts], 1, kwh) if way == "constant" else kwh
     by_day = [
         [v for s, v in zip(starts, kwh, strict=True) if s.date() == d] for d in sorted({s.date() for s in starts})
     ]

@@ -181,7 +181,7 @@ def test_a_conflict_is_reported_and_settled_the_same_in_any_order(tmp_path):
 def test_files_that_disagree_throughout_are_refused(tmp_path):
     save_long(tmp_path / "a.csv", KWH)
     save_long(tmp_path / "b.csv", KWH / 2)
-    with pytest.raises(InputError, match=r"b\.csv disagrees"):
+    with pytest.raises(InputError, match=r"b\.csv.*disagrees"):
         read(tmp_path)
 
 

@@ -28,6 +28,7 @@ def open_unconnected(hourly: Hourly) -> Ints:
         known = ~np.isnan(load).reshape(-1, 24)
         counts = known.sum(), known.any(axis=1).sum(), known.any(axis=0).sum()
         hourly.accounts[row, [account.HOURS, account.DAYS, account.CLOCK_HOURS]] = counts
+        hourly.accounts[row, account.IS_CONSTANT] = np.nanmin(load) == np.nanmax(load)
         changed.append(row)
     return np.array(changed, np.int64)
 

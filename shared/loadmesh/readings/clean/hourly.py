@@ -10,21 +10,23 @@ from loadmesh.arrays import Bools, Floats, Ints
 from loadmesh.compute.threads import over_chunks
 from loadmesh.errors import InputError, option
 from loadmesh.readings.clean import meter_load as kernels
-from loadmesh.readings.clean.meter_plan import MeterPlan, apply_survey
+from loadmesh.readings.clean.meter_plan import MeterPlan
+from loadmesh.readings.clean.survey import Survey, apply_survey, called
 from loadmesh.readings.findings import Notes
 from loadmesh.readings.formats.stamps import DAY, EPOCH, date_of
+from loadmesh.readings.grid.clock import LOCAL, Timeline
+from loadmesh.readings.grid.jury import JURORS, Jury
 from loadmesh.readings.grid.slabs import ROWS
 from loadmesh.readings.grid.sparse_grid import Grid
 from loadmesh.readings.options import ReadOptions
 
-_SURVEYED_METERS = 64
 _CHUNK_CELLS = 1 << 17
 _FOREVER = 1 << 30
 
 
 @dataclass
 class Hourly:
-    """A row for each of the grid's meters. `accounts` has the columns of clean.meter_load."""
+    """A row for each of the plan's meters. `accounts` has the columns of clean.meter_load."""
 
     first_day: int
     kept_days: Bools
@@ -38,7 +40,7 @@ class _Reducer:
         self, grid: Grid, plan: MeterPlan, columns: Ints, clock: Ints, first_day: int, kept_days: Bools
     ) -> None:
         self._grid, self._plan, self._columns, self._kept_days = (grid, plan, columns.astype(np.int32), kept_days)
-        self._clock = (clock - np.array([[1], [1], [1], [0]]) * first_day * DAY).astype(np.int32)
+        self._clock = (clock - np.array([[1], [1], [0], [0]]) * first_day * DAY).astype(np.int32, order="C")
         self._most_channels = int(np.diff(plan.bounds).max(initial=1))
         self._local = threading.local()
 
@@ -47,7 +49,7 @@ class _Reducer:
     ) -> None:
         stamps, kinds = len(self._columns), self._plan.channel_of[series]
         if not hasattr(self._local, "scratch"):
-            longest = max(stamps, len(self._kept_days) * DAY)
+            longest = max(stamps + 1, len(self._kept_days) * DAY)
             self._local.scratch = (
                 np.empty((3, longest), np.int32),
                 np.empty((3, longest)),
@@ -62,23 +64,23 @@ class _Reducer:
 
 
 def hourly_load(
-    grid: Grid, plan: MeterPlan, columns: Ints, clock: Ints, by_id: Ints, options: ReadOptions, keep_intervals: bool,
+    grid: Grid, plan: MeterPlan, timeline: Timeline, jury: Jury, options: ReadOptions, keep_intervals: bool,
     notes: Notes, name: str,
 ) -> Hourly:  # fmt: skip
-    """`by_id` lists the meters in the order of their ids, which does not depend on the order of reading."""
-    read = by_id[np.diff(plan.bounds)[by_id] > 0]
-    sample = np.concatenate(
-        [plan.series[plan.bounds[m] : plan.bounds[m + 1]] for m in read[:: 1 + len(read) // _SURVEYED_METERS]]
-    )
+    (columns, clock, _), sample = timeline, called(jury, plan)
     survey, nothing = np.zeros((len(sample), kernels.ACCOUNT_SIZE)), np.zeros((len(sample), 0), np.float32)
-    _Reducer(grid, plan, columns, clock, 0, np.zeros(0, np.bool_)).reduce(
-        sample, np.arange(len(sample) + 1), np.array([-_FOREVER, _FOREVER, 60, 0, 0]), nothing, nothing, survey
+    surveyor, settings = (
+        _Reducer(grid, plan, columns, clock, 0, np.zeros(0, np.bool_)),
+        np.array([-_FOREVER, _FOREVER, 60, 0, 0]),
     )
-    step = apply_survey(plan, grid, sample, survey, notes)
+    for start in range(0, len(sample), JURORS):
+        rows = slice(start, start + JURORS)
+        surveyor.reduce(sample[rows], np.arange(len(sample[rows]) + 1), settings, nothing, nothing, survey[rows])
+    step = apply_survey(plan, grid, Survey(sample, survey), timeline.every, notes)
     step = step if 60 % step == 0 else 60
-    first, last = _extent(clock[kernels.LOCAL], plan.traits[plan.channel_of[sample]], survey, step)
+    first, last = _extent(clock[LOCAL], plan.traits[plan.channel_of[sample]], survey, step)
     first_day, kept_days = _days(first // DAY, last // DAY, options, notes, name)
-    meters, days = len(grid.meters), len(kept_days)
+    meters, days = len(plan.ids), len(kept_days)
     slots = DAY // step if keep_intervals else 0
     _check_memory(meters, days, 24 + slots, first_day, name)
     hourly = Hourly(
@@ -104,7 +106,7 @@ def _extent(local: Ints, traits: Ints, survey: Floats, step: int) -> tuple[int, 
 
 
 def _reduce_all(reducer: _Reducer, grid: Grid, plan: MeterPlan, settings: Ints, hourly: Hourly, stamps: int) -> None:
-    meters, bounds = len(grid.meters), plan.bounds
+    meters, bounds = len(plan.ids), plan.bounds
     last_use = np.zeros(-(-len(grid.meter_of) // ROWS), np.int64)
     np.maximum.at(last_use, plan.series // ROWS, np.repeat(np.arange(meters), np.diff(bounds)))
     chunk = max(1, _CHUNK_CELLS * meters // (stamps * len(plan.series)))
@@ -124,12 +126,15 @@ def _reduce_all(reducer: _Reducer, grid: Grid, plan: MeterPlan, settings: Ints, 
 def _days(first: int, last: int, options: ReadOptions, notes: Notes, name: str) -> tuple[int, Bools]:
     """The first day of the load, and for each day from there whether it is in the period and season."""
     days = np.arange(first, max(first, last) + 1)
+    if options.start and options.end:
+        # The user's period whole, so that no meter's dates decide another's span or the coverage that it needs.
+        days = np.arange(options.start.toordinal(), options.end.toordinal() + 1) - EPOCH
     kept = np.isin(days.astype("datetime64[D]").astype("datetime64[M]").astype(np.int64) % 12 + 1, options.months)
     if options.start:
         kept &= days >= options.start.toordinal() - EPOCH
     if options.end:
         kept &= days <= options.end.toordinal() - EPOCH
-    if not kept.any():
+    if not (kept & (first <= days) & (days <= max(first, last))).any():
         raise nothing_in_period(name, first, last)
     start, stop = np.flatnonzero(kept)[[0, -1]] + [0, 1]
     if options.start or options.end or options.season:

@@ -97,16 +97,28 @@ def longest_zero_run(load: Floats, n: int) -> int:
 
 
 @kernel()
-def average(load: Floats, group: int, out: Floats) -> None:
-    """The mean of the known values in each `group` slots, so that a missing one does not pull it down."""
-    if group == 1:
+def is_constant(load: Floats, n: int) -> bool:
+    """To float32's precision, which is all that the differences of a register keep."""
+    level = np.nan
+    for i in range(n):
+        level = level if level == level else load[i]
+        if abs(load[i] - level) > 1e-5 * abs(level):
+            return False
+    return True
+
+
+@kernel()
+def average(load: Floats, step: int, minutes: int, out: Floats) -> None:
+    """From slots of `step` minutes, the mean of what is known in each of `minutes`. A gap does not pull it down."""
+    if step == minutes:
         for i in range(len(out)):
             out[i] = load[i]
         return
+    group = minutes // step if minutes % step == 0 else minutes
     for i in range(len(out)):
         total, known = 0.0, 0
-        for j in range(group):
-            value = load[np.uint64(i * group + j)]
+        for j in range(i * group, (i + 1) * group):
+            value = load[np.uint64(j // step if group == minutes else j)]
             total += value if value == value else 0.0
             known += value == value
         out[i] = total / known

@@ -1,4 +1,7 @@
-"""A meter's stored readings to its cleaned net load on the local clock, with an account of each repair."""
+"""A meter's stored readings to its cleaned net load on the local clock, with an account of each repair.
+
+Nothing here looks at another meter. `clock` is that of a Timeline, in minutes from the first midnight.
+"""
 
 import numpy as np
 
@@ -7,9 +10,8 @@ from loadmesh.compute.jit import kernel
 from loadmesh.readings.clean import meter_cleaning as cleaning
 from loadmesh.readings.clean import meter_series as series
 from loadmesh.readings.clean.meter_series import DAY
+from loadmesh.readings.grid.clock import FLAGS, INSTANT, IS_NAIVE, IS_REPEATED, LENGTH, LOCAL
 
-# Rows of `clock`, in minutes from the first midnight. CLOSING is the local time by the clock that ran just before.
-INSTANT, LOCAL, CLOSING, REPEATED = range(4)
 # Columns of `traits`. Series with one GROUP are the same channel from different sources, and are adjacent.
 SIGN, GROUP, IS_POWER, STAMPS, COUNTING, IS_TARIFF = range(6)
 STARTS, ENDS, STARTS_OF_NUMBERED = range(3)
@@ -20,8 +22,8 @@ PERIOD_START, PERIOD_END, SITE_STEP, TRIM_PEAKS, FIND_ZERO_RUNS = range(5)
 (
     READINGS, IMPORTED, EXPORTED, FIRST, LAST, STEP, STEP_CHANGES, DUPLICATES, CONFLICTS, PLACEHOLDERS, REGISTERS,
     NOT_REGISTERS, DOUBTFUL, RESETS, BLIPS, SPIKES, TRIMMED, ZERO_RUN, HOURS, ACTIVE_HOURS, CLOCK_HOURS, DAYS,
-    MISSING_HOURS, ACCOUNT_SIZE,
-) = range(24)  # fmt: skip
+    MISSING_HOURS, IS_CONSTANT, ACCOUNT_SIZE,
+) = range(25)  # fmt: skip
 
 TOO_COARSE = 90
 # Bit d is set if d divides both the index and 60.
@@ -29,23 +31,68 @@ _DIVISORS = np.array([sum(1 << d for d in range(1, 61) if 60 % d == 0 == n % d) 
 
 
 @kernel()
+def _sort(times: Ints, columns: Ints, n: int) -> None:
+    """By insertion, as no stamp is more than a day from its place."""
+    for i in range(n):
+        time, column, j = times[i], columns[i], i
+        while j and times[j - 1] > time:
+            times[j], columns[j] = times[j - 1], columns[j - 1]
+            j -= 1
+        times[j], columns[j] = time, column
+
+
+@kernel()
+def _share_offsets(clock: Ints, times: Ints, columns: Ints, n: int) -> None:
+    """Put stamps with no offset on the clock of the meter's stamp before them."""
+    offset = 0
+    for i in range(n - 1, -1, -1):
+        offset = offset if clock[FLAGS, columns[i]] & IS_NAIVE else clock[LOCAL, columns[i]] - times[i]
+        times[i] = clock[LOCAL, columns[i]]
+    _sort(times, columns, n)
+    for i in range(n):
+        offset = offset if clock[FLAGS, columns[i]] & IS_NAIVE else times[i] - clock[INSTANT, columns[i]]
+        times[i] -= offset
+    _sort(times, columns, n)
+
+
+@kernel()
+def _opening(clock: Ints, column: int, before: int, length: int) -> int:
+    """The local start of an interval, from its end. One that ends as clocks change ran on the clock from before."""
+    end, step = clock[LOCAL, column], clock[LOCAL, column] - clock[LOCAL, before]
+    if step == length:
+        return end - length
+    if clock[FLAGS, column] & IS_NAIVE:
+        follows_skip = end % 60 == 0 and end % DAY > 0 and clock[FLAGS, column] >> (end % DAY // 60 - 1) & 1
+        return end - length - 60 * (follows_skip != 0 and step == 60 + length)
+    elapsed = clock[INSTANT, column] - clock[INSTANT, before]
+    return end - length - (step - elapsed) * (abs(step - elapsed) == 60 and elapsed <= 60)
+
+
+@kernel()
 def _present(
     row: Floats, clock: Ints, times: Ints, columns: Ints, values: Floats, seconds: Floats, account: Floats
 ) -> int:
     """Collect the row's readings, one for each instant. `seconds` gets the repeated hour's other value, or NaN."""
-    n, previous = 0, -(1 << 30)
+    count = naive = 0
     for c in range(len(row)):
-        value = row[c]
-        if value != value:
-            continue
+        times[np.uint64(count)], columns[np.uint64(count)] = clock[INSTANT, c], c
+        is_read = row[c] == row[c]
+        count += is_read
+        naive += is_read & (clock[FLAGS, c] & IS_NAIVE != 0)
+    if 0 < naive < count:
+        _share_offsets(clock, times, columns, count)
+    n, previous = 0, -(1 << 30)
+    for i in range(count):
+        c = columns[i]
+        value = row[np.uint64(c)]
         if abs(value) >= 9999 and (value == -9999 or abs(value) == 99999 or abs(value) == 999999):
             account[PLACEHOLDERS] += 1
-        elif clock[INSTANT, c] != previous:
-            previous = clock[INSTANT, c]
+        elif times[i] != previous:
+            previous = times[i]
             at = np.uint64(n)
             times[at], columns[at], values[at], seconds[at] = previous, c, value, np.nan
             n += 1
-        elif clock[REPEATED, c] and seconds[n - 1] != seconds[n - 1]:
+        elif clock[FLAGS, c] & IS_REPEATED and seconds[n - 1] != seconds[n - 1]:
             seconds[n - 1] = value
         elif value == values[n - 1] or value == seconds[n - 1]:
             account[DUPLICATES] += 1
@@ -68,8 +115,21 @@ def _is_register(times: Ints, values: Floats, n: int, counting: int, account: Fl
 
 
 @kernel()
+def _own_step(rows: Floats, clock: Ints, times: Ints, tally: Ints) -> int:
+    """The step of a meter's channels taken together, for one that has too few readings to show it."""
+    n = 0
+    for c in range(rows.shape[1]):
+        for s in range(len(rows)):
+            if rows[s, c] == rows[s, c] and (n == 0 or times[n - 1] != clock[INSTANT, c]):
+                times[n] = clock[INSTANT, c]
+                n += 1
+                break
+    return series.usual_step(times, n, tally)
+
+
+@kernel()
 def _intervals(
-    row: Floats, clock: Ints, trait: Ints, scale: float, site_step: int, whole: Ints, real: Floats, tally: Ints,
+    row: Floats, clock: Ints, trait: Ints, scale: float, own_step: int, whole: Ints, real: Floats, tally: Ints,
     starts: Ints, lengths: Ints, powers: Floats, passes: Ints, account: Floats,
 ) -> int:  # fmt: skip
     """Fill each reading's local start, minutes and signed kW, and how often the clock passes through it."""
@@ -79,7 +139,7 @@ def _intervals(
         return 0
     usual = series.usual_step(times, n, tally)
     if usual == 0 or (trait[IS_TARIFF] and usual > 60):
-        usual = site_step
+        usual = own_step or usual or 60
     account[STEP] = min(account[STEP], usual) if account[STEP] else usual
     sign = trait[SIGN]
     if _is_register(times, values, n, trait[COUNTING], account):
@@ -100,9 +160,9 @@ def _intervals(
     for i in range(n):
         twice = seconds[i] == seconds[i]
         value = (values[i] + seconds[i]) / 2 if twice else values[i]
-        length = steps[np.uint64(max(i - 1, 0))] if ends else steps[i]
-        column = np.uint64(columns[i])
-        starts[i] = clock[CLOSING, column] - length if ends else clock[LOCAL, column]
+        column, before = np.uint64(columns[i]), np.uint64(max(i - 1, 0))
+        length = clock[LENGTH, column] or (steps[before] if ends else steps[i])
+        starts[i] = _opening(clock, column, np.uint64(columns[before]), length) if ends else clock[LOCAL, column]
         lengths[i], passes[i] = length, 1 + twice
         # Some files write exports as negative numbers, and some as positive ones.
         powers[i] = (value if sign > 0 else -abs(value)) * (scale if is_power else scale * 60 / length)
@@ -176,17 +236,18 @@ def reduce_meters(
 ) -> None:  # fmt: skip
     """Meter m has the rows `bounds[m]` to `bounds[m + 1]` of `values`, whose columns are in time order.
 
-    `whole` and `real` are three rows of scratch each, as long as the stamps and as the days' minutes.
+    `whole` and `real` are three rows of scratch each, longer than the stamps and as the days' minutes.
     `timing` (channels, 3, stamps + 1), `powers` (channels, stamps) and the zeroed `tally` are scratch too.
     """
     for m in range(len(bounds) - 1):
         account, first, count = accounts[m], bounds[m], bounds[m + 1] - bounds[m]
         account[FIRST], account[LAST] = np.inf, -np.inf
-        divisors = _DIVISORS[settings[SITE_STEP] % 60] if intervals.shape[1] else _DIVISORS[0]
+        divisors = _DIVISORS[0]
+        own_step = _own_step(values[first : first + count], clock, whole[0], tally) if count > 1 else 0
         for s in range(count):
             starts, lengths, passes = timing[s, 0], timing[s, 1], timing[s, 2]
             n = _intervals(
-                values[first + s], clock, traits[first + s], scales[first + s], settings[SITE_STEP], whole, real,
+                values[first + s], clock, traits[first + s], scales[first + s], own_step, whole, real,
                 tally, starts, lengths, powers[s], passes, account,
             )  # fmt: skip
             starts[-1], length = n, 0
@@ -228,6 +289,7 @@ def reduce_meters(
         account[SPIKES] = cleaning.remove_spikes(net, slots, scratch)
         if settings[TRIM_PEAKS]:
             account[TRIMMED] = cleaning.trim_peaks(net, slots, scratch)
-        cleaning.average(net, 60 // step, hourly[m])
-        cleaning.average(net, settings[SITE_STEP] // step, intervals[m])
+        account[IS_CONSTANT] = cleaning.is_constant(net, slots)
+        cleaning.average(net, step, 60, hourly[m])
+        cleaning.average(net, step, settings[SITE_STEP], intervals[m])
         _coverage(hourly[m], kept_days, account)

@@ -1,24 +1,30 @@
 """Which meters can be clustered, why the others cannot, and the account of it all."""
 
 from collections import Counter
-from datetime import datetime, timedelta
+from datetime import date, datetime, timedelta
 
 import numpy as np
 
-from loadmesh.arrays import Bools, Floats, Ints
+from loadmesh.arrays import Bools, Floats
 from loadmesh.errors import InputError, option
 from loadmesh.readings.clean import meter_load as account
 from loadmesh.readings.clean.absences import discount_skipped_hours, open_unconnected
+from loadmesh.readings.clean.faults import SetAside
 from loadmesh.readings.clean.hourly import Hourly, nothing_in_period
+from loadmesh.readings.clean.meter_plan import MeterPlan
 from loadmesh.readings.findings import Notes
-from loadmesh.readings.formats.stamps import date_of
+from loadmesh.readings.formats.stamps import DAY, date_of
 from loadmesh.readings.grid.reduced import Reduced
 from loadmesh.readings.grid.slabs import move_rows
+from loadmesh.readings.grid.strays import usual_span
 from loadmesh.readings.load import Inspection, Load
 from loadmesh.readings.options import ReadOptions
 
 _VACANT_BELOW = 0.1
 _ZERO_RUN_MINUTES = 180
+# More than a change of time zone moves into the month next door.
+_HOURS_OF_A_MONTH = 20
+_CHUNK_DAYS = 1 << 14
 _COUNTED = {
     "duplicates": account.DUPLICATES,
     "conflicts": account.CONFLICTS,
@@ -33,15 +39,14 @@ _COUNTED = {
 }
 
 
-def screen(
-    reduced: Reduced, hourly: Hourly, ids: list[str], by_id: Ints, has_import: Bools, options: ReadOptions, name: str
-) -> Load:
-    """`ids` is sorted, and `by_id` gives the row of each in `hourly`."""
+def screen(reduced: Reduced, plan: MeterPlan, hourly: Hourly, aside: SetAside, options: ReadOptions, name: str) -> Load:
+    by_id = np.array(sorted(range(len(plan.ids)), key=plan.ids.__getitem__), np.int64)
+    ids = [plan.ids[row] for row in by_id.tolist()]
     discount_skipped_hours(hourly, options.timezone)
     unconnected = np.flatnonzero(np.isin(by_id, [] if options.keep_zeros else open_unconnected(hourly)))
     seen, notes = hourly.accounts.T[:, by_id], reduced.notes
     notes.add("not_connected", len(unconnected), (ids[place] for place in unconnected[:6]))
-    has_import, is_read = has_import[by_id], seen[account.READINGS] > 0
+    has_import, is_read = plan.has_import[by_id], seen[account.READINGS] > 0
     if not is_read.any():
         if options.start or options.end or options.season:
             raise nothing_in_period(name, hourly.first_day, hourly.first_day + len(hourly.kept_days) - 1)
@@ -49,7 +54,7 @@ def screen(
     is_meter = is_read | np.array([meter not in reduced.unconfirmed for meter in ids], np.bool_)
     _check_sign(seen, has_import, ids, options, notes, name)
     _note_repairs(seen, ids, notes)
-    excluded, usable = {}, is_meter.copy()
+    excluded, usable = dict(aside.reasons), is_meter.copy()
     for finding, (reason, fails) in _rules(seen, has_import, hourly, options).items():
         failed = [ids[place] for place in np.flatnonzero(usable & fails).tolist()]
         excluded.update(dict.fromkeys(failed, reason))
@@ -60,7 +65,7 @@ def screen(
         notes.add("mixed_intervals", len(steps), (f"{count} at {step} min" for step, count in steps.most_common(6)))
     midnight = datetime.combine(date_of(hourly.first_day), datetime.min.time())
     inspection = Inspection(
-        meters=int((is_meter & has_import).sum()),
+        meters=int((is_meter & has_import).sum()) + aside.meters,
         usable_meters=int(usable.sum()),
         readings=int(seen[account.READINGS].sum()),
         interval_minutes=min(steps, key=lambda step: (-steps[step], step)),
@@ -78,14 +83,26 @@ def screen(
         move_rows(values, np.argsort(rows))
         return values[: inspection.usable_meters].reshape(inspection.usable_meters, days, values.shape[1] // days)
 
+    load = usable_rows(hourly.load)
     return Load(
         [ids[place] for place in np.flatnonzero(usable).tolist()],
         midnight.date(),
-        usable_rows(hourly.load),
+        load,
         dict(sorted(excluded.items())),
         inspection,
         usable_rows(hourly.intervals) if hourly.intervals.shape[1] else None,
+        _months(load, midnight.date()),
     )
+
+
+def _months(load: Floats, first_day: date) -> tuple[date, ...]:
+    months, starts = np.unique((np.datetime64(first_day) + np.arange(load.shape[1])).astype("M8[M]"), return_index=True)
+    meters = np.zeros(len(months), np.int64)
+    chunk = max(1, _CHUNK_DAYS // load.shape[1])
+    for row in range(0, len(load), chunk):
+        known = ~np.isnan(load[row : row + chunk]).reshape(-1, 24 * load.shape[1])
+        meters += (np.add.reduceat(known, 24 * starts, axis=1, dtype=np.int16) >= _HOURS_OF_A_MONTH).sum(axis=0)
+    return tuple(months[2 * meters > meters.max()].tolist())
 
 
 def _energy(by_meter: Floats) -> float:
@@ -96,7 +113,11 @@ def _energy(by_meter: Floats) -> float:
 def _rules(seen: Floats, has_import: Bools, hourly: Hourly, options: ReadOptions) -> dict[str, tuple[str, Bools]]:
     """The first rule that a meter fails is its reason."""
     hours, active = seen[account.HOURS], seen[account.ACTIVE_HOURS]
-    needed = 24 * min(options.min_days, int(hourly.kept_days.sum()) / 2)
+    days = hourly.kept_days
+    if not (options.start and options.end):
+        first, last = usual_span(*(seen[[account.FIRST, account.LAST]][:, seen[account.READINGS] > 0] // DAY))
+        days = days[max(first, 0) : last + 1]
+    needed = 24 * min(options.min_days, int(days.sum()) / 2)
     if "min_days" in options.model_fields_set:
         needed = 24 * options.min_days
     return {
@@ -111,6 +132,7 @@ def _rules(seen: Floats, has_import: Bools, hourly: Hourly, options: ReadOptions
             f"too little coverage: under {needed:g} hours, or an hour of the day never read",
             (hours < needed) | (seen[account.CLOCK_HOURS] < 24),
         ),
+        "constant_meters": ("constant: every reading is the same", seen[account.IS_CONSTANT] > 0),
         "nearly_vacant": ("nearly vacant: zero in over 90% of its hours", active < _VACANT_BELOW * hours),
         "zero_runs": ("zero for 3 hours in a row", seen[account.ZERO_RUN] >= _ZERO_RUN_MINUTES),
     }
@@ -123,7 +145,7 @@ def _check_sign(seen: Floats, has_import: Bools, ids: list[str], options: ReadOp
     negative = np.flatnonzero(
         has_import & (imported < 1e-3 * exported) & (seen[account.ACTIVE_HOURS] > 0.8 * seen[account.HOURS])
     )
-    if len(negative) > 0.5 * (has_import & (imported + exported > 0)).sum():
+    if len(negative) > max(0.5 * (has_import & (imported + exported > 0)).sum(), len(ids) > 1):
         raise InputError(
             f"{name}: the readings are negative day and night, as for meter {ids[negative[0]]}. If consumption is "
             f"written with a minus sign, give {option('positive', 'export')}. If these customers do export, give "

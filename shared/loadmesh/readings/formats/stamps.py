@@ -51,6 +51,8 @@ class Stamp(NamedTuple):
     kind: int = CLOCK
     # The second of two readings with one stamp, on a day when clocks may go back.
     is_twin: bool = False
+    # The minutes that the reading lasts, if its row says so.
+    length: int = 0
 
 
 class Time(NamedTuple):
@@ -145,7 +147,8 @@ def parse_date(text: str) -> tuple[Days, Time | None] | None:
         return None
     # Most stamps are a date, a separator and a time, each of which has been seen before.
     if len(text) > 14 and text[10] in " T" and (day := parse_date(text[:10])) and not day[1] and text[13] == ":":
-        time = _time(text[11:].lower(), True)
+        # After ISO's T, 05:00-06:00 is never a range.
+        time = _time((f"{text[11:16]}:00{text[16:]}" if text[10:17:6] == "T-" else text[11:]).lower(), True)
         if time:
             return day[0], time
     return _date_and_time(_tidy(text))

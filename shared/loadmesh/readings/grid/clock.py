@@ -1,216 +1,172 @@
 """The grid's stamps in time order, each with its instant and its reading on the customers' clock."""
 
+from collections import Counter
 from dataclasses import dataclass
+from typing import NamedTuple
 from zoneinfo import ZoneInfo
 
 import numpy as np
 
-from loadmesh.arrays import Bools, Ints
-from loadmesh.errors import InputError
+from loadmesh.arrays import Bools, Floats, Ints
 from loadmesh.readings.findings import Notes
-from loadmesh.readings.formats.stamps import CLOCK, DAY, ELAPSED, NO_OFFSET, NUMBER, date_of
+from loadmesh.readings.formats.stamps import DAY, ELAPSED, NO_OFFSET, date_of
 from loadmesh.readings.grid.clock_changes import changes, offset_at_instant
+from loadmesh.readings.grid.jury import Jury, most
 from loadmesh.readings.grid.sparse_grid import Grid
-from loadmesh.readings.layout.day_slots import numbered
-from loadmesh.readings.options import naming
+from loadmesh.readings.grid.strays import strays
+from loadmesh.readings.options import ReadOptions
 
-# A stretch of dates is stray if it has a small share of the readings, and is brief or very far from the rest.
-_STRAY_SHARE, _APART_DAYS, _BRIEF_DAYS, _FAR_DAYS = 0.01, 31, 2, 366
+# Rows of `Timeline.clock`. In FLAGS, bit h says that hour h of the day is the one that clocks skip.
+INSTANT, LOCAL, LENGTH, FLAGS = range(4)
+IS_NAIVE, IS_REPEATED = 1 << 24, 1 << 25
 
 
 @dataclass
-class Clock:
-    """One entry for each column. Times are minutes since 1970."""
+class Stamps:
+    """One entry for each column. Times are minutes since 1970; `written` is the one in the file."""
 
     columns: Ints
+    day: Ints
+    written: Ints
     local: Ints
     offset: Ints
+    length: Ints
     is_elapsed: Bools
     is_twin: Bools
-    day: Ints
 
-    def keep(self, chosen: Bools | Ints) -> None:
-        for name, values in vars(self).items():
-            setattr(self, name, values[chosen])
-
-    @property
-    def instant(self) -> Ints:
-        return self.local - self.offset
+    def __getitem__(self, chosen: Bools | Ints) -> "Stamps":
+        return Stamps(*(values[chosen] for values in vars(self).values()))
 
 
-def read_clock(grid: Grid, is_utc: bool, notes: Notes) -> tuple[Ints, Ints]:
-    """The columns in order, and for each the rows that clean.meter_load calls `clock`, counted from 1970."""
+class Timeline(NamedTuple):
+    """The columns to read, in order. `every` also has those that are blank or outside the period."""
+
+    columns: Ints
+    clock: Ints
+    every: Stamps
+
+
+def read_clock(grid: Grid, jury: Jury, options: ReadOptions, notes: Notes, name: str) -> Timeline:
     rows = [(c, stamp.days[0], *stamp[1:]) for c, stamp in grid.stamps.items()]
-    columns, day, minute, offset, kind, is_twin = np.array(rows, np.int64).reshape(-1, 6).T
-    clock = Clock(columns, day * DAY + minute, offset, kind == ELAPSED, is_twin > 0, day)
-    if is_utc:
-        clock.offset[offset == NO_OFFSET] = 0
-        clock.is_elapsed[:] = False
-    clock.keep(day >= 0)
-    _drop_strays(clock, grid, notes)
-    _place_elapsed(clock, grid, notes)
-    is_naive = clock.offset == NO_OFFSET
-    _apply_offsets(clock, is_naive, grid.timezone, notes)
-    order = np.lexsort((clock.local, clock.is_twin, clock.instant))
-    clock.keep(order)
-    closing = _closing(clock, is_naive[order], grid.timezone)
-    # Blank readings still show where the export begins and ends.
-    for minute in (clock.local.min(), clock.local.max()) if len(order) else ():
-        grid.extend(int(minute))
-    is_read = grid.counts[clock.columns] > 0
-    clock.keep(is_read)
-    table = [
-        clock.instant,
-        clock.local,
-        closing[is_read],
-        np.zeros_like(clock.is_twin) if is_utc else _repeated(clock, grid, notes),
-    ]
-    return clock.columns, np.array(table, np.int64)
+    columns, day, minute, offset, kind, is_twin, length = np.array(rows, np.int64).reshape(-1, 7).T
+    written = day * DAY + minute
+    every = Stamps(columns, day, written, written, offset, length, kind == ELAPSED, is_twin > 0)[day >= 0]
+    if options.utc:
+        every.offset[every.offset == NO_OFFSET] = 0
+        every.is_elapsed[:] = False
+    first, last = grid.window or (0, np.inf)
+    if not (options.start and options.end):
+        inside = np.flatnonzero((first <= every.day) & (every.day <= last))
+        wanted = every[inside]
+        is_stray = strays(wanted.columns, wanted.day, grid.counts[wanted.columns], jury, notes, name)
+        every = every[np.delete(np.arange(len(every.day)), inside[is_stray])]
+    every = every[_place_elapsed(every, grid, jury, notes)]
+    _apply_offsets(every, grid.timezone, notes)
+    read = every[(grid.counts[every.columns] > 0) & (first <= every.day) & (every.day <= last)]
+    is_naive = read.offset == NO_OFFSET
+    instant = np.where(is_naive, read.local, read.local - read.offset)
+    flags = is_naive * IS_NAIVE + _skipped(read, grid, jury)
+    if not options.utc:
+        flags += IS_REPEATED * _repeated(read, grid, jury, notes)
+    order = np.lexsort((read.length, is_naive, read.local, read.is_twin, instant))
+    return Timeline(read.columns[order], np.array([instant, read.local, read.length, flags])[:, order], every)
 
 
-def _drop_strays(clock: Clock, grid: Grid, notes: Notes) -> None:
-    days, places = np.unique(clock.day, return_inverse=True)
-    readings = np.bincount(places, grid.counts[clock.columns])
-    stretches = np.split(np.arange(len(days)), np.flatnonzero(np.diff(days) > _APART_DAYS) + 1)
-    if len(stretches) < 2 or not readings.any():
-        return
-    sizes = [readings[stretch].sum() for stretch in stretches]
-    small = max(_STRAY_SHARE * sum(sizes), min(3, max(sizes) / 10))
-    main = np.concatenate(
-        [days[stretch] for stretch, size in zip(stretches, sizes, strict=True) if size > small or size == max(sizes)]
-    )
-    is_stray = np.zeros(len(days), np.bool_)
-    for stretch, size in zip(stretches, sizes, strict=True):
-        first, last = days[stretch[0]], days[stretch[-1]]
-        distance = max(main[0] - last, first - main[-1])
-        if distance > 0 and (len(stretch) <= _BRIEF_DAYS or distance > _FAR_DAYS):
-            is_stray[stretch] = True
-            notes.add("stray_stamps", int(size), [str(date_of(first))])
-    clock.keep(~is_stray[places])
-
-
-def _all_values(grid: Grid, columns: Ints) -> np.ndarray:
-    return grid.take(np.arange(len(grid.meter_of)), columns)
-
-
-def _place_elapsed(clock: Clock, grid: Grid, notes: Notes) -> None:
-    """Numbered intervals run on through a change of the clock: a day then has 23 or 25 hours of them."""
-    keep = np.ones(len(clock.day), np.bool_)
-    minute = clock.local - clock.day * DAY
-    is_extra = clock.is_elapsed & (minute >= DAY)
-    keep &= ~is_extra | (grid.counts[clock.columns] > 0)
-    overlong = set(clock.day[is_extra & keep].tolist())
-    for day in np.unique(clock.day[clock.is_elapsed]).tolist():
+def _place_elapsed(stamps: Stamps, grid: Grid, jury: Jury, notes: Notes) -> Bools:
+    """Numbered intervals run on through a change of the clock: a day then has 23 or 25 hours. Returns what stays."""
+    minute = stamps.local - stamps.day * DAY
+    is_extra = stamps.is_elapsed & (minute >= DAY)
+    keep = ~is_extra
+    overlong = set(stamps.day[is_extra & (grid.counts[stamps.columns] > 0)].tolist())
+    for day in np.unique(stamps.day[stamps.is_elapsed]).tolist():
         change = next(iter(changes(day, grid.timezone)), None)
         if not (change or day in overlong):
             continue
-        today = clock.is_elapsed & (clock.day == day)
-
-        def has_load(start: int, today: Bools = today) -> bool:
-            # Spare columns are often filled with zeros.
-            hour = today & (start <= minute) & (minute < start + 60)
-            return bool((np.abs(_all_values(grid, clock.columns[hour])) > 0).any())
-
-        if change and change.goes_back and has_load(DAY):
+        today = stamps.is_elapsed & (stamps.day == day)
+        extra = today & is_extra
+        hours = _hours_with_load(jury, stamps.columns[today], minute[today]) if change else set()
+        if change and change.goes_back and DAY in hours:
             second_pass = today & (minute >= change.minute + 60)
-            clock.local[second_pass] -= 60
-            clock.is_twin[second_pass & (minute < change.minute + 120)] = True
+            stamps.local[second_pass] -= 60
+            stamps.is_twin[second_pass & (minute < change.minute + 120)] = True
+            keep |= extra
             continue
-        extra = today & (minute >= DAY)
-        if has_load(DAY):
-            notes.add(
-                "impossible_stamps", int(grid.counts[clock.columns[extra]].sum()), [f"a 25th hour on {date_of(day)}"]
-            )
-        keep &= ~extra
-        if change and not change.goes_back and not has_load(DAY - 60):
-            unskipped = [DAY - 120, *(other.minute for other in changes(day, grid.timezone))]
-            if all(map(has_load, unskipped)):
-                clock.local[today & (minute >= change.minute)] += 60
-                keep &= ~(today & (minute >= DAY - 60))
-    clock.keep(keep)
+        # Spare columns are often filled with zeros.
+        if len(jury.hear(stamps.columns[extra], jurors=1, with_load=True)):
+            count = int(grid.counts[stamps.columns[extra]].sum())
+            notes.add("impossible_stamps", count, [f"a 25th hour on {date_of(day)}"])
+        unskipped = {DAY - 120, *(other.minute for other in changes(day, grid.timezone))}
+        if change and not change.goes_back and DAY - 60 not in hours and unskipped <= hours:
+            stamps.local[today & (minute >= change.minute)] += 60
+            keep &= ~(today & (minute >= DAY - 60))
+    return keep
 
 
-def _apply_offsets(clock: Clock, is_naive: Bools, timezone: str | None, notes: Notes) -> None:
-    aware = np.flatnonzero(~is_naive)
-    if not len(aware):
-        clock.offset[:] = 0
-        return
-    offsets = np.unique(clock.offset[aware]).tolist()
-    if timezone:
-        zone, instants = ZoneInfo(timezone), clock.instant[aware]
-        clock.offset[aware] = [offset_at_instant(zone, minute) for minute in instants.tolist()]
-        clock.local[aware] = instants + clock.offset[aware]
+def _hours_with_load(jury: Jury, columns: Ints, minutes: Ints) -> set[int]:
+    """The minutes that start the hours in which most meters have load, of those that have some late in the evening."""
+    has_load = np.abs(jury.hear(columns, with_load=True)) > 0
+    has_load = has_load[has_load[:, minutes // 60 == 22].any(axis=1)]
+    return {60 * hour for hour in range(25) if most(has_load[:, minutes // 60 == hour].sum(axis=1) > 0)}
+
+
+def _apply_offsets(stamps: Stamps, timezone: str | None, notes: Notes) -> None:
+    aware = np.flatnonzero(stamps.offset != NO_OFFSET)
+    offsets = np.unique(stamps.offset[aware]).tolist()
+    if timezone and offsets:
+        zone, instants = ZoneInfo(timezone), stamps.local[aware] - stamps.offset[aware]
+        stamps.offset[aware] = [offset_at_instant(zone, minute) for minute in instants.tolist()]
+        stamps.local[aware] = instants + stamps.offset[aware]
     elif offsets == [0]:
         notes.add("utc")
-    elif offsets[-1] - offsets[0] > 60:
+    elif offsets and offsets[-1] - offsets[0] > 60:
         notes.add("mixed_offsets", len(offsets), (f"{offset / 60:+g} h" for offset in offsets))
-    # A stamp with no offset is on the clock of the stamps around it.
-    aware = aware[np.argsort(clock.local[aware], kind="stable")]
-    nearest = np.searchsorted(clock.local[aware], clock.local[is_naive]).clip(max=len(aware) - 1)
-    clock.offset[is_naive] = clock.offset[aware[nearest]]
 
 
-def _closing(clock: Clock, is_naive: Bools, timezone: str | None) -> Ints:
-    """An interval that ends at the moment of a change ran on the clock from before it."""
-    closing = clock.local.copy()
-    jumps = np.flatnonzero((np.abs(np.diff(clock.offset)) == 60) & (np.diff(clock.instant) <= 60)) + 1
-    if len(jumps) <= 2 + len(np.unique(clock.day)) // 100:
-        closing[jumps] += clock.offset[jumps - 1] - clock.offset[jumps]
-    for after_gap in np.flatnonzero((np.diff(clock.local) > 60) & is_naive[1:]) + 1:
-        day, minute = divmod(int(clock.local[after_gap]) - 60, DAY)
-        if (minute, False) in changes(day, timezone):
-            closing[clock.local == clock.local[after_gap]] -= 60
-    return closing
+def _skipped(stamps: Stamps, grid: Grid, jury: Jury) -> Ints:
+    """With no zone to say so, an hour is skipped if some zone skips it and most meters have no load in it."""
+    days, minutes = np.divmod(stamps.local, DAY)
+    flags, is_naive = np.zeros(len(days), np.int64), stamps.offset == NO_OFFSET
+    for day in np.unique(days[is_naive]).tolist():
+        for start in {change.minute for change in changes(day, grid.timezone) if not change.goes_back}:
+            today = is_naive & (days == day)
+            has_load = np.abs(jury.hear(stamps.columns[today])) > 0
+            # Stamps that end their intervals lie a step later.
+            hours = ((minutes[today] - start - late) // 60 == 0 for late in (0, 1))
+            if grid.timezone or any(most(has_load[:, hour].sum(axis=1) == 0) for hour in hours):
+                flags[today] |= 1 << start // 60
+    return flags
 
 
-def _repeated(clock: Clock, grid: Grid, notes: Notes) -> Bools:
+def _repeated(stamps: Stamps, grid: Grid, jury: Jury, notes: Notes) -> Bools:
     """Which twins are a repeated hour, and not duplicates: one hour of the night, repeated by most meters."""
-    is_real = np.zeros(len(clock.day), np.bool_)
-    for day in np.unique(clock.day[clock.is_twin]).tolist():
-        twins = np.flatnonzero(clock.is_twin & (clock.day == day))
-        local, seconds = clock.local[twins], grid.counts[clock.columns[twins]]
-        best: tuple[int, Bools | None] = 0, None
-        night = [change.minute for change in changes(day, grid.timezone) if change.goes_back]
-        for start in np.unique(local).tolist():
-            if not any(minute <= start - day * DAY <= minute + 60 for minute in night):
-                continue
-            inside = (start <= local) & (local < start + 60)
-            firsts = np.flatnonzero(~clock.is_twin & (start <= clock.local) & (clock.local < start + 60))
-            if 2 * seconds[inside].sum() <= grid.counts[clock.columns[firsts]].sum():
-                continue
-            score = int(seconds[inside].sum())
-            # In a file that repeats whole days, only values that differ show the real second pass.
-            if score <= 2 * seconds[~inside].sum():
-                pairs = [clock.columns[clock.local == minute] for minute in local[inside]]
-                score = sum(_differing(grid, columns) for columns in pairs)
-            best = max(best, (score, inside), key=lambda entry: entry[0])
-        if best[1] is not None:
-            is_real[twins[best[1]]] = True
+    is_real = np.zeros(len(stamps.day), np.bool_)
+    for day in np.unique(stamps.day[stamps.is_twin]).tolist():
+        if not (night := [day * DAY + change.minute for change in changes(day, grid.timezone) if change.goes_back]):
+            continue
+        today = np.flatnonzero((stamps.day == day) & (stamps.offset == NO_OFFSET))
+        local, is_twin = stamps.local[today], stamps.is_twin[today]
+        votes = [_own_hour(row, local, is_twin, night) for row in jury.hear(stamps.columns[today])]
+        starts = [start for start, _ in Counter(votes).most_common() if start]
+        if starts and most(np.array([start is not None for start in votes])):
+            is_real[today] = is_twin & (starts[0] <= local) & (local < starts[0] + 60)
             notes.add("repeated_hour", 1, [str(date_of(day))])
     return is_real
 
 
-def _differing(grid: Grid, columns: Ints) -> int:
-    values = _all_values(grid, columns)
-    return int((np.fmax.reduce(values, axis=1) > np.fmin.reduce(values, axis=1)).sum())
-
-
-def settle_times(grid: Grid, said: str, name: str) -> None:
-    """What only the whole table shows: how long a numbered interval is, and that 24:00 ends a day."""
-    marks = ""
-    if numbers := sorted({stamp.minute for stamp in grid.stamps.values() if stamp.kind == NUMBER}):
-        if not (slots := numbered(numbers, said)):
-            raise InputError(
-                f"{name}: the time column runs from {numbers[0]} to {numbers[-1]}, which are not the hours or "
-                f"periods of a day. Name the right column with {naming('time')}."
-            )
-        minutes, marks = dict(zip(numbers, slots.minutes, strict=True)), slots.marks
-        for column, stamp in grid.stamps.items():
-            if stamp.kind == NUMBER:
-                grid.stamps[column] = stamp._replace(minute=minutes[stamp.minute], kind=slots.kind)
-    elif not said:
-        clock = {stamp.minute for stamp in grid.stamps.values() if stamp.kind == CLOCK}
-        marks = "end" if DAY in clock and 0 not in clock else ""
-    if marks:
-        grid.channels = [channel._replace(stamps=marks, form="") for channel in grid.channels]  # type: ignore[arg-type]
-        grid.reindex()
+def _own_hour(values: Floats, local: Ints, is_twin: Bools, night: list[int]) -> int | None:
+    """The start of the hour that one meter repeats."""
+    is_known = ~np.isnan(values)
+    firsts, seconds = (
+        dict(zip(local[chosen].tolist(), values[chosen].tolist(), strict=True))
+        for chosen in (is_known & ~is_twin, is_known & is_twin)
+    )
+    best: tuple[int, int | None] = 0, None
+    for start in sorted(start for start in seconds if any(minute <= start <= minute + 60 for minute in night)):
+        inside = [minute for minute in seconds if start <= minute < start + 60]
+        if 2 * len(inside) > sum(start <= minute < start + 60 for minute in firsts):
+            score = len(inside)
+            # In a file that repeats whole days, only values that differ show the real second pass.
+            if score <= 2 * (len(seconds) - score):
+                score = sum(firsts.get(minute, seconds[minute]) != seconds[minute] for minute in inside)
+            best = max(best, (score, start), key=lambda entry: entry[0])
+    return best[1]

@@ -1,25 +1,19 @@
-"""What one file, or a whole site, has been reduced to; and its stored form, for the cache and for Dask."""
+"""What one file, or a whole site, has been reduced to."""
 
-import json
-import zlib
-from array import array
 from dataclasses import dataclass, field
-from typing import IO, Any, Self
+from itertools import compress
+from typing import Self
 
 import numpy as np
 
-from loadmesh.errors import InputError
-from loadmesh.readings.findings import Notes
-from loadmesh.readings.formats.stamps import Stamp
-from loadmesh.readings.grid.slabs import ROWS
+from loadmesh.arrays import Bools, Floats, Ints
+from loadmesh.readings.findings import Fault, Notes
+from loadmesh.readings.grid.slabs import CONFLICTS, STORED
 from loadmesh.readings.grid.sparse_grid import Grid
-from loadmesh.readings.layout.channels import Channel
-from loadmesh.readings.options import naming
 
-# Raise this whenever the same file would be reduced differently.
-FORMAT = b"loadmesh reduced load 1\n"
-_FEW_CONFLICTS = 10
-_CONFLICTS_IN_A_FILE, _CONFLICTS_BETWEEN_FILES = 0.05, 0.25
+_FEW_CONFLICTS, _FEW_LOST = 10, 5
+_CONFLICTS_IN_A_FILE, _CONFLICTS_BETWEEN_FILES, _MOST_LOST = 0.05, 0.25, 0.02
+_CHUNK_CELLS = 1 << 20
 
 
 @dataclass
@@ -34,106 +28,47 @@ class Reduced:
 
     def close(self, name: str) -> Self:
         """Call when a file has been added."""
-        self.grid.make_room()
-        if place := self._note_repeats(_CONFLICTS_IN_A_FILE * self.grid.counts.sum()):
-            raise InputError(
-                f"{name}: {place}. If a column tells these rows apart, name it with {naming('meter')}, "
-                f"{naming('channel')} or {naming('time')}. Readings must be at least a minute apart."
-            )
+        self.grid.store_waiting(repeats=True)
+        self._note_repeats(_CONFLICTS_IN_A_FILE * self._held(), "conflicts_in_file", name)
         return self
 
     def absorb(self, other: "Reduced", name: str) -> None:
+        added = other._held()
         self.grid.absorb(other.grid)
+        self.grid.store_waiting()
         self.notes.absorb(other.notes)
         self.source_bytes += other.source_bytes
         self.orders |= other.orders
         self.unconfirmed |= other.unconfirmed
-        self.grid.make_room()
-        held = max(other.grid.counts.sum(), self.grid.counts.sum() / 10)
-        if place := self._note_repeats(_CONFLICTS_BETWEEN_FILES * held):
-            raise InputError(
-                f"{name} disagrees with the data read before it: {place}. Remove the file that is out of date, "
-                "or give each file's channel in a column or in its header."
-            )
+        held = self._held() / 10
+        if self.grid.tallies[:, CONFLICTS].any():
+            meters = [self.grid.meters[meter] for meter in other.grid.meters]
+            held[meters] = np.maximum(held[meters], added)
+        self._note_repeats(_CONFLICTS_BETWEEN_FILES * held, "conflicts_between_files", name)
 
-    def _note_repeats(self, allowed: float) -> str:
+    def lose(self, columns: list[int], fault: str, detail: str) -> None:
+        """Give up columns whose stamps cannot be placed. A meter with many of them would be misread in the others."""
+        grid, lost = self.grid, np.zeros(len(self.grid.meter_of), np.int64)
+        if not (count := int(grid.counts[columns].sum())):
+            return
+        for rows in np.array_split(np.arange(len(lost)), 1 + len(lost) * len(columns) // _CHUNK_CELLS):
+            lost[rows] = (~np.isnan(grid.take(rows, np.array(columns)))).sum(axis=1)
+        grid.counts[columns] = 0
+        self.notes.add("impossible_stamps", count, [detail])
+        self._blame(grid.by_meter(lost) > np.maximum(_FEW_LOST, _MOST_LOST * self._held()), fault, detail)
+
+    def _held(self) -> Ints:
+        return self.grid.by_meter(self.grid.tallies[:, STORED])
+
+    def _blame(self, meters: Bools, fault: str, detail: str) -> None:
+        if meters.any():
+            self.notes.faults.append(Fault(fault, detail, list(compress(self.grid.meters, meters))))
+
+    def _note_repeats(self, allowed: Floats, fault: str, name: str) -> None:
         duplicates, conflicts, example = self.grid.take_repeats()
         self.notes.add("duplicates", duplicates)
-        self.notes.add("conflicts", conflicts, [example])
-        if conflicts > max(_FEW_CONFLICTS, allowed):
-            return f"{conflicts:,} readings conflict with another value for the same meter and time, such as {example}"
-        return ""
-
-
-def save(reduced: Reduced, file: IO[bytes]) -> None:
-    """The format line, a line of JSON, the used rows of each slab's planes, and a checksum."""
-    grid = reduced.grid
-    planes = [
-        (*place, plane)
-        for place, slab in grid.slabs.items()
-        # Remainders exist only beside large values, and looking at an untouched plane would map its pages.
-        for plane in range(1 + bool((np.abs((~slab[0, : _rows(grid, place[0])]).view(np.float32)) >= 256).any()))
-    ]
-    header = {
-        "meters": list(grid.meters),
-        "channels": grid.channels,
-        "series": len(grid.meter_of),
-        "stamps": [
-            (column, *stamp.days, *stamp[1:], int(grid.counts[column])) for column, stamp in grid.stamps.items()
-        ],
-        "twins": list(grid.twin_of.items()),
-        "extent": grid.extent,
-        "planes": planes,
-        "notes": reduced.notes.entries,
-        "source_bytes": reduced.source_bytes,
-        "orders": sorted(reduced.orders),
-        "unconfirmed": sorted(reduced.unconfirmed),
-    }
-    parts: list[Any] = [json.dumps(header).encode() + b"\n", grid.meter_of, grid.channel_of]
-    parts += [grid.filled[: len(grid.meter_of)]]
-    parts += [grid.slabs[block, chunk][plane, : _rows(grid, block)] for block, chunk, plane in planes]
-    file.write(FORMAT)
-    check = 0
-    for part in parts:
-        file.write(part)
-        check = zlib.crc32(part, check)
-    file.write(check.to_bytes(4))
-
-
-def restore(file: IO[bytes], timezone: str | None) -> Reduced:
-    """Raises ValueError if the bytes are of another version, or damaged."""
-    if file.readline() != FORMAT:
-        raise ValueError("not reduced load of this version")
-    line = file.readline()
-    check = zlib.crc32(line)
-
-    def read(size: int) -> bytes:
-        nonlocal check
-        data = file.read(size)
-        check = zlib.crc32(data, check)
-        return data
-
-    try:
-        header, grid = json.loads(line), Grid(timezone)
-        grid.meters = {meter: number for number, meter in enumerate(header["meters"])}
-        grid.channels = [Channel(*channel) for channel in header["channels"]]
-        grid.meter_of, grid.channel_of = (array("i", read(4 * header["series"])) for _ in range(2))
-        grid.stamps = {row[0]: Stamp((row[1], row[2], row[3]), *row[4:-1]) for row in header["stamps"]}
-        grid.twin_of, grid.extent = dict(header["twins"]), header["extent"]
-        grid.reindex()
-        grid.counts[list(grid.stamps)] = [row[-1] for row in header["stamps"]]
-        grid.filled[: header["series"]] = np.frombuffer(read(header["series"]), np.bool_)
-        for block, chunk, plane in header["planes"]:
-            cells = (grid.slabs[block, chunk] if plane else grid.new_slab((block, chunk)))[plane, : _rows(grid, block)]
-            cells[:] = np.frombuffer(read(cells.nbytes), np.int32).reshape(cells.shape)
-        notes, orders, unconfirmed = Notes(header["notes"]), set(header["orders"]), set(header["unconfirmed"])
-        reduced = Reduced(grid, notes, header["source_bytes"], orders, unconfirmed)
-    except (KeyError, IndexError, TypeError) as error:
-        raise ValueError("damaged reduced load") from error
-    if file.read(5) != check.to_bytes(4):
-        raise ValueError("damaged reduced load")
-    return reduced
-
-
-def _rows(grid: Grid, block: int) -> int:
-    return min(ROWS, len(grid.meter_of) - block * ROWS)
+        self.notes.add("conflicts", conflicts.sum(), [example])
+        detail = (
+            f"{name}: {conflicts.sum():,} readings conflict with another value for the same meter and time, such as "
+        )
+        self._blame(conflicts > np.maximum(_FEW_CONFLICTS, allowed), fault, detail + example)

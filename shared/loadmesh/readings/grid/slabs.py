@@ -6,7 +6,7 @@ large for float32 to keep its decimals, as a register's is, has its remainder in
 
 import numpy as np
 
-from loadmesh.arrays import Bools, Floats, Ints
+from loadmesh.arrays import Floats, Ints
 from loadmesh.compute.jit import kernel
 from loadmesh.compute.raw_memory import load_cell, prefetch, store_cell
 
@@ -16,7 +16,14 @@ PLANE_BYTES = ROWS * COLUMNS * 4
 _LARGE = 256.0
 _AHEAD = 24
 # What `scatter` reports.
-DUPLICATES, CONFLICTS, CONFLICT_SERIES, CONFLICT_COLUMN, WANTED_SERIES, WANTED_COLUMN = range(6)
+DUPLICATES, CONFLICT_SERIES, CONFLICT_COLUMN, WANTED_SERIES, WANTED_COLUMN, WAITING = range(6)
+# A column's facts. From MINUTES on they are its time under each order of dates, or -1.
+TWIN, IS_OUTSIDE, MINUTES, FACTS = 0, 1, 2, 5
+# A series' tallies. From EDGES on they are, for each order of dates, 1 + the first and the last column in which
+# it had a row that was not stored.
+STORED, DELAYED, CONFLICTS, EDGES, TALLIES = 0, 1, 2, 3, 9
+# A lone reading costs a page. So beyond a CROWD of series, the first FEW readings of each wait in a list.
+CROWD, FEW = 4 * ROWS, 12
 
 
 @kernel()
@@ -33,19 +40,30 @@ def _store(address: int, value: float) -> None:
         store_cell(address + PLANE_BYTES, np.float32(value - np.float64(rounded)))
 
 
+@kernel()
+def _widen(tallies: Ints, facts: Ints, series: int, column: int) -> None:
+    for order in range(3):
+        minute, first, last = facts[column, MINUTES + order], EDGES + 2 * order, EDGES + 2 * order + 1
+        if minute >= 0:
+            if tallies[series, first] == 0 or minute < facts[tallies[series, first] - 1, MINUTES + order]:
+                tallies[series, first] = column + 1
+            if tallies[series, last] == 0 or minute > facts[tallies[series, last] - 1, MINUTES + order]:
+                tallies[series, last] = column + 1
+
+
 @kernel(
-    "i8(f8[:, ::1], i4[::1], i4[:, ::1], i4[::1], i4[:, ::1], i8[:, ::1], i4[::1], i8[::1], b1[::1], b1, i8, i8[::1])"
+    "i8(f8[:, ::1], i4[::1], i4[:, ::1], i4[::1], i4[:, ::1], b1, i8[:, ::1], i4[:, ::1], i8[::1], i4[:, ::1], "
+    "f8[:, ::1], b1, i8, i8[::1])"
 )
 def scatter(
-    values: Floats, row_series: Ints, series: Ints, row_columns: Ints, columns: Ints, slabs: Ints, twins: Ints,
-    counts: Ints, filled: Bools, repeats: bool, begin: int, report: Ints,
+    values: Floats, row_series: Ints, series: Ints, row_columns: Ints, columns: Ints, has_own_rows: bool, slabs: Ints,
+    facts: Ints, counts: Ints, tallies: Ints, waiting: Floats, repeats: bool, begin: int, report: Ints,
 ) -> int:  # fmt: skip
-    """Put `values[r, v]` at `series[row_series[r], v]` and `columns[row_columns[r], v]`, from position `begin` on.
+    """Store a Batch, from position `begin` on. `waiting` takes the series, column and value of what waits.
 
     A table with one column serves every v, and a negative entry skips the value. Of two values for one cell
-    the larger stays, so the order of rows never matters. A column with a twin, on a day when clocks may go
-    back, keeps a second value there; an equal one only if `repeats`. Returns -1, or the position to resume
-    from once the slab named in `report` exists.
+    the larger stays, so the order of rows never matters. A column with a twin keeps a second value there; an
+    equal one only if `repeats`. Returns -1, or the position to resume from once the slab named in `report` exists.
     """
     width = values.shape[1]
     by_series, by_column = series.shape[1] > 1, columns.shape[1] > 1
@@ -62,13 +80,23 @@ def scatter(
             row = series[np.uint64(row_series[np.uint64(r)]), np.uint64(v * by_series)]
             column = columns[np.uint64(row_columns[np.uint64(r)]), np.uint64(v * by_column)]
             v += 1
-            if value != value or row < 0 or column < 0:
+            if row < 0 or column < 0:
+                continue
+            if value != value or facts[np.uint64(column), IS_OUTSIDE]:
+                if has_own_rows or value == value:
+                    _widen(tallies, facts, row, column)
+                continue
+            if row >= CROWD and tallies[np.uint64(row), DELAYED] < FEW and report[WAITING] < len(waiting):
+                at = report[WAITING]
+                waiting[at, 0], waiting[at, 1], waiting[at, 2] = row, column, value
+                report[WAITING] += 1
+                tallies[row, DELAYED] += 1
                 continue
             address = _address(slabs, row, column)
             held = load_cell(address) if address else np.float32(np.nan)
             rounded = np.float32(value)
-            if held == held and twins[column] >= 0 and (repeats or held != rounded):
-                first, column = held, twins[column]
+            if held == held and facts[column, TWIN] >= 0 and (repeats or held != rounded):
+                first, column = held, facts[column, TWIN]
                 address = _address(slabs, row, column)
                 held = load_cell(address) if address else np.float32(np.nan)
                 if held == held and (first == rounded) | (first == held):
@@ -82,11 +110,11 @@ def scatter(
             if held != held:
                 _store(address, value)
                 counts[np.uint64(column)] += 1
-                filled[np.uint64(row)] = True
+                tallies[np.uint64(row), STORED] += 1
             elif held == rounded:
                 report[DUPLICATES] += 1
             else:
-                report[CONFLICTS] += 1
+                tallies[row, CONFLICTS] += 1
                 report[CONFLICT_SERIES], report[CONFLICT_COLUMN] = row, column
                 if abs(rounded) > abs(held) or rounded == -held > 0:
                     if abs(held) >= _LARGE:

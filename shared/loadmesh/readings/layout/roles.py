@@ -6,12 +6,11 @@ from dataclasses import dataclass, field
 
 from loadmesh.errors import InputError, option
 from loadmesh.readings import vocabulary as words
-from loadmesh.readings.formats.cells import Table
 from loadmesh.readings.formats.numbers import parse_number
 from loadmesh.readings.formats.stamps import CLOCK, DAY, ELAPSED, NO_DAYS, Stamp, parse_date
 from loadmesh.readings.layout.channels import meaning
 from loadmesh.readings.layout.day_slots import Marks, day_columns
-from loadmesh.readings.layout.header import Column, Header, NotReadings, find_header
+from loadmesh.readings.layout.header import Column, Header, NotReadings
 from loadmesh.readings.layout.meter_column import is_calendar, meter_column, named_meter
 from loadmesh.readings.layout.row_values import Value, channel_values, meter_values
 from loadmesh.readings.layout.side_columns import SideColumns, is_multiplier, side_columns
@@ -73,8 +72,7 @@ class Layout:
         return "; ".join(parts)
 
 
-def find_layout(table: Table, options: ReadOptions) -> Layout:
-    header, name = find_header(table), table.name
+def find_layout(header: Header, options: ReadOptions, name: str) -> Layout:
     given = {role: named_columns(header.columns, role, text, name) for role, text in options.columns.items()}
     single = {str(role): columns[0] for role, columns in given.items() if columns}
     free = [column for column in header.columns if not any(column in columns for columns in given.values())]

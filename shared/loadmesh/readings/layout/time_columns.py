@@ -33,7 +33,7 @@ class When:
         return list(self.columns) == ["time"]
 
     @cached_property
-    def _rule(self) -> StampRule:
+    def rule(self) -> StampRule:
         is_serial = "date" in self.columns and self.columns["date"].kind == "number"
         fractions = _fractions(self.columns["time"]) if "time" in self.columns else ""
         return StampRule(
@@ -41,7 +41,7 @@ class When:
         )
 
     def stamp(self, texts: tuple[str, ...]) -> Stamp | None:
-        return combine(self._rule, texts)
+        return combine(self.rule, texts)
 
 
 def _fractions(column: Column) -> Fractions:

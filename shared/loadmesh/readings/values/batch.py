@@ -1,5 +1,6 @@
 """How readings leave this stage."""
 
+from collections.abc import Iterable
 from typing import NamedTuple, Protocol
 
 from loadmesh.arrays import Floats, Ints
@@ -17,6 +18,8 @@ class Batch(NamedTuple):
     series: Ints
     row_columns: Ints
     columns: Ints
+    # Whether a blank was written for its meter, and not just left beside another meter's reading.
+    has_own_rows: bool = False
 
 
 class Sink(Protocol):
@@ -27,5 +30,7 @@ class Sink(Protocol):
     def column(self, stamp: Stamp) -> int: ...
 
     def add(self, batch: Batch) -> None: ...
+
+    def meter_ids(self, series: Iterable[int]) -> list[str]: ...
 
     def has_meter_with_channels(self) -> bool: ...

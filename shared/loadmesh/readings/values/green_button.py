@@ -2,6 +2,7 @@
 
 import calendar
 from array import array
+from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 from functools import cache
@@ -47,7 +48,7 @@ def read_green_button(name: str, file: IO[bytes], meter: str, sink: Sink, notes:
         total = sum(len(block.values) for block in entries["IntervalBlock"]) + len(bad)
         if not total:
             raise InputError(f"{name} is XML, but not a Green Button feed with interval readings. Check the export.")
-        report_bad_rows(notes, name, len(bad), len(bad) / total, bad[:6])
+        report_bad_rows(notes, name, len(bad), Counter({"": len(bad)}), total, bad[:6])
         _add_blocks(sink, notes, entries, name, meter)
     except (ElementTree.ParseError, ValueError, LookupError, OverflowError) as error:
         if isinstance(error, InputError):

@@ -1,5 +1,6 @@
 """NEM12, Australia's interval data: a 200 record names a channel, and each 300 record is one of its days."""
 
+from collections import Counter
 from collections.abc import Iterable
 
 import numpy as np
@@ -39,7 +40,7 @@ def read_nem12(name: str, rows: Iterable[list[str]], options: ReadOptions, sink:
                 raise
             reader.bad.append(f"line {line}: {error if isinstance(error, ValueError) else 'the record is cut short'}")
     reader.flush()
-    report_bad_rows(notes, name, len(reader.bad), len(reader.bad) / max(1, reader.records), reader.bad[:6])
+    report_bad_rows(notes, name, len(reader.bad), Counter({"": len(reader.bad)}), reader.records, reader.bad[:6])
 
 
 class _Reader:

@@ -43,6 +43,7 @@ class Scanner:
         self._when = [column.place for column in layout.when.columns.values()] if layout.when else []
         self._series_values = values if len({(value.meter, value.label) for value in values}) > 1 else values[:1]
         self._header_stamps = [value.stamp for value in values if value.stamp]
+        self._has_own_rows = not (self._header_stamps or values[0].meter)
         width = max(len(header.columns), max(self._places) + 1)
         if not table.delimiter:
             self._places = [place for place in self._places if place < len(header.columns)]
@@ -63,7 +64,7 @@ class Scanner:
         if len(self.cell_units) > max(1, len({meaning(value.label).unit for value in self._layout.values})):
             units = ", ".join(sorted(self.cell_units))
             raise InputError(f"{name}: the values are written in several units ({units}). Export them in one.")
-        self.bad.close(notes)
+        self.bad.close(notes, self._sink.meter_ids)
         self.side.close(notes)
         self.channels.close(notes, name, self._sink.has_meter_with_channels())
         notes.add("columns", 1, [self._layout.describe()])
@@ -123,12 +124,12 @@ class Scanner:
         self.side.apply(block, values, reader)
         spoilt = np.abs(values) > _LARGEST_VALUE
         if min(who.lowest, when.lowest) < SKIP or block.lines.min() < 0 or spoilt.any():
-            self._set_aside(number, block, who.table[whose, 0], when.table[moments, 0], values, spoilt)
-        self._sink.add(Batch(values, whose, who.table, moments, when.table))
+            self._set_aside(number, block, who.table[whose], when.table[moments, 0], values, spoilt)
+        self._sink.add(Batch(values, whose, who.table, moments, when.table, self._has_own_rows))
 
-    def _set_aside(self, number: int, block: Block, series: Ints, columns: Ints, values: Floats, spoilt: Bools) -> None:
+    def _set_aside(self, number: int, block: Block, whose: Ints, columns: Ints, values: Floats, spoilt: Bools) -> None:
         """Blank what cannot be read, and say where it was. Empty rows and repeated headers are no fault."""
-        overlong = block.lines < 0
+        overlong, series = block.lines < 0, whose[:, 0]
         undated = (columns < SKIP) | overlong
         if self._layout.meter:
             rows = np.flatnonzero(undated)
@@ -147,13 +148,14 @@ class Scanner:
                 return f"{value} times {cell(row, [factor.place])} is not a number times a positive multiplier"
             return f"{value} is not a number"
 
-        whole = len(self._places)
         no_time = ~overlong & ((matters & undated) | (columns == _UNREADABLE))
         no_id = matters & ~undated & (series == _MISSING)
         no_number = matters & ~undated & ~no_id & spoilt.any(axis=1)
-        self.bad.note(number, block, overlong, whole, lambda row: "more cells than the header has")
-        self.bad.note(number, block, no_time, whole, lambda row: f"{cell(row, self._when)} is not a date and time")
-        self.bad.note(number, block, no_id, whole, lambda row: "no meter id")
-        self.bad.note(number, block, no_number, spoilt[no_number].sum() / max(1, no_number.sum()), not_a_number)
+        self.bad.note(number, block, overlong, lambda row: "more cells than the header has")
+        self.bad.note(number, block, no_time, lambda row: f"{cell(row, self._when)} is not a date and time")
+        self.bad.note(number, block, no_id, lambda row: "no meter id")
+        self.bad.note(number, block, no_number, not_a_number)
+        lost = ((overlong | no_time | no_id)[:, None] & ~np.isnan(values)) | (no_number[:, None] & spoilt)
+        self.bad.lose(np.broadcast_to(whose, values.shape)[lost])
         values[spoilt] = np.nan
         values[overlong] = np.nan
