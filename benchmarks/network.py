@@ -74,26 +74,25 @@ def relay(work, repeats=5):
 
 
 def traffic(work):
-    files = [write_site(work, f"s{number:02}", seed=number) for number in range(30)]
-    for count in (6, 7, 12, 13, 30):
-        sent = {}
-        for topology in ("auto", "complete"):
-            loadmesh("simulate", *files[:count], "--out", work / "out", "--topology", topology)
-            sent[topology] = json.loads((work / "out" / "run.json").read_text())["bytes_sent"] / 1e6
-        print(f"{count} sites: {sent['auto']:.2f} MB by default, {sent['complete']:.2f} MB on a complete graph")
+    loadmesh(
+        "simulate", *(write_site(work, f"s{number:02}", seed=number) for number in range(30)), "--out", work / "out"
+    )
+    print(f"30 sites, as processes: {json.loads((work / 'out' / 'run.json').read_text())['bytes_sent'] / 1e6:.2f} MB")
 
-    async def simulated(count):
+    async def simulated(count, topology):
         world = World(Network(random.Random(0)))
         for number in range(count):
             world.enrol(f"s{number:03}")
         await asyncio.sleep(2)
-        number = world.conductor.request_run(RunRequest(), "benchmark").id
+        number = world.conductor.request_run(RunRequest(topology=topology), "benchmark").id
         while world.conductor.queue:
             await asyncio.sleep(1)
-        return world.store.run(number)
+        run = world.store.run(number)
+        return f"{topology} {run.bytes_sent / 1e6:.2f} MB ({run.state}, {run.global_sums} sums)"
 
-    run = run_virtual(simulated(256))
-    print(f"256 sites, simulated: {run.state}, {run.global_sums} sums, {run.bytes_sent / 1e6:.1f} MB")
+    for count in (6, 7, 12, 13, 30, 256):
+        topologies = ["auto", "complete"] if count <= 30 else ["auto"]
+        print(f"{count} sites, simulated:", ", ".join(run_virtual(simulated(count, one)) for one in topologies))
 
 
 def crowds(work):

@@ -59,6 +59,20 @@ async def test_a_new_stream_gets_what_the_last_one_may_have_lost():
     assert sent == [frame(values=b"mine")]
 
 
+async def test_a_link_is_not_lost_while_others_keep_coming_up():
+    *slow, dead = peers = [f"p{number}" for number in range(2 * SILENT_TICKS)]
+    links = Links(7, peers)
+    exchange = asyncio.ensure_future(links.exchange(b"mine"))
+    for peer in [*slow, *[None] * (SILENT_TICKS + 1)]:
+        await asyncio.sleep(0)
+        assert not exchange.done()
+        if peer:
+            links.receive(peer, frame())
+        links.tick()
+    with pytest.raises(PeerError, match=f"^{dead} was silent"):
+        await exchange
+
+
 @pytest.mark.parametrize(
     ("alive", "ticks", "code"), [(False, SILENT_TICKS, "link_lost"), (True, STEP_TICKS, "timeout")]
 )

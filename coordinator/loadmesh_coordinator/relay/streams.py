@@ -7,7 +7,7 @@ import grpc
 from google.protobuf.message import DecodeError
 
 from loadmesh.wire import tls
-from loadmesh.wire.outbox import LIMIT_BYTES, Outbox
+from loadmesh.wire.outbox import LIMIT_BYTES, Outbox, answer
 from loadmesh.wire.v1.relay_pb2 import Parcels
 from loadmesh_coordinator.relay.switchboard import Switchboard
 from loadmesh_coordinator.roster import Roster
@@ -44,6 +44,7 @@ class RelayService:
                 if (theirs := self._outboxes.get(recipient)) and (room := room - len(passed)) >= 0:
                     theirs.put(passed)
 
+        await answer(context)
         self._outboxes[caller.site] = outbox = Outbox(joined=True)
         self._open.add(outbox)
         try:

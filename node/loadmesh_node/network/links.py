@@ -32,6 +32,8 @@ class Links:
         self._completed = 0
         self._inbox: dict[int, dict[str, bytes]] = {}
         self._silent = dict.fromkeys(self.neighbours, 0)
+        self._unheard = set(self.neighbours)
+        self._coming_up = False
         self._waited = 0
         self._complete: asyncio.Future[None] | None = None
         self._failure: LoadmeshError | None = None
@@ -55,12 +57,12 @@ class Links:
     def connected(self, peer: str, outlet: Callable[[bytes], None]) -> None:
         """A new stream to `peer`. Whatever was in flight on the last one may be lost."""
         self._outlets[peer] = outlet
-        for frame in self._sent.values():
-            self._send(peer, frame)
+        self.resend(outlet)
 
-    def disconnected(self, peer: str, outlet: Callable[[bytes], None]) -> None:
-        if self._outlets.get(peer) == outlet:
-            del self._outlets[peer]
+    def resend(self, outlet: Callable[[bytes], None]) -> None:
+        for frame in self._sent.values():
+            self.bytes_sent += len(frame)
+            outlet(frame)
 
     def receive(self, peer: str, message: bytes) -> None:
         try:
@@ -68,6 +70,9 @@ class Links:
         except PeerError as error:
             return self.fail(error)
         self._silent[peer] = 0
+        if peer in self._unheard:
+            self._unheard.remove(peer)
+            self._coming_up = True
         if frame.step == 0:
             if frame.awaiting in self._sent:
                 self._send(peer, self._sent[frame.awaiting])
@@ -80,8 +85,10 @@ class Links:
     def tick(self) -> None:
         """Show signs of life, also after finishing or failing, so that only a real silence is reported."""
         self._waited += 1
+        # While links keep coming up, the rest are taken to be waiting their turn for a handshake.
+        excused, self._coming_up = self._unheard if self._coming_up else set(), False
         for peer in self.neighbours:
-            self._silent[peer] += 1
+            self._silent[peer] += peer not in excused
             lacking = self._lacks(peer, self.step)
             awaiting = self.step if lacking and self._waited > 1 else 0
             self._send(peer, Frame(protocol=PROTOCOL, attempt=self.attempt, awaiting=awaiting).SerializeToString())

@@ -13,7 +13,7 @@ from google.protobuf.message import DecodeError
 from loadmesh.errors import PeerError
 from loadmesh.wire import tls
 from loadmesh.wire.certificates import Identity, key_from_pem, node_host
-from loadmesh.wire.outbox import Outbox
+from loadmesh.wire.outbox import Outbox, answer
 from loadmesh.wire.v1.control_pb2 import Plan
 from loadmesh.wire.v1.relay_pb2 import Parcels
 from loadmesh_node.network.links import TICK_SECONDS, Links
@@ -27,6 +27,7 @@ LINK = f"/{SERVICE}/Link"
 _CARRY = "/loadmesh.wire.v1.Relay/Carry"
 _PLAN_WAIT_SECONDS = 3
 _REDIAL_SECONDS = 0.2
+_HANDSHAKE_SECONDS = 0.1
 
 
 class _Open(NamedTuple):
@@ -98,12 +99,14 @@ class Mesh:
 
     async def _dial(self, links: Links, routes: Routes, peer: Plan.Member) -> None:
         # Where both can be dialled, the name that sorts first has a head start, so that one stream is the rule.
-        pause = TICK_SECONDS if self._listening and peer.site < self._site else 0
+        # It grows with the handshakes that are due, or a busy machine would answer them by doubling them.
+        second = self._listening and peer.site < self._site
+        pause = TICK_SECONDS + _HANDSHAKE_SECONDS * (len(links.neighbours) - 1) if second else 0
         reported = False
         while True:
             await asyncio.sleep(pause)
             pause = max(pause, _REDIAL_SECONDS)
-            if routes.is_direct(peer.site):
+            if not routes.wants_stream(peer.site):
                 continue
             async with tls.channel(peer.address, node_host(peer.key_id), self._credentials) as channel:
                 call = channel.stream_stream(LINK)(metadata=[("attempt", str(links.attempt))])
@@ -128,6 +131,7 @@ class Mesh:
         if not current or str(current.routes.attempt) != attempt or caller not in current.callers:
             await context.abort(grpc.StatusCode.PERMISSION_DENIED, "not a neighbour in the current plan")
             return
+        await answer(context)
         pump = asyncio.create_task(_pump(current.routes, caller.site, context))
         closed = asyncio.create_task(current.closed.wait())
         try:

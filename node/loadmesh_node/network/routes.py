@@ -24,6 +24,7 @@ class _Route:
     # The first that was heard. Frames that kept changing streams could overtake each other.
     trusted: Outlet | None = None
     quiet: int = 0
+    in_use: bool = False
 
 
 class Routes:
@@ -35,15 +36,18 @@ class Routes:
         self._seals = seals
         self._relay = relay
         self._routes = {peer: _Route(relayed=peer in undialled) for peer in links.neighbours}
+        self._coming_up = False
         self.relay_connected()
 
-    def is_direct(self, peer: str) -> bool:
-        return self._routes[peer].trusted is not None
+    def wants_stream(self, peer: str) -> bool:
+        route = self._routes[peer]
+        return route.relayed or not route.streams
 
     def connected(self, peer: str, stream: Outlet) -> None:
         self._routes[peer].streams.append(stream)
-        if not self.is_direct(peer):
-            self._resend(peer)
+        self._coming_up |= not self._routes[peer].in_use
+        if not self._routes[peer].trusted:
+            self._catch_up(peer, stream)
 
     def disconnected(self, peer: str, stream: Outlet) -> None:
         route = self._routes[peer]
@@ -62,34 +66,51 @@ class Routes:
     def relay_connected(self) -> None:
         for peer, route in self._routes.items():
             if route.relayed:
-                self._resend(peer)
+                self._catch_up_by_relay(peer)
 
     def receive_relayed(self, parcel: Parcel) -> None:
         """A parcel that does not open is no word of the peer's, so the peer is not blamed for it."""
         if parcel.attempt != self.attempt:
             return
         agreed = self._seals.agree(parcel)
-        if (frame := self._seals.open(parcel)) is not None:
+        if frame := self._seals.open(parcel):
             self._links.receive(parcel.peer, frame)
         if agreed and self._routes[parcel.peer].relayed:
-            self._resend(parcel.peer)
+            self._catch_up_by_relay(parcel.peer)
 
     def tick(self) -> None:
+        # As in `Links`, those that are still to come up wait while others do.
+        coming_up, self._coming_up = self._coming_up, False
         for peer, route in self._routes.items():
-            route.quiet += 1
-            if route.quiet >= RELAY_TICKS and not route.relayed:
+            route.quiet += route.in_use or not coming_up
+            # Nothing is sent again here. The peer may only be slow, and if not, it asks for what it lacks.
+            if route.quiet >= RELAY_TICKS:
                 route.trusted, route.relayed = None, True
-                self._resend(peer)
+            if route.relayed and not (route.in_use and self._seals.is_agreed(peer)):
+                self._catch_up_by_relay(peer)
 
-    def _resend(self, peer: str) -> None:
-        self._links.connected(peer, partial(self._send, peer))
+    def _catch_up_by_relay(self, peer: str) -> None:
+        # This one carries the offer, even if there is no frame to send yet.
+        self._send_relayed(peer, b"")
+        if self._seals.is_agreed(peer):
+            self._catch_up(peer, partial(self._send_relayed, peer))
+
+    def _catch_up(self, peer: str, way: Outlet) -> None:
+        if self._routes[peer].in_use:
+            self._links.resend(way)
+        else:
+            self._routes[peer].in_use = True
+            self._links.connected(peer, partial(self._send, peer))
 
     def _send(self, peer: str, frame: bytes) -> None:
         route = self._routes[peer]
         for stream in [route.trusted] if route.trusted else route.streams:
             stream(frame)
-        if route.relayed:
-            self._post(self._seals.seal(peer, frame))
+        if route.relayed and self._seals.is_agreed(peer):
+            self._send_relayed(peer, frame)
+
+    def _send_relayed(self, peer: str, frame: bytes) -> None:
+        self._post(self._seals.seal(peer, frame))
 
     def _post(self, parcel: Parcel) -> None:
         self._relay(Parcels(parcels=[parcel]).SerializeToString())

@@ -36,6 +36,9 @@ class Seals:
         self._informed: set[str] = set()  # who has shown that it has the offer
         self._number = 0
 
+    def is_agreed(self, peer: str) -> bool:
+        return peer in self._sealing
+
     def seal(self, peer: str, frame: bytes) -> Parcel:
         """Until the peer's offer has come, the parcel holds only ours."""
         parcel = Parcel(peer=peer, attempt=self._attempt, offer=None if peer in self._informed else self._offer)
@@ -47,7 +50,7 @@ class Seals:
     def agree(self, parcel: Parcel) -> bool:
         """Whether the parcel brings its sender's first genuine offer."""
         peer, offer = parcel.peer, parcel.offer
-        if peer in self._sealing or peer not in self._key_ids:
+        if self.is_agreed(peer) or peer not in self._key_ids:
             return False
         try:
             signer = formats.load_der_public_key(offer.signer)

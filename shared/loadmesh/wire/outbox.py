@@ -1,6 +1,7 @@
 """The sending half of a stream, for senders that must never wait."""
 
 import asyncio
+import contextlib
 from collections import deque
 from collections.abc import Callable
 from typing import Any
@@ -17,6 +18,12 @@ def stop_if_cancelled() -> None:
     """gRPC swallows a task's cancellation if it comes just as the call ends, and a loop would then dial for ever."""
     if (task := asyncio.current_task()) and task.cancelling():
         raise asyncio.CancelledError
+
+
+async def answer(context: grpc.aio.ServicerContext) -> None:
+    """Send the headers before pumping. If they went with a write that is cancelled, gRPC would send them twice."""
+    with contextlib.suppress(grpc.aio.InternalError):  # the caller has gone, as the first read will find
+        await context.send_initial_metadata(())
 
 
 class Outbox:
