@@ -6,7 +6,7 @@ it, so a restart or a full disk can repeat a decision but never contradict one.
 
 import logging
 import sqlite3
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from datetime import timedelta
 
 from pydantic import TypeAdapter
@@ -18,7 +18,7 @@ from loadmesh.wire import PROTOCOL
 from loadmesh.wire.v1 import control_pb2 as pb
 from loadmesh_coordinator.history import stamped, summarise
 from loadmesh_coordinator.planning import attempt_message
-from loadmesh_coordinator.records import Run, RunRequest
+from loadmesh_coordinator.records import Member, Run, RunRequest
 from loadmesh_coordinator.roster import Conflict, Contact, Roster
 from loadmesh_coordinator.stages import Stages, Step
 from loadmesh_coordinator.store import Draft, Store
@@ -84,7 +84,9 @@ class Conductor:
         run = run.changed(state="cancelled", finished_at=self.store.now(), attempt=None)
         with self.store.transaction():
             self.store.save_run(run)
+            waiting = self._save_members(run.newcomers if run.kind == "join" else (), join_cancelled=True)
             self.store.audit(actor, "cancelled run", str(run.id))
+        self.roster.members |= waiting
         self.queue = [other for other in self.queue if other.id != run.id]
         self.advance()
         return run
@@ -127,13 +129,14 @@ class Conductor:
         return absent and self.roster.members[site].founder
 
     def left_out(self, site: str) -> str | None:
-        """Why the site was not in the last run that it should have been in, as a failure code."""
+        """Why the site was not in the last run that it should have been in, as a failure code that still holds."""
         if self.in_model(site):
             return None
         ended = (run for run in self.store.runs(20) if run.finished and site in run.expected + run.newcomers)
-        return next((run.missing.get(site) for run in ended), None) or (
-            self.model.missing.get(site) if self.model else None
-        )
+        # A period that no site has is the request's fault.
+        code = next((run.missing.get(site) for run in ended if run.error_code != "no_readings"), None)
+        code = code or (self.model.missing.get(site) if self.model else None)
+        return None if code == "lost" and self.roster.contacts[site].online else code
 
     def _next_step(self) -> Step | None:
         if not self.queue:
@@ -161,7 +164,8 @@ class Conductor:
         online = frozenset(site for site, contact in self.roster.contacts.items() if contact.online)
         for site, member in self.roster.members.items():
             status = self.roster.contacts[site].status
-            if member.founder or self.in_model(site) or site not in online or not status.data_epoch or status.problem:
+            able = site in online and status.data_epoch and not status.problem
+            if member.founder or member.join_cancelled or self.in_model(site) or not able:
                 continue
             refused = status.data_epoch, model.fit_version
             circumstances = refused, online & set(model.sites), str(self.topology)
@@ -191,7 +195,7 @@ class Conductor:
 
     def _apply(self, step: Step) -> None:
         run, draft = step
-        current, founders = self._current, []
+        current, changed = self._current, {}
         with self.store.transaction():
             if run.state == "done" and draft.model:
                 current = Draft(model := stamped(draft.model, run, self.model), draft.reference)
@@ -199,11 +203,8 @@ class Conductor:
                 self.store.add_model(model, draft.reference, run.id)
                 if run.kind == "fit":
                     fitted = (set(model.sites) | set(run.missing)) - set(run.newcomers)
-                    founders = [
-                        m.model_copy(update={"founder": True}) for m in self.roster.members.values() if m.name in fitted
-                    ]
-                    for member in founders:
-                        self.store.save_member(member)
+                    changed = self._save_members(fitted, founder=True, join_cancelled=False)
+                    changed |= self._save_members(run.newcomers, join_cancelled=False)
             elif run.finished and run.kind == "join" and draft.reference and current.model:
                 self.store.add_reference(current.model.version, draft.reference)
                 current = Draft(current.model, draft.reference)
@@ -213,12 +214,20 @@ class Conductor:
                 self.store.audit("coordinator", f"run {run.state}", f"run {run.id}: {outcome}")
         for event in run.events[len(self.queue[0].events) :]:
             log.info("Run %s: %s", run.id, event.text, extra={"run": run.id})
-        self.roster.members |= {member.name: member for member in founders}
+        self.roster.members |= changed
         self.queue[:1], self._draft = [] if run.finished else [run], draft
         if run.finished:
             log.info("Run %s is %s: %s", run.id, run.state, outcome, extra={"run": run.id})
             self._set_current(current)
             self._remember_refusals(run)
+
+    def _save_members(self, sites: Iterable[str], **fields: bool) -> dict[str, Member]:
+        """For the roster to take once the transaction has been committed."""
+        members = self.roster.members
+        changed = {site: members[site].model_copy(update=fields) for site in sites if site in members}
+        for member in changed.values():
+            self.store.save_member(member)
+        return changed
 
     def _remember_refusals(self, run: Run) -> None:
         for site in run.newcomers:

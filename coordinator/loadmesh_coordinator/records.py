@@ -27,6 +27,7 @@ class Member(Record):
     enrolled_at: datetime
     removed_at: datetime | None = None
     last_contact: datetime | None = None
+    join_cancelled: bool = Field(False, description="If so it waits for the operator's next run, which joins it")
 
 
 class Invitation(Record):

@@ -1,6 +1,7 @@
 """Who belongs to the federation, and what each node last said. No I/O but the store."""
 
 import secrets
+import unicodedata
 from collections.abc import Callable
 from dataclasses import dataclass, field
 from datetime import datetime, timedelta
@@ -56,15 +57,20 @@ class Roster:
 
     def invite(self, name: str, founder: bool, life: timedelta, actor: str) -> tuple[Invitation, bytes]:
         """A new invitation for a name replaces an unused one."""
-        if twin := next((member for member in self.members if member.casefold() == name.casefold()), None):
-            raise Conflict(f"{twin} is already a member. Remove it first to invite it again.")
-        self._require_room()
+        self._require_place(name)
+        for other in self._store.invitations():
+            if other.name != name and _folded(other.name) == _folded(name):
+                raise Conflict(f"{other.name} is already invited. Use that spelling, or remove it first.")
         secret = secrets.token_bytes(SECRET_BYTES)
         invitation = Invitation(name=name, founder=founder, expires_at=self._store.now() + life)
         with self._store.transaction():
             self._store.save_invitation(secret, invitation)
             self._store.audit(actor, "invited", name)
         return invitation, secret
+
+    def has_live_token(self, name: str) -> bool:
+        now = self._store.now()
+        return any(one.name == name and not one.used and one.expires_at >= now for one in self._store.invitations())
 
     def applicant(self, secret: bytes, key_id: str) -> Member:
         """Whom this key belongs to, or would. A member needs no secret, so a lost reply costs no token."""
@@ -80,7 +86,7 @@ class Roster:
             raise InputError("This token has been used. Start the node with its first --state, or ask for a new one.")
         if invitation.expires_at < self._store.now():
             raise InputError(f"This token expired at {invitation.expires_at:%Y-%m-%d %H:%M} UTC. Ask for a new one.")
-        self._require_room()
+        self._require_place(invitation.name)
         return Member(name=invitation.name, key_id=key_id, founder=invitation.founder, enrolled_at=self._store.now())
 
     def enrol(self, secret: bytes, key_id: str) -> Member:
@@ -118,6 +124,13 @@ class Roster:
                     self.members[name] = self.members[name].model_copy(update={"last_contact": contact.heard_at})
                     self._store.save_member(self.members[name])
 
-    def _require_room(self) -> None:
+    def _require_place(self, name: str) -> None:
+        if twin := next((member for member in self.members if _folded(member) == _folded(name)), None):
+            raise Conflict(f"{twin} is already a member. Remove it first to invite it again.")
         if len(self.members) >= MAX_SITES:
             raise Conflict(f"A federation has at most {MAX_SITES} sites.")
+
+
+def _folded(name: str) -> str:
+    """Names that differ only in case, or in how a letter is encoded, are one site's."""
+    return unicodedata.normalize("NFKC", name).casefold()

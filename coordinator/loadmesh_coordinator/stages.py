@@ -28,6 +28,10 @@ from loadmesh_coordinator.store import Draft
 
 MAX_RETRIES = 4
 MAX_ATTEMPTS = 999
+FEW_SITES = {
+    1: "With one site the model describes that site alone, and whoever reads it sees that site's totals.",
+    2: "With two sites each can work out the other's totals, by taking its own from the model's.",
+}
 
 
 class Step(NamedTuple):
@@ -39,6 +43,12 @@ class Step(NamedTuple):
 
 def quorum(sites: int, setting: int | None) -> int:
     return min(sites, setting or max(3, sites // 2 + 1))
+
+
+def next_founders(members: Mapping[str, Member], model: Model | None) -> list[str]:
+    """Whoever has enrolled by the first fit founds it."""
+    founders = [name for name, member in members.items() if member.founder]
+    return founders if model and founders else list(members)
 
 
 @dataclass(frozen=True)
@@ -56,10 +66,10 @@ class Stages:
             assert current.model
             newcomers = [site for site in run.newcomers if site not in current.model.sites]
             return self._transfer(run.changed(newcomers=newcomers), current)
-        founders = [name for name, member in self.members.items() if member.founder]
-        if not current.model or not founders:
-            founders = list(self.members)
+        founders = next_founders(self.members, current.model)
         run = run.changed(newcomers=sorted(set(self.members) - set(founders)))
+        if caution := FEW_SITES.get(len(founders)):
+            run = self._noting(run, caution)
         return self._enter("fit", founders, Step(run, Draft()))
 
     def advance(self, step: Step) -> Step | None:
@@ -73,6 +83,11 @@ class Stages:
             waiting = any(p.phase != Progress.DONE and site not in faults.dropped for site, p in progress.items())
             return None if waiting else self._assessed(step, progress, faults)
         if faults:
+            # What one site finds wrong with its data the others may be about to find, so all are heard first.
+            still = {said.phase for site, said in progress.items() if site not in faults.dropped}
+            refused = any(progress[site].phase == Progress.FAILED for site in faults.dropped)
+            if attempt.plan is None and refused and Progress.PREPARING in still:
+                return None
             return self._retry(self._counted(step, progress), faults)
         phases = {said.phase for said in progress.values()}
         if attempt.plan is None and phases == {Progress.READY}:
@@ -100,6 +115,11 @@ class Stages:
             # The quorum is of those who made the model, and a removal is not a loss.
             counted = [s for s in run.expected if s not in run.newcomers and run.missing.get(s) != "removed"]
             sites, needed = kept, max(1, quorum(len(counted), run.request.quorum))
+            if {run.missing.get(site) for site in counted} == {"no_readings"}:
+                bounds = {"from": run.request.start, "up to": run.request.end}
+                period = "".join(f" {word} {day}" for word, day in bounds.items() if day)
+                text = f"No site has readings{period}. Choose another period."
+                return self._fail(Step(run, step.draft), text, "no_readings")
             if (left := len(set(sites) & set(counted))) < needed:
                 why = "".join(f" {site} {codes.reason(code)}." for site, code in run.missing.items())
                 text = f"Only {left} of {len(counted)} sites can take part, and the quorum is {needed}.{why}"

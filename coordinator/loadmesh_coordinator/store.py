@@ -1,20 +1,20 @@
 """The coordinator's whole state, in one SQLite file. Secrets that it only has to recognise are stored hashed."""
 
 import hashlib
-import sqlite3
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from datetime import datetime
 from pathlib import Path
 from typing import NamedTuple, TypeVar
 
-from loadmesh.errors import InputError
 from loadmesh.model.record import Model
 from loadmesh.stored import Record
+from loadmesh_coordinator.database import open_database
 from loadmesh_coordinator.records import ApiToken, AuditEntry, Invitation, Member, ModelVersion, Run
 
 R = TypeVar("R", bound=Record)
 
+# All SQL here runs on SQLite 3.34, which RHEL 9 has.
 # Script i takes the schema from version i to i + 1. A released one is never edited.
 MIGRATIONS = [
     """
@@ -46,18 +46,7 @@ class Store:
     def __init__(self, path: Path | None, now: Callable[[], datetime]) -> None:
         """Without a path the state is kept in memory."""
         self.now = now
-        if path:
-            path.touch(mode=0o600)
-        self._db = sqlite3.connect(path or ":memory:", isolation_level=None)
-        try:
-            self._db.execute("PRAGMA journal_mode = WAL")
-            version = self._db.execute("PRAGMA user_version").fetchone()[0]
-        except sqlite3.DatabaseError as error:
-            raise InputError(f"{path} is not a coordinator's state ({error}). Restore it from a backup.") from None
-        if version > len(MIGRATIONS):
-            raise InputError(f"{path} has schema {version} and this release reads up to {len(MIGRATIONS)}. Upgrade.")
-        for number, script in enumerate(MIGRATIONS[version:], version + 1):
-            self._db.executescript(f"BEGIN; {script}; PRAGMA user_version = {number}; COMMIT")
+        self._db = open_database(path, MIGRATIONS)
 
     def close(self) -> None:
         self._db.close()
@@ -81,7 +70,7 @@ class Store:
 
     def save_member(self, member: Member) -> None:
         self._db.execute(
-            "INSERT INTO members VALUES (?, ?) ON CONFLICT DO UPDATE SET record = excluded.record",
+            "INSERT INTO members VALUES (?, ?) ON CONFLICT (key_id) DO UPDATE SET record = excluded.record",
             (member.key_id, member.model_dump_json()),
         )
 

@@ -1,6 +1,7 @@
 """The work that a node does on its own data. It runs on one thread, in order, away from the event loop."""
 
 import asyncio
+import contextlib
 import logging
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
@@ -125,10 +126,19 @@ class Site:
             "radius": reference.radius if reference else None,
         }
         held = Held(model=model.model_copy(update=own), summary=summary)
+        if self.held and not self._state.has_baseline(self.held.model):
+            self._rebuild_baseline(self.held.model)
         self._state.save_baseline(self._write_results(held))
         self._state.save_held(held)
         self._snapshots.note_fit(model, last_used=False)
         self.held = held
+
+    def _rebuild_baseline(self, model: Model) -> None:
+        """The outgoing model is still at hand, and so may be the readings of its period."""
+        with contextlib.suppress(InputError):
+            readings = self._data.get((model.settings.start, model.settings.end))
+            self._state.save_baseline(label_load(model, readings.load, readings.profiles.whole))
+            log.warning("Rebuilt %s, which was damaged", self._state.folder / "labels" / f"{model.fit_version}.npz")
 
     def _write_results(self, held: Held) -> Labels:
         model = held.model.model_copy(update={"weekend": self._settings.weekend})

@@ -2,7 +2,9 @@
 
 import contextlib
 import json
+import logging
 import time
+import zipfile
 from pathlib import Path
 from typing import TextIO, TypeVar
 
@@ -17,6 +19,7 @@ from loadmesh.model.run_summary import RunSummary
 from loadmesh.stored import Versioned
 from loadmesh.wire.certificates import PrivateKey, identity, key_from_pem, key_id, key_to_pem, new_key
 
+log = logging.getLogger(__name__)
 R = TypeVar("R", bound=Versioned)
 
 
@@ -60,7 +63,13 @@ class NodeState:
         write_text(self.folder / "membership.json", membership.model_dump_json(indent=1), private=True)
 
     def held(self) -> Held | None:
-        return self._read("held.json", Held)
+        try:
+            return self._read("held.json", Held)
+        except InputError as error:
+            if error.code == "wrong_version":
+                raise
+            log.warning("%s is damaged. The coordinator will send the model again.", self.folder / "held.json")
+            return None
 
     def save_held(self, held: Held) -> None:
         write_text(self.folder / "held.json", held.model_dump_json(), private=True)
@@ -76,13 +85,15 @@ class NodeState:
         for other in set(self.folder.glob("labels/[0-9]*.npz")) - kept:
             other.unlink()
 
+    def has_baseline(self, model: Model) -> bool:
+        return _read_baseline(self.folder / "labels" / f"{model.fit_version}.npz") is not None
+
     def previous_segments(self, labels: Labels) -> Ints | None:
         if not (earlier := self._baselines_before(labels.model.fit_version)):
             return None
-        with np.load(earlier[-1]) as saved:
-            if saved["format_version"] != 1:
-                raise InputError(f"{earlier[-1]} is from a newer release of loadmesh. Upgrade this node.")
-            before = dict(zip(json.loads(saved["meter_ids"].tobytes()), saved["segments"].tolist(), strict=True))
+        if (before := _read_baseline(earlier[-1])) is None:
+            log.warning("%s is damaged, so the results cannot show who moved until the next run.", earlier[-1])
+            return None
         return np.array([before.get(meter, -1) for meter in labels.meter_ids])
 
     def disclose(self, run: int, attempt: int, kind: str, values: int, smallest_cohort: int | None) -> None:
@@ -95,9 +106,20 @@ class NodeState:
         self._log[1].write(f'{now} run={run} attempt={attempt} kind="{kind}" values={values}{cohort}\n')
 
     def _baselines_before(self, fit: int) -> list[Path]:
-        found = sorted((int(path.stem), path) for path in self.folder.glob("labels/[0-9]*.npz"))
+        found = sorted((int(path.stem), path) for path in self.folder.glob("labels/*.npz") if path.stem.isdecimal())
         return [path for version, path in found if version < fit]
 
     def _read(self, name: str, record: type[R]) -> R | None:
         path = self.folder / name
         return record.parse(path.read_bytes(), path, "Restore it from a backup.") if path.exists() else None
+
+
+def _read_baseline(path: Path) -> dict[str, int] | None:
+    """Each meter's segment. None if the file is missing or damaged."""
+    try:
+        with path.open("rb") as file, np.load(file) as saved:
+            if saved["format_version"] == 1:
+                return dict(zip(json.loads(saved["meter_ids"].tobytes()), saved["segments"].tolist(), strict=True))
+    except (OSError, EOFError, KeyError, RuntimeError, ValueError, zipfile.BadZipFile):
+        return None
+    raise InputError(f"{path} is from a newer release of loadmesh. Upgrade this node.")

@@ -1,5 +1,8 @@
+import json
+
 import pytest
 
+from loadmesh import InputError, Model
 from loadmesh.solvers.registry import SOLVERS
 from tests.analysis.commands import run
 from tests.analysis.samples import customer_rows, plant_days, write_plant, write_rows
@@ -109,3 +112,13 @@ def test_the_ending_of_another_format_is_refused(tmp_path, capsys, name):
     printed = run(capsys, "classify", model_of(capsys, tmp_path, data), data, "--out", tmp_path / name, status=2)
     assert f"Give --out {tmp_path / 'l.csv'}." in printed.err
     assert not (tmp_path / name).exists()
+
+
+@pytest.mark.parametrize("part", ["centres", "mean"])
+def test_a_model_with_numbers_too_large_for_a_distance_is_refused(tmp_path, capsys, part):
+    path = model_of(capsys, tmp_path, data := write_site(tmp_path, "site", 90))
+    model = json.loads(path.read_text())
+    (model["centres"][0] if part == "centres" else model["basis"]["mean"])[0] = 1e308
+    path.write_text(json.dumps(model))
+    with pytest.raises(InputError, match="too large to measure a distance"):
+        Model.load(path).classify(data)

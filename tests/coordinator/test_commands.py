@@ -76,7 +76,7 @@ def test_links_that_leave_a_site_alone_stop_the_run_with_the_cause(text, answer,
     with pytest.raises(InputError, match="separate parts"):
         text("run")
     assert "basel" in text("links", "ring")
-    assert answer("links") == {"topology": "ring", "links": [{"sites": sorted(SITES), "state": "up"}]}
+    assert answer("links") == {"topology": "ring", "links": [{"sites": sorted(SITES), "state": "up", "relayed": False}]}
 
 
 def test_run_makes_a_model_that_runs_models_and_report_show(text, answer, tmp_path):

@@ -2,6 +2,7 @@
 
 import contextlib
 import json
+import os
 import socket
 import sqlite3
 import ssl
@@ -13,7 +14,7 @@ import pytest
 from loadmesh.wire.certificates import key_to_pem, new_key
 from loadmesh_coordinator.authority import Authority
 from loadmesh_coordinator.store import MIGRATIONS, Store
-from tests.services import Service, free_ports, loadmesh, until
+from tests.services import LOADMESH, Service, free_ports, loadmesh, until
 
 
 def flags(folder, **more):
@@ -104,3 +105,17 @@ def test_a_newer_or_damaged_state_is_refused_and_left_alone(tmp_path):
         path.write_bytes(contents)
         assert cause in loadmesh(*flags(tmp_path), status=2).stderr
         assert path.read_bytes() == contents
+
+
+@pytest.mark.parametrize("name", [".", "coordinator.sqlite"])
+def test_a_read_only_state_is_called_that(tmp_path, name):
+    (state := tmp_path / "state").mkdir()
+    Store(state / "coordinator.sqlite", lambda: datetime.now(UTC)).close()
+    (state / name).chmod(0o500)
+    bound_by_modes = ["setpriv", "--bounding-set=-dac_override"] if os.geteuid() == 0 else []
+    service = Service(tmp_path / "log", *flags(tmp_path), command=[*bound_by_modes, *LOADMESH])
+    try:
+        until(lambda: "the API is at" in service.log or service.process.poll())
+    finally:
+        status = service.stop()
+    assert status == 2 and "annot write to" in service.log and "damaged" not in service.log

@@ -176,3 +176,22 @@ def test_every_address_can_change_with_no_new_token(federation):
     assert federation.settle()["chur"]["address"] == f"localhost:{mesh}"
     assert refit(federation)[0]["cut"] == []
     assert decode_token(federation.invite("new")).enrol_address == f"127.0.0.1:{enrol}"
+
+
+def test_damaged_labels_and_a_damaged_model_are_rebuilt_or_named(federation):
+    node, state = federation.nodes["basel"], federation.folder / "basel" / "state"
+    _, model = refit(federation)
+    before = segments(federation, "basel")
+    baseline = state / "labels" / f"{model['fit_version']}.npz"
+    baseline.write_bytes(baseline.read_bytes()[:200])
+    _, model = refit(federation)
+    assert segments(federation, "basel", "previous_segment") == before and f"Rebuilt {baseline}" in node.log
+
+    assert node.stop() == 0
+    for path in (baseline, state / "held.json"):
+        path.write_bytes(path.read_bytes()[:200])
+    (federation.folder / "basel" / "out" / "labels.csv").unlink()
+    node.start()
+    until(lambda: (federation.folder / "basel" / "out" / "labels.csv").exists())
+    assert federation.settle()["basel"]["model_version"] == model["version"]
+    assert f"{baseline} is damaged" in node.log and "held.json is damaged" in node.log and "Traceback" not in node.log

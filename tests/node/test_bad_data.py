@@ -45,7 +45,7 @@ def test_a_join_that_cannot_work_is_not_tried_again_and_again(tmp_path):
         federation.settle()
         federation.run(k=2, start="2024-01-15")
         federation.add("early", change=lambda load: load[:, :7])
-        assert federation.settle()["early"]["problem_code"] == "bad_input"
+        assert federation.settle()["early"]["problem_code"] == "no_readings"
         # Twenty looks at the data go by meanwhile.
         federation.get("/nodes", wait=2, at_least=3)
         assert len(federation.get("/runs")) == 2

@@ -37,6 +37,8 @@ def invite(
     """Print a single-use token for a new site."""
     issued = connect(credentials, api).post("/invitations", {"name": name, "founder": founder, "hours": hours})
     say(f"Send this to {name} over a private channel. It works once, until {plain_time(issued['expires_at'])} UTC.")
+    if issued["replaced"]:
+        say(f"The token that {name} had before no longer works.")
     show(issued) if json else print(issued["token"])
 
 
@@ -60,7 +62,7 @@ def nodes(
         (
             node["name"],
             node["state"],
-            "founder" if node["founder"] else "transferred" if node["in_model"] else "new",
+            "founder" if node["founds"] else "transferred" if node["in_model"] else "new",
             node["model_version"] or None,
             plain_time(node["last_contact"]),
             node["address"],

@@ -17,6 +17,7 @@ from loadmesh_coordinator.api.access import Admin, Federation, Wait, problems, w
 from loadmesh_coordinator.conductor import Conductor
 from loadmesh_coordinator.records import REQUEST, Invitation, Link, Member
 from loadmesh_coordinator.relay.switchboard import Switchboard
+from loadmesh_coordinator.stages import next_founders
 
 router = APIRouter(tags=["sites"])
 
@@ -29,14 +30,17 @@ class InvitationRequest(Record):
     name: SiteName
     founder: bool = Field(False, description="Take part in the next fit as a founder, although a model exists")
     hours: float = Field(72, gt=0, le=24 * 90, description="How long the token is valid")
+    replace: bool = Field(True, description="Void the name's unused token. If false, having one is answered with 412")
 
 
 class IssuedInvitation(Invitation):
     token: str = Field(description="Shown once")
+    replaced: bool = Field(description="An earlier token for the name no longer works")
 
 
 class NodeView(Member):
     state: State
+    founds: bool = Field(description="It is a founder, or becomes one with the next fit")
     address: str = Field(description="Where its neighbours dial it; empty if they cannot")
     model_version: int = Field(description="The model that it labels with; 0 for none")
     in_model: bool
@@ -60,12 +64,14 @@ class Links(AllowedLinks):
     links: list[LinkView] = Field(description="The graph of the current or last run")
 
 
-@router.post("/invitations", status_code=201, responses=problems(403, 409))
+@router.post("/invitations", status_code=201, responses=problems(403, 409, 412))
 async def invite(body: InvitationRequest, conductor: Federation, actor: Admin, request: Request) -> IssuedInvitation:
+    if (replaced := conductor.roster.has_live_token(body.name)) and not body.replace:
+        raise HTTPException(412, f"{body.name} has a token that is still valid. A new one would void it.")
     invitation, secret = conductor.roster.invite(body.name, body.founder, timedelta(hours=body.hours), actor)
     contents = pb.Invitation(site=body.name, secret=secret)
     contents.MergeFrom(request.app.state.invitation_template)
-    return IssuedInvitation(**dict(invitation), token=encode_token(contents))
+    return IssuedInvitation(**dict(invitation), token=encode_token(contents), replaced=replaced)
 
 
 @router.get("/invitations")
@@ -146,6 +152,7 @@ def _view(conductor: Conductor, member: Member) -> NodeView:
         **member.model_dump(exclude={"last_contact"}),
         last_contact=contact.heard_at or member.last_contact,
         state=node_state(conductor, member.name),
+        founds=member.name in next_founders(conductor.roster.members, conductor.model),
         address=contact.status.address,
         model_version=contact.status.model_version,
         in_model=conductor.in_model(member.name),

@@ -6,6 +6,7 @@ from fastapi import APIRouter, HTTPException, Path, Request
 from fastapi.responses import HTMLResponse
 from pydantic import Field
 
+from loadmesh.model import codes
 from loadmesh.model.record import Model
 from loadmesh.model.run_summary import RunSummary
 from loadmesh.report.federation import federation_report
@@ -40,6 +41,7 @@ class SiteProgress(Record):
 
 class RunView(Run):
     progress: dict[str, SiteProgress] = Field({}, description="Of the current attempt")
+    reasons: dict[str, str] = Field({}, description="The codes of `missing`, in words")
 
 
 @router.post("/runs", status_code=202, responses=problems(403, 409))
@@ -107,4 +109,5 @@ def _view(conductor: Conductor, run: Run) -> RunView:
         progress[site] = SiteProgress.model_validate(
             {"phase": phase, "sum_kind": said.sum_kind[:80], "sums": said.sums}
         )
-    return RunView(**dict(run), progress=progress)
+    reasons = {site: codes.reason(code) for site, code in run.missing.items()}
+    return RunView(**dict(run), progress=progress, reasons=reasons)

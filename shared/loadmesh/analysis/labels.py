@@ -20,6 +20,9 @@ from loadmesh.readings.reader import read
 from loadmesh.readings.spreadsheet import write_csv
 from loadmesh.solvers.kmeans.assignment import nearest
 
+# Sums of its square are still finite.
+_LARGEST_COORDINATE = 1e150
+
 
 @dataclass(frozen=True)
 class Labels:
@@ -82,8 +85,14 @@ def label_vectors(model: Model, ids: list[str], vectors: Floats, excluded: Mappi
             f"The model was made from {len(model.basis.mean)} values for each customer, and this data gives "
             f"{vectors.shape[1]}. A raw profile needs the same number of days and the same interval."
         )
-    plain = model.basis.project(vectors)
-    features = model.adapter(plain) if model.adapter else plain
+    with np.errstate(all="ignore"):
+        plain = model.basis.project(vectors)
+        features = model.adapter(plain) if model.adapter else plain
+    if not all((np.abs(points) < _LARGEST_COORDINATE).all() for points in (model.centres, features)):
+        raise InputError(
+            "The model's centres or basis give numbers too large to measure a distance by. The model is damaged, or "
+            "was made from data in quite another unit."
+        )
     segments = model.rule.label(features) if model.rule else nearest(features, model.centres)
     near = closeness(features, model.centres, segments)
     # Only a transferred site's copy of the model has a radius.

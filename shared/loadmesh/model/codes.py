@@ -10,6 +10,7 @@ SITE_FAULTS = {
     "wrong_version": "speaks another version of the protocol",
     "wrong_features": "does not know the run's feature definition",
     "bad_input": "cannot use its data; its log has the cause",
+    "no_readings": "has no readings in the period",
     "too_few_customers": "has too few usable customers",
     "clock": "seems to have its readings on the wrong clock",
     "unit": "seems to have its readings in the wrong unit",

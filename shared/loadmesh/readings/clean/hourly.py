@@ -146,7 +146,8 @@ def _days(first: int, last: int, options: ReadOptions, notes: Notes, name: str) 
 def nothing_in_period(name: str, first_day: int, last_day: int) -> InputError:
     return InputError(
         f"{name} has readings from {date_of(first_day)} to {date_of(last_day)}, but none in the chosen period. "
-        f"Check {option('start')}, {option('end')} and {option('season')}."
+        f"Check {option('start')}, {option('end')} and {option('season')}.",
+        code="no_readings",
     )
 
 
