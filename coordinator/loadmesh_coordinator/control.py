@@ -11,7 +11,7 @@ from cryptography import x509
 from loadmesh.errors import InputError
 from loadmesh.wire import PROTOCOL, addresses, tls
 from loadmesh.wire.certificates import key_id, node_host
-from loadmesh.wire.service.doors import Doors
+from loadmesh.wire.service.listeners import Reception
 from loadmesh.wire.v1 import control_pb2 as pb
 from loadmesh_coordinator.authority import Authority, requested_key
 from loadmesh_coordinator.conductor import Conductor
@@ -25,9 +25,9 @@ _NOT_A_MEMBER = f"it is not a member, or was removed. {HOW_TO_RETURN}"
 
 class EnrolmentService:
     def __init__(
-        self, conductor: Conductor, authority: Authority, credentials: tls.Credentials, host: str, doors: Doors
+        self, conductor: Conductor, authority: Authority, credentials: tls.Credentials, host: str, reception: Reception
     ) -> None:
-        self._doors = doors
+        self._reception = reception
         self._host = host
         self._roster = conductor.roster
         self._authority = authority
@@ -63,12 +63,12 @@ class EnrolmentService:
         return pb.CheckReply(reachable=True, address=address)
 
     def _source(self, context: grpc.aio.ServicerContext) -> str:
-        return self._doors.guest(tls.source_port(context)).host
+        return self._reception.guest(tls.source_port(context)).host
 
 
 class ControlService:
-    def __init__(self, conductor: Conductor, host: str, doors: Doors) -> None:
-        self._doors = doors
+    def __init__(self, conductor: Conductor, host: str, reception: Reception) -> None:
+        self._reception = reception
         self._conductor = conductor
         self._host = host
 
@@ -84,7 +84,7 @@ class ControlService:
         # Only the newest directive matters, so a slow node holds one, not a backlog.
         newest: asyncio.Queue[pb.Directive | None] = asyncio.Queue(1)
         refusal, closed = "", False
-        guest = self._doors.guest(tls.source_port(context))
+        guest = self._reception.guest(tls.source_port(context))
 
         def send(directive: pb.Directive | None) -> None:
             nonlocal closed

@@ -11,7 +11,7 @@ from datetime import UTC, datetime, timedelta
 from loadmesh.wire import addresses, tls
 from loadmesh.wire.certificates import COORDINATOR_HOST, DER, ENROLMENT_HOST, key_to_pem, new_key, renewal_time
 from loadmesh.wire.operator import OperatorCredentials
-from loadmesh.wire.service.doors import INSIDE, Door, Doors
+from loadmesh.wire.service.listeners import INSIDE, Listener, Reception
 from loadmesh.wire.service.state_lock import holding
 from loadmesh.wire.v1 import control_pb2 as pb
 from loadmesh.wire.v1.control_pb2_grpc import add_ControlServicer_to_server, add_EnrolmentServicer_to_server
@@ -51,27 +51,29 @@ async def serve(
         switchboard = Switchboard(conductor)
         stack.callback(switchboard.tick)
 
-        key, doors = new_key(), Doors()
+        key, reception = new_key(), Reception()
         own = tls.Credentials(authority.pem, key_to_pem(key), authority.certify_server(_HOSTS, key.public_key()))
-        control_door = Door(doors, settings.listen, dual_stack=True)
-        enrol_door = None if settings.enrol_listen == "none" else Door(doors, settings.enrol_listen, dual_stack=True)
-        template = _invitation_template(settings, control_door, enrol_door, authority)
+        control_listener = Listener(reception, settings.listen, dual_stack=True)
+        enrol_listener = (
+            None if settings.enrol_listen == "none" else Listener(reception, settings.enrol_listen, dual_stack=True)
+        )
+        template = _invitation_template(settings, control_listener, enrol_listener, authority)
         host = addresses.split(template.control_address)[0]
 
-        control, control_port = tls.server(f"{INSIDE}:0", own, behind_door=True)
-        add_ControlServicer_to_server(ControlService(conductor, host, doors), control)
+        control, control_port = tls.server(f"{INSIDE}:0", own, behind_listener=True)
+        add_ControlServicer_to_server(ControlService(conductor, host, reception), control)
         RelayService(switchboard, conductor.roster).serve_on(control)
         # With optional client certificates gRPC shows the server no identity, so enrolment needs its own server.
-        enrolment, enrol_port = tls.server(f"{INSIDE}:0", own, mutual=False, behind_door=True)
-        add_EnrolmentServicer_to_server(EnrolmentService(conductor, authority, own, host, doors), enrolment)
+        enrolment, enrol_port = tls.server(f"{INSIDE}:0", own, mutual=False, behind_listener=True)
+        add_EnrolmentServicer_to_server(EnrolmentService(conductor, authority, own, host, reception), enrolment)
         for server in (control, enrolment):
             await server.start()
             stack.push_async_callback(server.stop, None)
-        await stack.enter_async_context(control_door.leading_to(control_port, {ENROLMENT_HOST: enrol_port}))
-        if enrol_door:
-            await stack.enter_async_context(enrol_door.leading_to(enrol_port))
+        await stack.enter_async_context(control_listener.leading_to(control_port, {ENROLMENT_HOST: enrol_port}))
+        if enrol_listener:
+            await stack.enter_async_context(enrol_listener.leading_to(enrol_port))
 
-        api = ApiServer(make_app(conductor, switchboard, template, doors), settings, host, authority, doors)
+        api = ApiServer(make_app(conductor, switchboard, template, reception), settings, host, authority, reception)
         await stack.enter_async_context(api.running())
         credentials = provide_credentials(store, settings, api.url, api.authority)
         log.info("Nodes dial %s and %s; the API is at %s", template.control_address, template.enrol_address, api.url)
@@ -90,12 +92,12 @@ async def serve(
 
 
 def _invitation_template(
-    settings: CoordinatorSettings, control_door: Door, enrol_door: Door | None, authority: Authority
+    settings: CoordinatorSettings, control_listener: Listener, enrol_listener: Listener | None, authority: Authority
 ) -> pb.Invitation:
-    control = addresses.advertised(settings.listen, control_door.port, settings.advertise)
+    control = addresses.advertised(settings.listen, control_listener.port, settings.advertise)
     control = addresses.completed(control, socket.gethostname())
-    enrol_listen = settings.enrol_listen if enrol_door and not settings.advertise else control
-    enrol_port = enrol_door.port if enrol_door else addresses.split(control)[1] or 0
+    enrol_listen = settings.enrol_listen if enrol_listener and not settings.advertise else control
+    enrol_port = enrol_listener.port if enrol_listener else addresses.split(control)[1] or 0
     enrol = addresses.advertised(enrol_listen, enrol_port, settings.enrol_advertise)
     return pb.Invitation(
         control_address=control,

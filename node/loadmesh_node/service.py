@@ -13,7 +13,7 @@ from loadmesh.errors import LoadmeshError
 from loadmesh.wire import addresses, tls
 from loadmesh.wire.certificates import COORDINATOR_HOST
 from loadmesh.wire.outbox import stop_if_cancelled
-from loadmesh.wire.service.doors import INSIDE, Door, Doors
+from loadmesh.wire.service.listeners import INSIDE, Listener, Reception
 from loadmesh.wire.service.state_lock import holding
 from loadmesh.wire.v1.control_pb2_grpc import ControlStub
 from loadmesh_node.agent import Agent
@@ -84,11 +84,11 @@ class Node:
     async def _monitor(self, stack: AsyncExitStack, listen: str, agent: Agent) -> None:
         from loadmesh_node.monitor import monitoring
 
-        door = Door(Doors(), listen)
+        listener = Listener(Reception(), listen)
         with socket.create_server((INSIDE, 0)) as spare:
             port = spare.getsockname()[1]
         stack.enter_context(monitoring(f"{INSIDE}:{port}", lambda: agent.status, lambda: self._connected))
-        await stack.enter_async_context(door.leading_to(port))
+        await stack.enter_async_context(listener.leading_to(port))
 
     async def _watch_data(self, site: Site, agent: Agent) -> None:
         reported = None

@@ -6,8 +6,8 @@ import contextlib
 import httpx
 import psutil
 
-from loadmesh.wire.service import doors
-from loadmesh.wire.service.doors import Door, Doors
+from loadmesh.wire.service import listeners
+from loadmesh.wire.service.listeners import Listener, Reception
 from loadmesh.wire.tls import MAX_CONNECTIONS
 from loadmesh_coordinator.api.gate import MAX_REQUESTS
 from tests.deployment.crowds import Crowd, limit_files, stalled_post
@@ -51,10 +51,10 @@ def test_sites_enrol_and_a_run_completes_while_strangers_crowd_every_port(tmp_pa
 
 
 @contextlib.asynccontextmanager
-async def echo_behind_a_door(most_strangers):
+async def echo_behind_a_listener(most_strangers):
     """It vouches for whoever says `v`. Gives a way to connect from a loopback address and say something."""
-    entrance, stack = Doors(), contextlib.AsyncExitStack()
-    entrance.most_strangers, door = most_strangers, Door(entrance, "127.0.0.1:0")
+    entrance, stack = Reception(), contextlib.AsyncExitStack()
+    entrance.most_strangers, listener = most_strangers, Listener(entrance, "127.0.0.1:0")
 
     async def echo(reader, writer):
         with contextlib.closing(writer), contextlib.ExitStack() as vouchers, contextlib.suppress(ConnectionError):
@@ -64,7 +64,7 @@ async def echo_behind_a_door(most_strangers):
                 writer.write(said)
 
     async def connect(saying=b"", source="127.0.0.1"):
-        reader, writer = await asyncio.open_connection("127.0.0.1", door.port, local_addr=(source, 0))
+        reader, writer = await asyncio.open_connection("127.0.0.1", listener.port, local_addr=(source, 0))
         stack.callback(writer.close)
         writer.write(saying)
         assert await reader.readexactly(len(saying)) == saying
@@ -72,7 +72,7 @@ async def echo_behind_a_door(most_strangers):
 
     async with stack:
         server = await stack.enter_async_context(await asyncio.start_server(echo, "127.0.0.1", 0))
-        await stack.enter_async_context(door.leading_to(server.sockets[0].getsockname()[1]))
+        await stack.enter_async_context(listener.leading_to(server.sockets[0].getsockname()[1]))
         yield connect
 
 
@@ -84,7 +84,7 @@ async def is_open(connection):
 
 
 async def test_room_is_made_among_the_busiest_hosts_connections_and_the_silent_go_first():
-    async with echo_behind_a_door(4) as connect:
+    async with echo_behind_a_listener(4) as connect:
         kept = [await connect(b"v"), await connect(source="127.0.0.2"), await connect(b"x")]
         silent = [await connect() for _ in range(10)]
         kept.append(await connect(b"x"))
@@ -92,8 +92,8 @@ async def test_room_is_made_among_the_busiest_hosts_connections_and_the_silent_g
 
 
 async def test_a_stranger_runs_out_of_time_and_a_member_does_not(monkeypatch):
-    monkeypatch.setattr(doors, "STRANGER_SECONDS", 1)
-    async with echo_behind_a_door(10) as connect, asyncio.timeout(PATIENCE):
+    monkeypatch.setattr(listeners, "STRANGER_SECONDS", 1)
+    async with echo_behind_a_listener(10) as connect, asyncio.timeout(PATIENCE):
         member, silent, talker = await connect(b"v"), await connect(), await connect(b"x")
         assert await silent[0].read() == await talker[0].read() == b""
         assert await is_open(member)

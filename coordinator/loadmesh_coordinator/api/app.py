@@ -10,7 +10,7 @@ from starlette.middleware.body_limit import RequestBodyLimitMiddleware
 
 from loadmesh.limits import MAX_MESSAGE_BYTES
 from loadmesh.stored import explain
-from loadmesh.wire.service.doors import Doors
+from loadmesh.wire.service.listeners import Reception
 from loadmesh.wire.v1.control_pb2 import Invitation
 from loadmesh_coordinator.api import nodes, oversight, runs
 from loadmesh_coordinator.api.access import problems, signed_in
@@ -21,7 +21,9 @@ from loadmesh_coordinator.relay.switchboard import Switchboard
 from loadmesh_coordinator.roster import Conflict
 
 
-def make_app(conductor: Conductor, switchboard: Switchboard, invitation_template: Invitation, doors: Doors) -> FastAPI:
+def make_app(
+    conductor: Conductor, switchboard: Switchboard, invitation_template: Invitation, reception: Reception
+) -> FastAPI:
     # The interactive documentation pages load their scripts from a CDN, so only /openapi.json is served.
     app = FastAPI(title="loadmesh coordinator", version="1", docs_url=None, redoc_url=None)
     app.state.conductor = conductor
@@ -35,7 +37,7 @@ def make_app(conductor: Conductor, switchboard: Switchboard, invitation_template
 
     conductor.on_change = wake_waiters
     app.add_middleware(RequestBodyLimitMiddleware, max_body_size=MAX_MESSAGE_BYTES)
-    app.add_middleware(Gate, store=conductor.store, doors=doors)
+    app.add_middleware(Gate, store=conductor.store, reception=reception)
     for router in (nodes.router, runs.router, oversight.router):
         app.include_router(
             router, prefix=PREFIX, dependencies=[Depends(signed_in)], responses=problems(400, 401, 422, 429)

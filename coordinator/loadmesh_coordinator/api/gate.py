@@ -6,7 +6,7 @@ from fastapi import Request
 from fastapi.responses import JSONResponse
 from starlette.types import ASGIApp, Receive, Scope, Send
 
-from loadmesh.wire.service.doors import IDLE_SECONDS, Doors
+from loadmesh.wire.service.listeners import IDLE_SECONDS, Reception
 from loadmesh_coordinator.api.access import BEARER
 from loadmesh_coordinator.store import Store
 
@@ -17,14 +17,14 @@ MAX_REQUESTS = 32
 
 
 class Gate:
-    def __init__(self, app: ASGIApp, store: Store, doors: Doors) -> None:
+    def __init__(self, app: ASGIApp, store: Store, reception: Reception) -> None:
         self._app = app
         self._store = store
-        self._doors = doors
+        self._reception = reception
         self._under_way: Counter[str] = Counter()
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
-        guest = self._doors.guest(scope["client"][1])
+        guest = self._reception.guest(scope["client"][1])
         if not scope["path"].startswith(PREFIX):
             # What is public reads no body.
             guest.allow(IDLE_SECONDS)

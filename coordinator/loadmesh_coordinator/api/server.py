@@ -15,7 +15,7 @@ from loadmesh.errors import InputError
 from loadmesh.files import write_text
 from loadmesh.wire import addresses
 from loadmesh.wire.certificates import key_to_pem, new_key, renewal_time
-from loadmesh.wire.service.doors import IDLE_SECONDS, INSIDE, Door, Doors
+from loadmesh.wire.service.listeners import IDLE_SECONDS, INSIDE, Listener, Reception
 from loadmesh_coordinator.authority import Authority
 from loadmesh_coordinator.settings import CoordinatorSettings
 
@@ -31,15 +31,15 @@ class _Server(uvicorn.Server):
 
 class ApiServer:
     def __init__(
-        self, app: FastAPI, settings: CoordinatorSettings, public_host: str, authority: Authority, doors: Doors
+        self, app: FastAPI, settings: CoordinatorSettings, public_host: str, authority: Authority, reception: Reception
     ) -> None:
         host = addresses.split(settings.api_listen)[0]
-        self._door = Door(doors, settings.api_listen)
+        self._listener = Listener(reception, settings.api_listen)
         self._socket = socket.create_server((INSIDE, 0))
         # Accepted sockets inherit this; without it every reply on a kept connection waits for a delayed ACK.
         self._socket.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
         secure = settings.api_certificate is not None or not addresses.is_loopback(host)
-        address = addresses.completed(addresses.join(host, self._door.port), public_host)
+        address = addresses.completed(addresses.join(host, self._listener.port), public_host)
         self.url = f"{'https' if secure else 'http'}://{address}"
         self.authority = authority.pem.decode() if secure and not settings.api_certificate else None
         self._issuer = authority
@@ -96,7 +96,7 @@ class ApiServer:
         server = _Server(self._config)
         serving = asyncio.create_task(server.serve([self._socket]))
         try:
-            async with self._door.leading_to(self._socket.getsockname()[1]):
+            async with self._listener.leading_to(self._socket.getsockname()[1]):
                 yield
         finally:
             server.should_exit = True

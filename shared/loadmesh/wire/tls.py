@@ -14,7 +14,7 @@ from loadmesh.wire.proxy import Proxy
 # Above the product's own limit, so that a message just past it is refused by code that can name its sender.
 _FROM_MEMBERS = ("grpc.max_receive_message_length", 2 * MAX_MESSAGE_BYTES)
 _FROM_ANYONE = ("grpc.max_receive_message_length", 2**16)
-# For a port with no door in front: a node's, where a door would cost every round its time. If strangers fill it, the
+# For a port with no listener in front: a node's, where one would cost every round its time. If strangers fill it, the
 # node dials its neighbours itself or uses the relay.
 MAX_CONNECTIONS = MAX_SITES + 64
 _BOTH_ENDS = [
@@ -68,7 +68,7 @@ def channel(address: str, host: str, credentials: Credentials, proxy: Proxy | No
 
 
 def server(
-    listen: str, credentials: Credentials, *, mutual: bool = True, behind_door: bool = False
+    listen: str, credentials: Credentials, *, mutual: bool = True, behind_listener: bool = False
 ) -> tuple[grpc.aio.Server, int]:
     """A server with the standard health service, not yet started, and its port."""
     served = credentials.certificate
@@ -84,7 +84,7 @@ def server(
         served = credentials.certificate
         return configuration()
 
-    cap = [] if behind_door else [("grpc.max_allowed_incoming_connections", MAX_CONNECTIONS)]
+    cap = [] if behind_listener else [("grpc.max_allowed_incoming_connections", MAX_CONNECTIONS)]
     made = grpc.aio.server(options=[*_BOTH_ENDS, *_SERVER, _FROM_MEMBERS if mutual else _FROM_ANYONE, *cap])
     health_pb2_grpc.add_HealthServicer_to_server(health.aio.HealthServicer(), made)
     try:

@@ -1,8 +1,8 @@
-"""A service's public ports. Its servers listen on loopback, and a door passes the bytes through, still encrypted.
+"""A service's public ports. Its servers listen on loopback, and a listener passes the bytes through, still encrypted.
 
 Neither gRPC nor uvicorn can make room for a new connection, so whoever filled their caps would shut everyone out.
-A door takes every connection, and closes the least promising stranger when it has too many. A connection is a stranger
-except while the server behind vouches for it.
+A listener takes every connection, and closes the least promising stranger when it has too many. A connection is a
+stranger except while the server behind vouches for it.
 """
 
 import asyncio
@@ -66,9 +66,9 @@ class Guest:
                 self.allow(IDLE_SECONDS)
 
 
-class Doors:
+class Reception:
     def __init__(self) -> None:
-        # A connection takes three files, so the strangers at three doors leave about half of them free.
+        # A connection takes three files, so the strangers at three listeners leave about half of them free.
         self.most_strangers = _raise_file_limit() // 16
         self.by_inside_port: dict[int, Guest] = {}
 
@@ -77,8 +77,8 @@ class Doors:
         return self.by_inside_port.get(port) or Guest(INSIDE)
 
 
-class Door:
-    def __init__(self, doors: Doors, listen: str, *, dual_stack: bool = False) -> None:
+class Listener:
+    def __init__(self, reception: Reception, listen: str, *, dual_stack: bool = False) -> None:
         """With `dual_stack`, a wildcard address takes both IPv4 and IPv6."""
         host, port = addresses.split(listen)
         dual_stack = dual_stack and addresses.is_wildcard(host) and socket.has_dualstack_ipv6()
@@ -92,7 +92,7 @@ class Door:
             raise InputError(f"Cannot listen on {listen}: {error.strerror}. Choose another address.") from None
         self._socket.setblocking(False)
         self.port: int = self._socket.getsockname()[1]
-        self._doors = doors
+        self._reception = reception
         self._guests: dict[Guest, asyncio.Task[None]] = {}  # oldest first
         self._turned_away = 0
         self._next_log = 0.0
@@ -127,7 +127,7 @@ class Door:
 
     def _make_room(self) -> None:
         strangers = [guest for guest in self._guests if not guest.vouchers]
-        if len(strangers) >= self._doors.most_strangers:
+        if len(strangers) >= self._reception.most_strangers:
             crowd = Counter(guest.host for guest in strangers)
             worst = min(strangers, key=lambda one: (one.standing == Standing.KNOWN, -crowd[one.host], one.standing))
             self._guests.pop(worst).cancel()
@@ -155,8 +155,8 @@ class Door:
             # Binding first gives it a port that no other connection has.
             from_server, to_server = await asyncio.open_connection(INSIDE, port, local_addr=(INSIDE, 0))
             stack.callback(to_server.transport.abort)
-            self._doors.by_inside_port[own := to_server.get_extra_info("sockname")[1]] = guest
-            stack.callback(self._doors.by_inside_port.pop, own)
+            self._reception.by_inside_port[own := to_server.get_extra_info("sockname")[1]] = guest
+            stack.callback(self._reception.by_inside_port.pop, own)
             to_server.write(opening)
             stack.callback(asyncio.create_task(_copy(from_guest, to_server)).cancel)
             await _copy(from_server, to_guest)
