@@ -9,12 +9,16 @@ from playwright.sync_api import sync_playwright
 _FLAGS = ["--disable-gpu", "--disable-quic", "--disable-background-networking", "--disable-component-update"]
 
 
-@contextmanager
-def chromium():
+def launch(browser_type, *flags):
     if not (path := shutil.which("chromium") or shutil.which("chromium-browser") or shutil.which("google-chrome")):
         pytest.skip("needs chromium on PATH")
+    return browser_type.launch(executable_path=path, args=[*_FLAGS, "--no-proxy-server", *flags])
+
+
+@contextmanager
+def chromium():
     with sync_playwright() as playwright:
-        yield playwright.chromium.launch(executable_path=path, args=_FLAGS)
+        yield launch(playwright.chromium)
 
 
 def watched_page(browser, home, width=1240):

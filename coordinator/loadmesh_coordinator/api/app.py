@@ -55,10 +55,23 @@ def make_app(
 
     @app.exception_handler(RequestValidationError)
     async def invalid(_: Request, error: RequestValidationError) -> JSONResponse:
-        return JSONResponse({"detail": explain(error).encode(errors="replace").decode()}, 422)
+        return JSONResponse({"detail": explain(_in_the_callers_terms(error)).encode(errors="replace").decode()}, 422)
 
     @app.exception_handler(sqlite3.OperationalError)
     async def cannot_store(_: Request, error: sqlite3.OperationalError) -> JSONResponse:
         return JSONResponse({"detail": f"The coordinator cannot store its state ({error}); nothing changed."}, 507)
 
     return app
+
+
+def _in_the_callers_terms(error: RequestValidationError) -> RequestValidationError:
+    """A field goes by its own name, without `body` or `query`. The product's own sentences need not even that."""
+    reworded = []
+    for problem in error.errors():
+        _, *field = place = problem["loc"]
+        if problem["type"] == "value_error" and len(field) <= 1:
+            place = ()
+        elif field and isinstance(field[0], str):
+            place = field
+        reworded.append(problem | {"loc": place})
+    return RequestValidationError(reworded)

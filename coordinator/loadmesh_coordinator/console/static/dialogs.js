@@ -1,6 +1,7 @@
-// Inviting a city, starting a run and reading a report.
-import { call, post } from "./api.js";
+// Inviting a city, starting a run and removing a site.
+import { call, get, post } from "./api.js";
 import { html, time } from "./elements.js";
+import { confirmed } from "./notices.js";
 
 const byId = (id) => document.getElementById(id);
 
@@ -24,7 +25,7 @@ function showIssued(invitation) {
   const [issued, form] = [byId("issued"), byId("invite").querySelector("form")];
   issued.hidden = !invitation;
   form.querySelector("fieldset").hidden = form.querySelector(".primary").hidden = Boolean(invitation);
-  issued.querySelector("textarea").value = invitation?.token ?? "";
+  issued.querySelector("textarea").value = invitation ? invitation.token : "";
   byId("copy").textContent = "Copy";
   if (!invitation) return;
   issued.querySelector(".hint").replaceChildren(
@@ -34,10 +35,19 @@ function showIssued(invitation) {
   issued.querySelector("textarea").select();
 }
 
+async function issue(request) {
+  try {
+    return await post("invitations", { ...request, replace: false });
+  } catch (error) {
+    if (error.status !== 412) throw error;
+    return await confirmed(`Invite ${request.name} again?`, error.message, "Replace the token") && post("invitations", request);
+  }
+}
+
 // The solvers come from the API's own description, so that this list cannot fall behind.
 async function listSolvers(select) {
   if (select.length) return;
-  const { components } = await (await fetch("openapi.json")).json();
+  const { components } = await get("../../openapi.json");
   const { solver } = Object.entries(components.schemas).find(([name]) => name.startsWith("RunRequest"))[1].properties;
   select.replaceChildren(...solver.enum.map((name) => new Option(name, name, name === solver.default, name === solver.default)));
 }
@@ -45,20 +55,20 @@ async function listSolvers(select) {
 export function setUpDialogs(changed, attempt) {
   for (const dialog of document.querySelectorAll("dialog")) {
     dialog.querySelector(".close").addEventListener("click", () => dialog.close());
-    dialog.addEventListener("close", () => dialog.querySelector(".alert")?.replaceChildren());
+    dialog.addEventListener("close", () => {
+      dialog.querySelector(".alert")?.replaceChildren();
+      dialog.querySelector("form")?.reset();
+    });
   }
   const [invite, start] = [byId("invite"), byId("start")];
-  byId("open-invite").addEventListener("click", () => invite.showModal());
-  invite.addEventListener("close", () => {
-    invite.querySelector("form").reset();
-    showIssued(null);
-  });
+  byId("open-invite").addEventListener("click", attempt(async () => invite.showModal()));
+  invite.addEventListener("close", () => showIssued(null));
   byId("copy").addEventListener("click", () => navigator.clipboard.writeText(invite.querySelector("textarea").value).then(
     () => { byId("copy").textContent = "Copied"; },
     () => invite.querySelector("textarea").select(),
   ));
   onSubmit(invite.querySelector("form"), async ({ name, hours, founder }) => {
-    showIssued(await post("invitations", { name: name.trim(), hours: Number(hours), founder: Boolean(founder) }));
+    showIssued(await issue({ name: name.trim(), hours: Number(hours), founder: Boolean(founder) }));
     changed();
   });
 
@@ -74,23 +84,23 @@ export function setUpDialogs(changed, attempt) {
   });
 }
 
-export async function download(path, name) {
-  // As a plain stream, so that opening this address could never run a report on the console's origin.
-  const url = URL.createObjectURL(new Blob([await (await call(path)).blob()], { type: "application/octet-stream" }));
-  html("a", { href: url, download: name }).click();
-  setTimeout(() => URL.revokeObjectURL(url), 60_000);
+export async function removeSite({ name, expires_at: invited }) {
+  const question = invited
+    ? [`Withdraw the invitation of ${name}?`, "Its token stops working.", "Withdraw"]
+    : [`Remove ${name}?`, "Its node is shut out at once, and needs a new invitation to return. Published models keep its contribution.", "Remove"];
+  if (await confirmed(...question)) await call(`nodes/${encodeURIComponent(name)}`, { method: "DELETE" });
 }
 
-// Without allow-same-origin the frame has an origin of its own: it can reach neither this page nor the token.
-export async function openReport(version, attempt) {
-  const path = `models/${version}/report`;
-  const url = URL.createObjectURL(await (await call(path)).blob());
-  const dialog = byId("report");
-  const frame = html("iframe", { sandbox: "allow-scripts allow-downloads", title: "Report", src: url });
-  frame.addEventListener("load", () => URL.revokeObjectURL(url));
-  byId("report-title").textContent = `Report of model ${version}`;
-  byId("save-report").onclick = attempt(() => download(path, `report-${version}.html`));
-  dialog.querySelector("iframe")?.remove();
-  dialog.showModal();
-  dialog.append(frame);
+const FEW_SITES = [
+  "No site has enrolled yet.",
+  "With one site the model describes that site alone, and whoever reads it sees that site's totals.",
+  "With two sites each can work out the other's totals, by taking its own from the model's.",
+];
+
+// What a run would mean with the sites as they stand.
+export function cautionAbout(nodes) {
+  const founders = nodes.filter((node) => node.founds);
+  const away = founders.filter(({ state }) => state === "offline").map(({ name }) => name);
+  const absence = `Not in contact: ${away.join(", ")}. The run goes on without them only if a majority is left, and at least three.`;
+  byId("caution").textContent = [FEW_SITES[founders.length], away.length > 0 && absence].filter(Boolean).join(" ");
 }

@@ -1,7 +1,9 @@
 // Signing in, and keeping the panels up to date.
 import { get, post, session } from "./api.js";
-import { download, onSubmit, openReport, setUpDialogs } from "./dialogs.js";
+import { cautionAbout, onSubmit, removeSite, setUpDialogs } from "./dialogs.js";
 import { button } from "./elements.js";
+import { sayOutOfTouch, sayRefusal } from "./notices.js";
+import { download, followHistory, openReport, setUpReading } from "./reading.js";
 import { auditPanel, figuresPanel, modelPanel, modelsPanel } from "./records.js";
 import { isActive, runPanel, runsPanel } from "./runs.js";
 import { linksPanel, nodesPanel } from "./sites.js";
@@ -17,21 +19,25 @@ const byId = (id) => document.getElementById(id);
 let latest = {};
 let timer;
 let turn = 0;
-let unreachable = false;
-
-const say = (text) => { byId("trouble").textContent = text; };
+let me;
+let chosenRun;
 
 // Wraps what a button does, so that a refusal is shown and the panels follow at once.
 const attempt = (act) => async (...values) => {
-  say("");
-  await act(...values).catch((error) => say(error.message));
+  sayRefusal("");
+  await act(...values).catch((error) => sayRefusal(error.message));
   refresh();
 };
 
 const actions = {
   admin: false,
   cancel: attempt((id) => post(`runs/${id}/cancel`)),
-  openReport: attempt((version) => openReport(version, attempt)),
+  remove: attempt(removeSite),
+  showRun: attempt(async (id) => {
+    chosenRun = id;
+    byId("run").scrollIntoView({ block: "center" });
+  }),
+  openReport: attempt(openReport),
   saveModel: attempt((version) => download(`models/${version}`, `model-${version}.json`)),
   older: (list, rows) => rows.length === limits[list] && rows.length < MOST_ROWS && button("Show older", () => {
     limits[list] = Math.min(4 * limits[list], MOST_ROWS);
@@ -40,6 +46,7 @@ const actions = {
 };
 
 async function fetchState() {
+  me ??= await get("me");
   const [nodes, invitations, links, runs, models, audit] = await Promise.all(
     ["nodes", "invitations", "links", "runs", "models", "audit"].map((list) => get(limits[list] ? `${list}?limit=${limits[list]}` : list)),
   );
@@ -49,11 +56,13 @@ async function fetchState() {
     latest = { model, synthetic };
   }
   for (const invitation of invitations) invitation.expired = new Date(invitation.expires_at) < new Date();
-  return { nodes, invitations, links, runs, models, audit, ...latest };
+  return { nodes, invitations, links, runs, models, audit, chosenRun, ...latest };
 }
 
 // Only what differs is replaced, so that a button in use, the focus and a scrolled table all stay put.
 function draw(state) {
+  actions.admin = me.role === "admin";
+  cautionAbout(state.nodes);
   for (const [id, panel] of Object.entries(PANELS)) {
     const [shown, fresh] = [[...byId(id).children], panel(state, actions).filter(Boolean)];
     fresh.forEach((element, i) => {
@@ -72,49 +81,49 @@ async function refresh() {
     const state = await fetchState();
     if (mine !== turn) return;
     draw(state);
-    if (unreachable) say("");
-    unreachable = false;
+    sayOutOfTouch("");
+    if (byId("console").hidden) enter();
     if (state.runs.some(isActive)) pause = BUSY_MS;
   } catch (error) {
     if (mine !== turn) return;
     if (error.status === 401) return signOut();
-    unreachable = true;
-    say(`${error.message} What you see may be out of date; trying again.`);
+    sayOutOfTouch(`${error.message} What you see may be out of date; trying again.`);
   }
   timer = setTimeout(refresh, pause);
 }
 
 // Reloading leaves nothing of the session on the page.
 function signOut() {
+  history.replaceState(null, "");
   session.end();
   location.reload();
 }
 
-async function enter() {
-  const me = await get("me").catch((error) => {
-    session.end();
-    throw error.status === 401 ? new Error("That token is not valid here, or was revoked.") : error;
-  });
-  actions.admin = me.role === "admin";
+function enter() {
   byId("who").textContent = me.label === me.role ? me.label : `${me.label} · ${me.role}`;
   byId("actions").hidden = !actions.admin;
-  await refresh();
   byId("sign-in").reset();
   byId("sign-in").hidden = true;
   byId("account").hidden = byId("console").hidden = false;
+  if (history.state) attempt(followHistory)();
 }
 
-function askForToken(error) {
+setUpDialogs(() => {
+  chosenRun = undefined;
+  refresh();
+}, attempt);
+setUpReading(attempt);
+byId("sign-out").addEventListener("click", signOut);
+onSubmit(byId("sign-in"), async ({ token }) => {
+  session.begin(token.trim());
+  me = await get("me").catch((error) => {
+    session.end();
+    throw error.status === 401 ? new Error("That token is not valid here, or was revoked.") : error;
+  });
+  await refresh();
+});
+if (session.token) refresh();
+else {
   byId("sign-in").hidden = false;
-  byId("sign-in").querySelector(".alert").textContent = error?.message ?? "";
   byId("sign-in").elements.token.focus();
 }
-
-setUpDialogs(refresh, attempt);
-byId("sign-out").addEventListener("click", signOut);
-onSubmit(byId("sign-in"), ({ token }) => {
-  session.begin(token.trim());
-  return enter();
-});
-if (session.token) enter().catch(askForToken);
-else askForToken();

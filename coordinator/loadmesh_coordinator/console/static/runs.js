@@ -7,7 +7,6 @@ const STAGES = {
   assess: "Assessing newcomers",
   settle: "Settling the centres",
 };
-const SHOWN_EVENTS = 6;
 
 export const isActive = (run) => ["queued", "running"].includes(run.state);
 
@@ -28,8 +27,9 @@ function cost(run) {
   return hint(`${counted(run.global_sums, "global sum")} · ${megabytes} MB sent · ${seconds.toFixed(1)} s`);
 }
 
-export function runPanel({ runs }, actions) {
-  const run = runs.findLast(isActive) ?? runs[0];
+export function runPanel({ runs, chosenRun }, actions) {
+  const current = runs.findLast(isActive) ?? runs[0];
+  const run = runs.find(({ id }) => id === chosenRun) ?? current;
   if (!run) return [heading("Latest run"), nothing("No run yet. Start one once the founding sites are ready.")];
   const progress = Object.entries(run.progress).map(([name, said]) => ({ name, ...said }));
   const columns = [
@@ -38,23 +38,31 @@ export function runPanel({ runs }, actions) {
     ["Summing", (site) => site.sum_kind || "–", "quiet"],
     ["Sums", (site) => site.sums, "count"],
   ];
+  const leftOut = Object.entries(run.reasons);
   const title = [`Run ${run.id}${run.kind === "join" ? `: join of ${run.newcomers.join(", ")}` : ""} `, badge(run.state)];
+  const events = run.events.toReversed().map((event) => html("li", {}, time(event.time), html("span", {}, event.text)));
   return [
-    heading(title, cancelButton(run, actions)),
+    heading(title, run === current ? cancelButton(run, actions) : button("Show the latest", () => actions.showRun())),
     html("p", { class: run.error ? "outcome problem" : "outcome" }, outcome(run)),
     isActive(run) ? html("div", { class: "moving" }) : cost(run),
     isActive(run) && progress.length > 0 && table(columns, progress),
-    html("ol", { class: "events" }, run.events.slice(-SHOWN_EVENTS).map((event) => html("li", {}, time(event.time), html("span", {}, event.text)))),
+    leftOut.length > 0 && table([["Left out", ([name]) => name, "name"], ["Why", ([, why]) => html("span", { class: "problem" }, `It ${why}.`)]], leftOut),
+    html("ol", { class: "events", reversed: "", tabindex: 0, "aria-label": "Events, newest first" }, events),
   ];
+}
+
+function result(run) {
+  const without = Object.keys(run.missing);
+  return run.error ?? (run.version ? `Model ${run.version}${without.length ? `, without ${without.join(", ")}` : ""}` : "–");
 }
 
 export function runsPanel({ runs }, actions) {
   const columns = [
-    ["Run", (run) => run.id],
-    ["Requested", (run) => time(run.created_at)],
+    ["Run", (run) => button(run.id, () => actions.showRun(run.id), { "aria-label": `Show run ${run.id}` })],
+    ["Requested", (run) => time(run.created_at), "quiet minor"],
     ["Kind", (run) => run.kind, "minor"],
     ["State", (run) => badge(run.state)],
-    ["Result", (run) => (run.state === "queued" && cancelButton(run, actions)) || run.error || (run.version ? `Model ${run.version}` : "–")],
+    ["Result", (run) => (run.state === "queued" && cancelButton(run, actions)) || result(run), "name"],
   ];
   return [heading("Runs"), runs.length ? table(columns, runs) : nothing("No run yet."), actions.older("runs", runs)];
 }

@@ -1,9 +1,15 @@
 // Nodes, open invitations and links.
-import { badge, counted, heading, hint, html, nothing, svg, table, time, tone } from "./elements.js";
+import { badge, button, counted, heading, hint, html, nothing, svg, table, time, tone } from "./elements.js";
 
 const MOST_NAMED = 16;
 
-export function nodesPanel({ nodes, invitations }) {
+function remark(node, model) {
+  if (node.problem) return html("p", { class: "problem" }, `${node.problem}.`);
+  if (node.join_cancelled) return hint("Its join was cancelled. The next run joins it.");
+  return model && node.founds && !node.in_model && hint(`Not in model ${model.version}. The next run takes it in.`);
+}
+
+export function nodesPanel({ nodes, invitations, model }, { admin, remove }) {
   const invited = invitations.filter(({ used, name }) => !used && !nodes.some((node) => node.name === name));
   const rows = [...nodes, ...invited.map((one) => ({ ...one, state: one.expired ? "expired" : "invited" }))];
   const contact = (row) => {
@@ -11,12 +17,17 @@ export function nodesPanel({ nodes, invitations }) {
     return row.state === "offline" ? ["Last heard ", time(row.last_contact)] : row.address || "Outbound only";
   };
   const columns = [
-    ["Site", (row) => [html("b", {}, row.name), row.problem && html("p", { class: "problem" }, `${row.problem}.`)], "name"],
+    ["Site", (row) => [html("b", {}, row.name), remark(row, model)], "name"],
     ["State", (row) => badge(row.state)],
-    ["Role", (row) => (row.expires_at ? "–" : row.founder ? "Founder" : "Transfer"), "minor"],
-    ["Model", (row) => row.model_version || "–", "count"],
+    ["Role", (row) => (row.expires_at ? "–" : row.founds ? "Founder" : "Transfer"), "minor"],
+    ["Model", (row) => row.model_version || "–", "count minor"],
     ["Contact", contact, "quiet minor"],
   ];
+  const removal = (row) => {
+    const verb = row.expires_at ? "Withdraw" : "Remove";
+    return button(verb, () => remove(row), { class: "small danger", "aria-label": `${verb} ${row.name}` });
+  };
+  if (admin) columns.push(["", removal, "count"]);
   return [heading("Nodes"), rows.length ? table(columns, rows) : nothing("No site yet. Invite the first city.")];
 }
 

@@ -29,3 +29,6 @@ for (const link of document.querySelectorAll("nav a")) {
     document.querySelector(link.getAttribute("href")).scrollIntoView();
   });
 }
+
+// In the console's frame, the key that closes it would stop here.
+addEventListener("keydown", ({ key }) => key === "Escape" && parent.postMessage("escape", "*"));
