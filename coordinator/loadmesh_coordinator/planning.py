@@ -33,7 +33,8 @@ def make_plan(
     topology: Topology,
 ) -> Plan:
     sites = list(progress)
-    links = list(build_graph(sites, topology, run.cut).edges)
+    closed = {site for site in sites if not contacts[site].status.address}
+    links = list(build_graph(sites, topology, run.cut, closed).edges)
     holders = [site for site in sites if progress[site].has_checkpoint and run.stage == "fit"]
     return Plan(
         members={

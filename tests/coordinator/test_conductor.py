@@ -77,6 +77,16 @@ def test_a_cancelled_join_waits_for_the_next_run_whatever_restarts():
     run_virtual(play())
 
 
+def test_the_hub_of_the_default_graph_is_a_site_that_can_be_dialled():
+    async def play():
+        world = await founded(8)
+        for name, agent in world.agents.items():
+            agent._status.address = "host:1" if name == "s5" else ""
+        assert ["s5" in link for link in (await run(world)).links] == [True] * 7
+
+    run_virtual(play())
+
+
 @pytest.mark.parametrize(("name", "twin"), [("bern", "Bern"), ("zürich", "Zu\u0308rich")])
 def test_a_name_is_invited_in_one_spelling_only(name, twin):
     async def play():
