@@ -52,15 +52,19 @@ def _select(options: ReadOptions, tables: Sequence[tuple[str, ...]], name: str) 
     return "SELECT * FROM " + ".".join('"' + part.replace('"', '""') + '"' for part in found[0])
 
 
-def _postgresql(url: str, options: ReadOptions) -> Table:
-    import adbc_driver_manager
-    import adbc_driver_postgresql
-
-    name = redacted(url)
+def libpq_url(url: str) -> str:
     # libpq would take what follows the password's own @ for a host, and look it up.
     url = re.sub(r"(?<=://)[^/?]*(?=@)", lambda user: user[0].replace("@", "%40"), url, count=1)
     if "connect_timeout" not in url:
         url += f"{'&' if '?' in url.rpartition('@')[2] else '?'}connect_timeout={_CONNECT_SECONDS}"
+    return url
+
+
+def _postgresql(url: str, options: ReadOptions) -> Table:
+    import adbc_driver_manager
+    import adbc_driver_postgresql
+
+    name, url = redacted(url), libpq_url(url)
 
     @contextmanager
     def rows_of(query: str) -> Iterator[pa.RecordBatchReader]:
@@ -77,7 +81,7 @@ def _postgresql(url: str, options: ReadOptions) -> Table:
                 with pa.RecordBatchReader.from_stream(statement.execute_query()[0]) as reader:
                     yield reader
         except (adbc_driver_manager.Error, pa.ArrowException, OSError) as error:
-            cause = _without_password(" ".join(str(error).split()), url)
+            cause = without_password(" ".join(str(error).split()), url)
         else:
             return
         # Raised outside the handler, so that the driver's own message is not chained to it.
@@ -106,7 +110,7 @@ def _postgresql(url: str, options: ReadOptions) -> Table:
     return ArrowTable(name, head.column_names, head.num_columns, batches, head.combine_chunks().to_batches())
 
 
-def _without_password(message: str, url: str) -> str:
+def without_password(message: str, url: str) -> str:
     """libpq quotes the parts of a URL that it cannot parse, and a password with `@` or `/` in it falls into several."""
     secrets = re.findall(r"://[^:/]*:(.*)@", url, re.DOTALL) + re.findall(
         r"password=(.*?)(?:&connect_timeout=\d+)?$", url, re.IGNORECASE
