@@ -9,7 +9,18 @@ from typing import Annotated
 import typer
 
 from loadmesh.errors import InputError, LoadmeshError, spell_options
-from loadmesh_cli.commands import classify, cluster, compare, coordinator, demo, inspect, node, operator, simulate
+from loadmesh_cli.commands import (
+    classify,
+    cluster,
+    compare,
+    coordinator,
+    demo,
+    inspect,
+    node,
+    operator,
+    simulate,
+    tariff,
+)
 from loadmesh_cli.options.spelling import as_flag
 
 app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False)
@@ -22,6 +33,7 @@ def _add(panel: str, *commands: Callable[..., None]) -> None:
 
 _add("Try a federation on this machine", demo.demo, simulate.simulate, demo.generate)
 _add("One site's data", inspect.inspect, cluster.cluster, compare.compare, classify.classify)
+_add("From segments to decisions", tariff.tariff, tariff.target)
 _add("Services", coordinator.coordinator, node.node)
 _add("Operate a federation", *operator.COMMANDS)
 

@@ -10,6 +10,7 @@ import numpy as np
 from loadmesh.analysis.points import days, table
 from loadmesh.analysis.points.site_points import require_meters
 from loadmesh.arrays import Floats, Ints
+from loadmesh.display import Shown, labels_view
 from loadmesh.errors import InputError, option
 from loadmesh.features.extraction import load_vectors
 from loadmesh.features.profiles import Profiles, make_profiles
@@ -24,8 +25,8 @@ from loadmesh.solvers.kmeans.assignment import nearest
 _LARGEST_COORDINATE = 1e150
 
 
-@dataclass(frozen=True)
-class Labels:
+@dataclass(frozen=True, repr=False)
+class Labels(Shown):
     """One entry for each of `meter_ids`. Every other meter is in `excluded`, with the reason."""
 
     model: Model
@@ -40,6 +41,8 @@ class Labels:
     days: list[str] | None = None  # of meter-days: each entry's date, and `meter_ids` then repeat
     excluded_days: Sequence[tuple[str, str, str]] = ()  # meter, date and reason
     notes: Sequence[str] = ()  # what was assumed in reading
+
+    _view = labels_view
 
     def keys(self) -> dict[str, Any]:
         """The columns that tell the entries apart."""

@@ -3,13 +3,22 @@
 from pathlib import Path
 from typing import Any, Self
 
+from loadmesh.analysis.frames import frame
 from loadmesh.analysis.labels import Labels, classify
+from loadmesh.analysis.tariffs.bills import Bills, bills
+from loadmesh.analysis.tariffs.targets import targets
+from loadmesh.analysis.tariffs.tariff_file import TariffSource
+from loadmesh.analysis.year.calendars import HolidaySource, site_calendar
+from loadmesh.display import Shown, model_view
 from loadmesh.errors import InputError
 from loadmesh.model import record
 from loadmesh.model.saving import save_model
+from loadmesh.readings.options import ReadOptions
 
 
-class Model(record.Model):
+class Model(Shown, record.Model):
+    _view = model_view
+
     @classmethod
     def load(cls, path: str | Path) -> Self:
         advice = "Give the path of a model.json."
@@ -24,3 +33,29 @@ class Model(record.Model):
     def classify(self, data: Any, **reading: Any) -> Labels:
         """Label the customers in `data`: a `Load`, or whatever `loadmesh.read` takes, with its options."""
         return classify(self, data, **reading)
+
+    def bills(self, data: Any, tariffs: TariffSource, *, revenue_neutral: bool = False, **options: Any) -> Bills:
+        """Each customer's bill under each tariff of a TOML file, or of the same as a dict."""
+        here, reading = self._with(**options)
+        return bills(here, data, tariffs, reading, revenue_neutral)
+
+    def targets(self, data: Any, window: str, **options: Any) -> Any:
+        """A pandas frame of all customers, ranked by their load above base in, say, `winter weekdays 16-19`."""
+        here, reading = self._with(**options)
+        return frame(targets(here, data, window, reading).columns)
+
+    def at_site(
+        self, holidays: HolidaySource | None = None, hemisphere: str | None = None, timezone: str | None = None
+    ) -> Self:
+        """A copy with another site's calendar. What is not given stays."""
+        return self.model_copy(update=dict(site_calendar(self.calendar, holidays, hemisphere, timezone)))
+
+    def _with(
+        self,
+        holidays: HolidaySource | None = None,
+        hemisphere: str | None = None,
+        options: ReadOptions | None = None,
+        **fields: Any,
+    ) -> tuple[Self, ReadOptions]:
+        reading = ReadOptions.checked((options.model_dump(exclude_unset=True) if options else {}) | fields)
+        return self.at_site(holidays, hemisphere, reading.timezone), reading

@@ -9,6 +9,7 @@ from pydantic import Field, PositiveFloat, model_validator
 
 from loadmesh.features.basis import Basis
 from loadmesh.features.definition import WEEKEND, Weekday
+from loadmesh.features.site_calendar import Calendar, Hemisphere, Holidays
 from loadmesh.features.tca import Adapter
 from loadmesh.model.fit_settings import FitSettings
 from loadmesh.solvers.rules import Rule
@@ -71,6 +72,8 @@ class Model(Versioned):
     missing: dict[str, str] = Field({}, description="Sites left out, each with a code of `codes`")
     # The rest belongs to one site's copy.
     weekend: tuple[Weekday, ...] = WEEKEND
+    holidays: Holidays = ()
+    hemisphere: Hemisphere = "north"
     adapter: Adapter | None = None
     radius: float | None = Field(None, description="Further than this from every centre counts as unmatched")
     rule: Rule | None = Field(None, description="The solver's own rule; by default the nearest centre")
@@ -96,6 +99,10 @@ class Model(Versioned):
     @property
     def customers(self) -> int:
         return sum(segment.customers for segment in self.segments)
+
+    @property
+    def calendar(self) -> Calendar:
+        return Calendar(weekend=self.weekend, holidays=self.holidays, hemisphere=self.hemisphere)
 
     def digest(self) -> str:
         """Covers what every site must hold bit for bit. The rest may differ in its last digit between CPUs."""

@@ -5,6 +5,7 @@ from datetime import date, datetime
 from typing import Literal
 
 from loadmesh.arrays import Floats
+from loadmesh.display import Shown, load_view
 from loadmesh.stored import Record
 
 
@@ -37,8 +38,8 @@ class Inspection(Record):
         return [finding.message for finding in self.findings if finding.effect in ("assumed", "warning")]
 
 
-@dataclass(frozen=True)
-class Load:
+@dataclass(frozen=True, repr=False)
+class Load(Shown):
     """Every meter that was seen is in `meter_ids` (sorted) or in `excluded` (id to reason), never in both.
 
     `hourly` is float32, C-contiguous, (meters, days, 24): mean net kW (import minus export) in each hour of the
@@ -49,6 +50,8 @@ class Load:
     `months` has the first day of each calendar month in which the customers at large have readings: over half as
     many usable meters as in the fullest month, each with 20 hours or more.
     """
+
+    _view = load_view
 
     meter_ids: list[str]
     first_day: date

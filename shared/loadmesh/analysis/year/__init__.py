@@ -1,0 +1,1 @@
+"""A site's calendar, and load through the year."""
