@@ -146,8 +146,8 @@ class Site:
         self._check_new_data(model, readings.profiles.whole)
         labels = label_load(model, readings.load, readings.profiles.whole)
         labels = replace(labels, previous=self._state.previous_segments(labels))
-        folder = self._settings.results
-        write_site_files(folder, self.name, labels, readings.load, held.summary, self._settings.attributes)
+        folder, attributes = self._settings.results, self._settings.attributes
+        write_site_files(folder, self.name, labels, readings.load, held.summary, attributes, self._settings.reading)
         self._labelled = readings.fingerprint
         log.info("Labelled %s customers with model %s, in %s", f"{len(labels.segments):,}", model.version, folder)
         if model.radius and (unmatched := (labels.distance > model.radius).mean()) > _USUAL_UNMATCHED:

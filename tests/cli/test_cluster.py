@@ -133,8 +133,8 @@ def test_attributes_that_match_no_meter_are_reported_in_the_terminal(site, tmp_p
 
 
 def test_the_attributes_are_read_once(site, tmp_path, capsys, monkeypatch):
-    paths, read_customers = [], attributes.read_customers
-    monkeypatch.setattr(attributes, "read_customers", lambda path: paths.append(path) or read_customers(path))
+    paths, read = [], attributes.read_attributes
+    monkeypatch.setattr(attributes, "read_attributes", lambda path, *more: paths.append(path) or read(path, *more))
     (tmp_path / "a.csv").write_text("meter_id,tariff\nnobody,flat\nno one,night\n")
     run(capsys, "cluster", site, "--out", tmp_path / "out", "--k", 3, "--attributes", tmp_path / "a.csv")
     assert paths == [tmp_path / "a.csv"]

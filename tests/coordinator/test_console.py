@@ -114,7 +114,7 @@ def test_an_operator_invites_a_city_runs_and_reads_the_report(deployment, sign_i
     report = page.locator("iframe").element_handle().content_frame()
     expect(report.locator("#federation")).to_contain_text(MARKUP)
     assert blank_charts(report) == []
-    assert report.locator("canvas").count() > 4
+    assert report.locator(".plot").count() > 4
     assert report.locator("img").count() == 0
     report.get_by_role("link", name="Federation").click()
     expect(report.locator("#federation h2")).to_be_in_viewport()

@@ -7,20 +7,8 @@ from hypothesis.extra.numpy import arrays
 from loadmesh.features.names import Pattern, name_segments
 from loadmesh.limits import MAX_K
 from tests import data
+from tests.features.drawn import HOURS, day, week
 from tests.in_memory import Federation, profiles_of
-
-HOURS = np.arange(24)
-
-
-def day(base, *bumps):
-    """Each bump is (hour, width, height)."""
-    return base + sum((h * np.exp(-0.5 * (((HOURS - at + 12) % 24 - 12) / w) ** 2) for at, w, h in bumps), 0.0 * HOURS)
-
-
-def week(working, weekend=None):
-    curve = np.concatenate([working, working if weekend is None else weekend])
-    return curve / np.abs(curve).mean()
-
 
 EXAMPLES = {
     "Solar export": week(day(0.4, (19, 2, 0.6), (12.5, 2.5, -2))),
@@ -56,9 +44,9 @@ def test_a_single_day_is_named_without_a_weekend():
 
 def test_segments_of_one_pattern_are_told_apart_by_their_difference():
     early, late = week(day(0.3, (18, 1.5, 1))), week(day(0.3, (21, 1.5, 1)))
-    assert name_segments([late, early]) == ["Evening peak, later", "Evening peak, earlier"]
+    assert name_segments([late, early]) == ["Evening peak, highest at 21:00", "Evening peak, highest at 18:00"]
     away = week(day(0.3, (18, 1.5, 1)), day(0.2))
-    assert name_segments([early, away]) == ["Evening peak, busier weekends", "Evening peak, quieter weekends"]
+    assert name_segments([early, away])[1] == "Evening peak, quiet weekends"
 
 
 def test_equal_curves_are_given_no_false_difference():

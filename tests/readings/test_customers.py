@@ -81,3 +81,10 @@ def test_repeated_ids_are_refused_before_the_rest_of_the_file_is_read(tmp_path, 
     with pytest.raises(InputError, match="'A' has several rows"):
         read_customers(path)
     assert len(taken) == 1
+
+
+def test_numbered_codes_with_a_few_lettered_ones_are_text(tmp_path):
+    codes = ["NSP7", *["10", "20", "30"] * 20, "NSP7"]
+    lines = ["meter_id,tariff,spend", *(f"c{n},{code},{n}.5" for n, code in enumerate(codes))]
+    table = read_customers(save(tmp_path / "a.csv", lines))
+    assert (table.names, table.text) == (["spend"], {"tariff": codes})

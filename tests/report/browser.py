@@ -33,14 +33,19 @@ def watched_page(browser, home, width=1240):
 
 
 def blank_charts(page):
-    """Waits until the report's script has run. The titles of the charts that have next to no ink."""
+    """Unfolds the report. The titles of the charts that have next to nothing in them, or text beyond their edge."""
     page.wait_for_load_state()
-    return page.evaluate("""() => [...document.querySelectorAll("canvas")].filter((canvas) => {
-        const { data } = canvas.getContext("2d").getImageData(0, 0, canvas.width, canvas.height);
-        let inked = 0;
-        for (let i = 3; i < data.length && inked < 2000; i += 4) inked += data[i] > 0;
-        return inked < 2000;
-    }).map((canvas) => canvas.ariaLabel)""")
+    return page.evaluate("""() => {
+        document.querySelectorAll("details").forEach((part) => { part.open = true; });
+        drawAll();
+        return [...document.querySelectorAll(".plot")].filter((plot) => {
+            const edge = plot.getBoundingClientRect();
+            const cut = [...plot.querySelectorAll("text")].map((text) => text.getBoundingClientRect()).some((box) =>
+                Math.max(edge.left - box.left, box.right - edge.right, edge.top - box.top, box.bottom - edge.bottom) > 3
+            );
+            return cut || !plot.querySelector("path, rect") || plot.innerHTML.includes("NaN");
+        }).map((plot) => plot.ariaLabel);
+    }""")
 
 
 def overflows(page):

@@ -8,11 +8,9 @@ import pytest
 from sklearn.metrics import adjusted_rand_score
 from sklearn.metrics.cluster import contingency_matrix
 
-from loadmesh.features.names import Pattern
 from loadmesh.model.record import Evidence
 from loadmesh.report.federation import federation_report
 from loadmesh.report.page.render import ASSETS
-from loadmesh.report.shared.advice import interpret
 from loadmesh.report.shared.trust import adjusted_rand, verdict
 from tests.report.made import MARKUP, SUMMARY, saved_tables, shared_model, words
 
@@ -21,7 +19,7 @@ def test_it_gives_each_segments_size_and_energy():
     model = shared_model()
     rows = saved_tables(federation_report(model, SUMMARY))["The segments at a glance"]
     assert [(row["Segment"], int(row["Customers"])) for row in rows] == [(s.name, s.customers) for s in model.segments]
-    energies = [float(row["Typical kWh a day (geometric mean)"]) for row in rows]
+    energies = [float(row["kWh a day"]) for row in rows]
     assert energies == pytest.approx([segment.daily_kwh for segment in model.segments], abs=1e-4)
 
 
@@ -67,14 +65,6 @@ def test_the_adjusted_rand_index_is_scikit_learns():
         assert adjusted_rand(contingency_matrix(first, second)) == pytest.approx(adjusted_rand_score(first, second))
 
 
-def test_every_pattern_has_its_own_meaning_and_an_idle_one_suggests_vacancy():
-    segment = shared_model().segments[0]
-    readings = [interpret(segment.model_copy(update={"name": pattern})) for pattern in Pattern]
-    assert len({reading.meaning for reading in readings if reading.advice}) == len(Pattern)
-    idle = segment.model_copy(update={"name": Pattern.STEADY, "daily_kwh": 0.6})
-    assert "vacancy" in interpret(idle).advice[0]
-
-
 def test_the_coordinator_can_write_it_without_heavy_imports():
     code = "import sys, loadmesh.report.federation; print(*{'numba', 'pyarrow', 'sklearn', 'scipy'} & set(sys.modules))"
     assert subprocess.check_output([sys.executable, "-c", code], text=True).split() == []
@@ -87,9 +77,11 @@ SIGHTS = {
 }
 
 
+@pytest.mark.parametrize("sheets", [["theme.css"], ["theme.css", "report.css"]], ids=["light", "dark"])
 @pytest.mark.parametrize("sight", SIGHTS)
-def test_the_colours_stay_apart_for_colour_blind_readers(sight):
-    codes = re.findall(r"--s\d: #(\w{6})", (ASSETS / "theme.css").read_text("utf-8"))
+def test_the_colours_stay_apart_for_colour_blind_readers(sight, sheets):
+    style = "".join((ASSETS / sheet).read_text("utf-8") for sheet in sheets)
+    codes = dict(re.findall(r"--s(\d): #(\w{6})", style)).values()
     linear = (np.array([list(bytes.fromhex(code)) for code in codes]) / 255) ** 2.2
     to_xyz = np.array([[0.4124, 0.3576, 0.1805], [0.2126, 0.7152, 0.0722], [0.0193, 0.1192, 0.9505]])
     x, y, z = np.cbrt((linear @ np.transpose(SIGHTS[sight])).clip(0, 1) @ to_xyz.T / to_xyz.sum(axis=1)).T

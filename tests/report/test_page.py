@@ -37,7 +37,7 @@ def opened(browser, tmp_path):
     def open_report(report):
         path.write_text(report, "utf-8")
         page.goto(path.as_uri())
-        assert page.locator("canvas").count() > 2
+        assert page.locator(".plot").count() > 1
         assert blank_charts(page) == []
         assert not overflows(page)
         return page
@@ -65,16 +65,16 @@ def test_markup_in_names_ids_and_attributes_shows_as_text(opened, tmp_path):
 def test_a_segment_has_one_colour_in_tables_and_charts(opened):
     page = opened(report_of(load_of(hourly_load(60)[0])))
     pairs = page.evaluate("""() => {
-        const pen = document.createElement("canvas").getContext("2d");
-        const hex = (colour) => { pen.fillStyle = colour; return pen.fillStyle; };
-        const drawn = Object.values(Chart.instances).flatMap((chart) => chart.data.datasets)
-            .filter((set) => NAMES.includes(set.label)).map((set) => [set.label, set.backgroundColor.slice(0, 7)]);
+        const drawn = [...document.querySelectorAll(".plot g + text")]
+            .filter((text) => NAMES.some((_, i) => text.textContent === titled(i)))
+            .map((text) => [text.textContent.split(" ")[0], getComputedStyle(text.previousSibling.firstChild)])
+            .map(([number, style]) => [number, style.fill === "none" ? style.stroke : style.fill]);
         const chips = [...document.querySelectorAll(".chip")]
-            .map((chip) => [chip.nextSibling.data, hex(getComputedStyle(chip).backgroundColor)]);
-        return [...drawn, ...chips];
+            .map((chip) => [chip.textContent, getComputedStyle(chip).backgroundColor]);
+        return [drawn, chips];
     }""")
-    distinct = set(map(tuple, pairs))
-    assert len(pairs) > 50
+    distinct = set(map(tuple, pairs[0] + pairs[1]))
+    assert min(map(len, pairs)) >= 15
     assert len(distinct) == len({colour for _, colour in distinct}) == shared_model().k
 
 

@@ -20,13 +20,13 @@ def column(rows, name, kind=str):
 
 def test_energy_and_peak_are_exact_despite_gaps_and_export(hourly):
     hourly[3, 2:4] = np.nan
-    hourly[5, :, 10:15] -= 3
+    hourly[5, :, 10:15] -= 30
     labels = label_load(shared_model(), load := load_of(hourly))
     tables = saved_tables(report_of(load, labels))
     hours = np.nan_to_num(hourly).reshape(len(hourly), -1).astype(float)
     peak = hours[:, hours.sum(axis=0).argmax()]
     rows = tables["Energy and peak by segment"]
-    assert column(rows, "Net energy, kWh", float) == pytest.approx(np.bincount(labels.segments, hours.sum(axis=1)))
+    assert column(rows, "Net, kWh", float) == pytest.approx(np.bincount(labels.segments, hours.sum(axis=1)))
     assert column(rows, "kW at the peak", float) == pytest.approx(np.bincount(labels.segments, peak), abs=1e-3)
     assert column(tables["Largest loads at the peak"], "Meter")[:20] == [f"meter-{i}" for i in np.argsort(-peak)[:20]]
     assert np.isnan(load.hourly[3, 2:4]).all()
@@ -63,8 +63,8 @@ def test_only_those_who_moved_by_a_real_margin_are_listed(hourly):
 
 def test_a_segment_may_have_no_customer_here(hourly):
     own = label_load(shared_model(), load_of(hourly)).segments == 1
-    rows = saved_tables(report_of(load_of(hourly[own])))["This site's mix against the federation's"]
-    assert column(rows, "Customers here", int) == [0, own.sum(), 0, 0, 0]
+    rows = saved_tables(report_of(load_of(hourly[own])))["The segments at a glance"]
+    assert column(rows, "Customers", int) == [0, own.sum(), 0, 0, 0]
 
 
 def test_saved_tables_hold_no_formula(hourly):
@@ -82,7 +82,7 @@ def test_attributes_are_crossed_with_segments(hourly, tmp_path):
     tables = saved_tables(report)
     shares = {row["tariff"]: float(row[model.segments[1].name]) for row in tables["Segments by tariff"]}
     assert (shares["night"], shares["flat"]) == (1, 0)
-    assert column(tables["Segments by area"], "Customers", int) == [24, 25, 25, 26, 100]
+    assert column(tables["Segments by area"], "Customers", int) == [25, 25, 25, 25, 100]
     assert "covers 100 of 120" in words(report) and "Not shown: address" in words(report)
 
 
@@ -113,5 +113,5 @@ def test_a_million_customers_take_under_5_mb(hourly):
         excluded=dict.fromkeys(ids[:5000], "no readings"),
     )
     report = report_of(load_of(one_day, ids), many)
-    assert sum(len(table) == SAVED_ROWS for table in saved_tables(report).values()) == 5
+    assert sum(len(table) == SAVED_ROWS for table in saved_tables(report).values()) == 6
     assert len(report.encode()) < 5_000_000

@@ -70,7 +70,9 @@ def cluster(
         source = model.choice.source if model.choice.source in ("given", "density_peaks") else "sweep"
         summary = RunSummary(k=model.k, k_source=source, seconds=time.perf_counter() - started, sites=[site])
         labels = replace(labels, model=model)
-        report, cautions = write_site_files(stage / "sites" / site, site, labels, points.load, summary, attributes)
+        report, cautions = write_site_files(
+            stage / "sites" / site, site, labels, points.load, summary, attributes, reading
+        )
         write_result(stage, model, summary, report)
     print_result(model, summary)
     for caution in cautions:

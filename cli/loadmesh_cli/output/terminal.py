@@ -30,6 +30,7 @@ def print_table(headers: Sequence[str], rows: Iterable[Sequence[object]], *, rig
 
 def print_result(model: "Model", summary: "RunSummary") -> None:
     from loadmesh.model import codes
+    from loadmesh.model.flows import daily_flows
 
     # Days differ in level, so their curves share a scale.
     top = max(segment.curve.max() for segment in model.segments) if model.points == "days" else None
@@ -39,14 +40,15 @@ def print_result(model: "Model", summary: "RunSummary") -> None:
             segment.name,
             f"{segment.customers:,}",
             f"{segment.customers / model.customers:.0%}",
-            None if segment.daily_kwh is None else f"{segment.daily_kwh:,.1f}",
+            None if segment.daily_kwh is None else f"{daily_flows(segment).net:,.1f}",
             _sparkline(segment.curve[:24].tolist(), top),
         )
         for number, segment in enumerate(model.segments)
     ]
     print()
     counted, curve = ("Days", "0-24 h") if model.points == "days" else ("Customers", "Working day, 0-24 h")
-    headers = ["#", "Segment", counted, "Share", "kWh/day", curve][: 4 if model.points == "table" else None]
+    energy = "Mean kWh/day" if model.points == "days" else "Typical kWh/day"
+    headers = ["#", "Segment", counted, "Share", energy, curve][: 4 if model.points == "table" else None]
     print_table(headers, [row[: len(headers)] for row in rows], right=(0, 2, 3, 4))
     print(f"\n{model.choice.note}")
     if summary.joins:

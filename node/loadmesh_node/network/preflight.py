@@ -11,7 +11,7 @@ from cryptography import x509
 
 from loadmesh.errors import InputError, LoadmeshError, option
 from loadmesh.files import write_text
-from loadmesh.readings.customers import read_customers
+from loadmesh.readings.attributes import read_attributes
 from loadmesh.wire import addresses, tls
 from loadmesh.wire.certificates import COORDINATOR_HOST, ENROLMENT_HOST, certify, key_id, node_host
 from loadmesh.wire.v1 import control_pb2 as pb
@@ -70,7 +70,7 @@ def _check_data(settings: NodeSettings) -> Verdict:
     try:
         load = SiteData(settings.model_copy(update={"cache_readings": False})).get().load
         if settings.attributes:
-            read_customers(settings.attributes)
+            read_attributes(settings.attributes, settings.reading, load.meter_ids)
     except (LoadmeshError, OSError) as error:
         return Verdict("data", False, str(error))
     period = f"{load.inspection.first:%Y-%m-%d} to {load.inspection.last:%Y-%m-%d}"

@@ -73,7 +73,7 @@ def cluster(points: SitePoints, settings: FitSettings, options: Mapping[str, Any
         neighbours=neighbours(points, model, labels.segments, candidates),
     )
     model = model.model_copy(update={"evidence": evidence})
-    return replace(labels, model=model, days=points.days, excluded_days=points.excluded_days)
+    return replace(labels, model=model, days=points.days, excluded_days=points.excluded_days, notes=points.notes)
 
 
 def why_site_only(model: Model) -> str:

@@ -8,7 +8,8 @@ import numpy as np
 from loadmesh.analysis.points.site_points import Kind
 from loadmesh.arrays import Floats
 from loadmesh.limits import MIN_CUSTOMERS
-from loadmesh.solvers.choose_k import CLEARLY, KS, SWEEP_SAMPLE, rms_davies_bouldin, sweep
+from loadmesh.solvers.choose_k import CLEARLY, KS, SWEEP_SAMPLE, sweep
+from loadmesh.solvers.davies_bouldin import rms_davies_bouldin
 from loadmesh.solvers.points import count_distinct, sample, within_squares
 from loadmesh.solvers.registry import solve
 from loadmesh.solvers.solution import Candidate, Solution

@@ -1,17 +1,23 @@
 """Plain names for segments, from their curves.
 
 A curve is load over its own mean: 24 hours of a working day and 24 of a weekend day, or the 24 of a single day.
-Each curve has one pattern. Segments that share a pattern are told apart by how they differ from each other.
+Each curve has one pattern. Segments that share a pattern are told apart by further words, each of which is true of
+the curve on its own: a reader sees one curve at a time.
 """
 
-from collections import defaultdict
-from collections.abc import Callable, Iterable, Sequence
+import re
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Sequence
 from enum import StrEnum
 from typing import NamedTuple
 
 import numpy as np
 
-from loadmesh.arrays import Floats
+from loadmesh.arrays import Floats, Ints
+
+NIGHT, MORNING, MIDDAY, AFTERNOON, EVENING = (0, 5), (6, 9), (10, 15), (14, 18), (17, 22)
+_MOST_QUALIFIERS = 2
+_QUALIFIER = re.compile(r"(quiet|busy) \w+|sharp|mild|deep|shallow|highest at \d\d:00")
 
 
 class Pattern(StrEnum):
@@ -37,33 +43,53 @@ class Pattern(StrEnum):
 
 
 class Shape(NamedTuple):
+    """The figures that a curve's name, and all that is said of it, come from."""
+
+    curve: Floats
     day: Floats  # the working day, over its own mean absolute load
     weekend: float  # a weekend day's load over a working day's
 
     @classmethod
     def of(cls, curve: Floats) -> "Shape":
         levels = np.maximum(np.abs(curve).reshape(-1, 24).mean(axis=1), 1e-9)
-        return cls(curve[:24] / levels[0], float(levels[-1] / levels[0]))
+        return cls(curve, curve[:24] / levels[0], float(levels[-1] / levels[0]))
 
     @property
     def peak_hour(self) -> int:
         return int(self.day.argmax())
 
+    @property
+    def is_level(self) -> bool:
+        return bool(np.ptp(self.day) < 0.4)
+
+    @property
+    def exports(self) -> bool:
+        return bool(-self.curve.clip(max=0).sum() > 0.02 * np.abs(self.curve).sum())
+
     def hours(self, start: int, until: int) -> Floats:
-        return self.day[np.arange(start, start + (until - start) % 24) % 24]
+        return self.day[_window(start, until)]
 
     def mean(self, start: int, until: int) -> float:
         return float(self.hours(start, until).mean())
+
+    def drawn(self, start: int, until: int) -> float:
+        """The mean of these hours of a working day, on the scale of the curve."""
+        return float(self.curve[_window(start, until)].mean())
+
+
+def _window(start: int, until: int) -> Ints:
+    return np.arange(start, start + (until - start) % 24) % 24
 
 
 def pattern_of(curve: Floats) -> Pattern:
     shape = Shape.of(curve)
     day, noon = shape.day, shape.mean(10, 15)
-    if day.min() < -0.1:
-        return Pattern.SOLAR_EXPORT if noon < min(shape.mean(21, 4) - 0.3, 0.1) else Pattern.NET_EXPORT
+    if shape.exports:
+        is_solar = 9 <= curve.argmin() % 24 < 17 and shape.mean(21, 4) > -0.1
+        return Pattern.SOLAR_EXPORT if is_solar else Pattern.NET_EXPORT
     if shape.weekend > 1.6:
         return Pattern.WEEKEND
-    if np.ptp(day) < 0.4:
+    if shape.is_level:
         return Pattern.WEEKDAY if shape.weekend < 0.7 else Pattern.STEADY
     if shape.hours(21, 5).min() > max(0.75 * day.max(), 3 * noon):
         return Pattern.DUSK_TO_DAWN
@@ -85,55 +111,70 @@ def _by_peak(shape: Shape) -> Pattern:
         return Pattern.NIGHT_HEATING if timed else Pattern.NIGHT_PEAK
     if min(morning, evening) > max(0.7 * top, 1.3 * shape.mean(11, 16)):
         return Pattern.TWO_PEAKS
+    if min(shape.mean(9, 16), shape.mean(*EVENING)) > 1.05 and (hour >= 17 or shape.mean(18, 21) > 0.8 * top):
+        return Pattern.DAY_AND_EVENING
     if hour >= 17:
-        if shape.mean(9, 16) > 1.05:
-            return Pattern.DAY_AND_EVENING
         return Pattern.LATE_EVENING if hour >= 22 else Pattern.EVENING
-    if shape.hours(9, 17).min() > 0.7 * top:
-        return Pattern.DAY_AND_EVENING if shape.mean(18, 21) > 0.8 * top else Pattern.DAYTIME
+    if shape.hours(9, 17).min() > max(0.7 * top, 1):
+        return Pattern.DAYTIME
     return Pattern.MORNING if hour < 11 else Pattern.MIDDAY if hour < 14 else Pattern.AFTERNOON
 
 
-class _Contrast(NamedTuple):
-    less: str
-    more: str
-    measure: Callable[[Shape, Shape], float]  # of a shape, beside any one of its group; a step of 1 is plain to see
+def _traits(shape: Shape, pattern: Pattern) -> dict[str, float]:
+    """Each word that could follow the pattern's name, and how far the curve is past where it becomes true."""
+    traits = {}
+    windows = {"night": NIGHT, "morning": MORNING, "midday": MIDDAY, "evening": EVENING}
+    for noun, window in windows.items():
+        if noun not in pattern.lower() and shape.peak_hour not in _window(*window):
+            levels = shape.drawn(*window), shape.mean(*window)
+            # Nearly every curve is low at night.
+            traits[f"quiet {noun}s"] = (0.4 if noun == "night" else 0.75) - max(levels)
+            traits[f"busy {noun}s"] = min(levels) - 1.1
+    if shape.exports:
+        depth = -float(shape.curve.min())
+        busy = {word: past for word, past in traits.items() if word.startswith("busy")}
+        return busy | {"deep": depth - 2.5, "shallow": 1.5 - depth}
+    if pattern not in (Pattern.WEEKEND, Pattern.WEEKDAY, Pattern.BUSINESS):
+        traits |= {"quiet weekends": 0.85 - shape.weekend, "busy weekends": min(shape.weekend - 1.15, 1)}
+    if pattern.endswith("peak"):
+        heights = shape.curve[:24].max(), shape.day.max()
+        traits |= {"sharp": (min(heights) - 2.3) / 2, "mild": (1.8 - max(heights)) / 2}
+    return traits
 
 
-_CONTRASTS: tuple[_Contrast, ...] = (
-    _Contrast("earlier", "later", lambda shape, other: (shape.peak_hour - other.peak_hour + 12) % 24 / 2),
-    _Contrast("flatter", "sharper", lambda shape, _: np.log(np.ptp(shape.day) + 0.1) / 0.3),
-    _Contrast("quieter weekends", "busier weekends", lambda shape, _: np.log(shape.weekend + 0.1) / 0.2),
-    _Contrast("quieter days", "busier days", lambda shape, _: shape.mean(10, 16) / 0.3),
-    _Contrast("quieter mornings", "busier mornings", lambda shape, _: shape.mean(6, 9) / 0.4),
-    _Contrast("quieter evenings", "busier evenings", lambda shape, _: shape.mean(18, 22) / 0.5),
-    _Contrast("quieter nights", "busier nights", lambda shape, _: shape.mean(0, 5) / 0.3),
-)
-_LEAST_CONTRAST = 0.25
-_MOST_QUALIFIERS = 2
+def _true_of(curve: Floats) -> list[str]:
+    """The words that may follow its pattern's name, the plainest first."""
+    shape = Shape.of(curve)
+    traits = _traits(shape, pattern_of(curve))
+    words = sorted((word for word, past in traits.items() if past > 0), key=lambda word: -traits[word])
+    return words if shape.is_level else [*words, f"highest at {shape.peak_hour:02d}:00"]
 
 
 def name_segments(curves: Sequence[Floats]) -> list[str]:
     """One name for each curve, no two alike."""
-    shapes = [Shape.of(curve) for curve in curves]
     names = [str(pattern_of(curve)) for curve in curves]
-    for group in _alike(names):
-        if len(group) > 2**_MOST_QUALIFIERS and names[group[0]].endswith("peak"):
-            for i in group:
-                names[i] += f" at {shapes[i].peak_hour:02d}:00"
-    unused = dict.fromkeys(range(len(names)), _CONTRASTS)
+    unused = [_true_of(curve) for curve in curves]
     for _ in range(_MOST_QUALIFIERS):
         for group in _alike(names):
-            measured = {c: np.array([c.measure(shapes[i], shapes[group[0]]) for i in group]) for c in unused[group[0]]}
-            contrast, values = max(measured.items(), key=lambda item: np.ptp(item[1]))
-            if np.ptp(values) >= _LEAST_CONTRAST:
-                for i, value in zip(group, values, strict=True):
-                    names[i] += f", {contrast.more if value > values.mean() else contrast.less}"
-                    unused[i] = tuple(other for other in unused[i] if other != contrast)
+            holders = Counter(word for i in group for word in unused[i])
+            for i in group:
+                telling = [word for word in unused[i] if holders[word] < len(group)]
+                if telling:
+                    # An hour is the first thing to change when a segment is brought up to date.
+                    word = min(telling, key=lambda word: (word.startswith("highest"), holders[word]))
+                    names[i] += f", {word}"
+                    unused[i].remove(word)
     for group in _alike(names):
         for place, i in enumerate(group, 1):
             names[i] += f" ({place})"
     return names
+
+
+def contradicts(name: str, curve: Floats) -> bool:
+    """Whether the name is one of ours, and was given to a curve of another shape."""
+    pattern, *words = name.partition(" (")[0].split(", ")
+    ours = [word for word in words if _QUALIFIER.fullmatch(word)]
+    return pattern in list(Pattern) and (pattern != pattern_of(curve) or not set(ours) <= set(_true_of(curve)))
 
 
 def _alike(names: Iterable[str]) -> list[list[int]]:

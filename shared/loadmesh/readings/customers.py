@@ -1,7 +1,8 @@
 """A plain table with one row for each customer: spend, contract capacity, tariff and the like."""
 
+import re
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Collection, Iterable, Iterator
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -23,7 +24,10 @@ from loadmesh.readings.sources.documents import as_input_errors, documents
 from loadmesh.readings.sources.inputs import open_inputs
 from loadmesh.readings.values.bad_rows import BadRows
 
-_CODES = words.Words("postcode postal zip zipcode plz phone telephone")
+_CODES = words.Words("id postcode postal zip zipcode plz phone telephone")
+_LETTERED_CODE = re.compile(r"[A-Za-z]+[-_]?\d\w*|\d+[A-Z]")
+# So few values can each be listed, which is right whatever they mean.
+MOST_LISTED = 20
 _MOST_TEXT_AMONG_NUMBERS = 0.2
 
 
@@ -41,25 +45,53 @@ class CustomerTable:
     findings: list[Finding] = field(default_factory=list)
 
 
-def read_customers(path: Any, options: ReadOptions | None = None) -> CustomerTable:
-    """Read one file, database table or data frame. `options.columns["meter"]` names the id column."""
-    options = options or ReadOptions()
+def read_customers(
+    path: Any, options: ReadOptions | None = None, *, as_typed: bool = False, known_ids: Collection[str] = ()
+) -> CustomerTable:
+    """Read one file, database table or data frame. `as_typed` keeps every column as text.
+
+    The id column is `options.columns["meter"]`, or the one with the most `known_ids`, or else told by its name.
+    """
+    options, known = options or ReadOptions(), set(known_ids)
+
+    def read(table: Table) -> CustomerTable:
+        header = _header(table, known)
+        return _read(table, header, _id_column(header, options, known, table.name), options, as_typed)
+
     inputs = open_inputs(path, options)
     if len(inputs.files) + len(inputs.tables) > 1:
         raise InputError(f"{inputs.name} is several files. A table of customers must be one.")
     with as_input_errors(inputs.name):
         for table in (live_table(source, options) for source in inputs.tables):
-            return _read(table, find_header(table), options)
+            return read(table)
         for document in documents(next(iter(inputs.files)), ""):
             # Of a workbook's sheets, the one with the most cells.
             found = [table for _, table in tables(document, options)]
             table = max(found, key=lambda table: sum(sum(map(bool, row)) for row in table.head))
-            return _read(table, find_header(table), options)
+            return read(table)
     raise EmptyTable(f"{inputs.name} is empty. Check the export.")
 
 
-def _read(table: Table, header: Header, options: ReadOptions, decimal: str = "") -> CustomerTable:
-    key = _id_column(header, options, table.name)
+def _header(table: Table, known: set[str]) -> Header:
+    """A first customer whose cells look like names or units, such as NSP7 above 10 and 20, is no header."""
+    found, rows = find_header(table), table.head
+    for place in reversed(range(found.first_row - 1)):
+        below = [row + [""] * len(rows[place]) for row in rows[place + 1 :] if any(row)]
+        columns = [Column(n, name, [row[n] for row in below]) for n, name in enumerate(rows[place])]
+        taken = sum(map(any, rows[place + 1 : found.first_row]))
+        for column in columns:
+            ids = column.cells[:taken]
+            are_ids = set(ids) <= known or all(any(map(str.isdigit, cell)) for cell in ids)
+            holds_ids = known.intersection(column.cells) or named_meter([column])
+            is_name = column.name and column.name not in known and not any(map(str.isdigit, column.name))
+            if ids and are_ids and holds_ids and is_name and sum(map(bool, rows[place])) >= len(found.columns) - 1 > 0:
+                return Header(columns, place + 1, rows[:place])
+    return found
+
+
+def _read(
+    table: Table, header: Header, key: Column | None, options: ReadOptions, as_typed: bool, decimal: str = ""
+) -> CustomerTable:
     columns = [column for column in header.columns if column.name or column.distinct]
     makers = table.blocks(header.first_row, len(header.columns), [column.place for column in columns])
     blocks = list(_with_new_ids((make() for make in makers), key, table.name))
@@ -67,7 +99,7 @@ def _read(table: Table, header: Header, options: ReadOptions, decimal: str = "")
     reader = NumberReader(decimal or MARKS[options.decimal])
     numbers, text = {}, {}
     for column in columns:
-        if column is not key and _is_quantity(column):
+        if column is not key and not as_typed and _is_quantity(column):
             values = [block.numbers([column.place], reader.read)[:, 0] for block in blocks]
             if np.isinf(np.concatenate(values)).mean() <= _MOST_TEXT_AMONG_NUMBERS:
                 numbers[column] = values
@@ -75,7 +107,7 @@ def _read(table: Table, header: Header, options: ReadOptions, decimal: str = "")
         if column.name or column is key:
             text[column] = [_texts(block, column) for block in blocks]
     if not (decimal or options.decimal) and (decimal := grouping_found(reader.tally, table.delimiter, table.name)):
-        return _read(table, header, options, decimal)
+        return _read(table, header, key, options, as_typed, decimal)
     kept = [
         _usable_rows(
             n,
@@ -121,7 +153,7 @@ def _repeated(name: str, customer: str) -> InputError:
     )
 
 
-def _id_column(header: Header, options: ReadOptions, name: str) -> Column | None:
+def _id_column(header: Header, options: ReadOptions, known: set[str], name: str) -> Column | None:
     if "meter" in options.columns:
         return named_columns(header.columns, "meter", options.columns["meter"], name)[0]
 
@@ -130,6 +162,11 @@ def _id_column(header: Header, options: ReadOptions, name: str) -> Column | None
 
     first = header.columns[0]
     named = named_meter(header.columns)
+    # Where meters are numbered from 1, a row number or an age matches by chance, so a telling name goes first.
+    for among in (named, header.columns):
+        matching = max(filter(is_unique, among), key=lambda c: len(known.intersection(c.cells)), default=None)
+        if matching and known.intersection(matching.cells):
+            return matching
     candidates = [
         *filter(is_unique, named),
         *(c for c in named if c is first and (c.kind == "text" or words.METER[3](c.words))),
@@ -139,9 +176,13 @@ def _id_column(header: Header, options: ReadOptions, name: str) -> Column | None
 
 
 def _is_quantity(column: Column) -> bool:
-    has_leading_zero = any(len(cell) > 1 and cell[0] == "0" and cell.isdecimal() for cell in column.distinct)
-    is_code = _CODES(column.words) or "id" in column.words.split() or words.ROW_NUMBER(column.words)
-    return column.kind == "number" and bool(column.name) and not (has_leading_zero or is_code)
+    is_mixed = len(column.distinct) <= MOST_LISTED and any(map(_LETTERED_CODE.fullmatch, column.distinct))
+    return column.kind == "number" and bool(column.name) and not (is_mixed or is_code(column.words, column.distinct))
+
+
+def is_code(header_words: str, cells: Iterable[str]) -> bool:
+    has_leading_zero = any(len(cell) > 1 and cell[0] == "0" and cell.isdecimal() for cell in cells)
+    return has_leading_zero or _CODES(header_words) or words.ROW_NUMBER(header_words)
 
 
 def _texts(block: Block, column: Column) -> Any:

@@ -1,6 +1,11 @@
 """A site's own report: the shared one, and all that may be said only where the customers are known."""
 
+from datetime import timedelta
+
+import numpy as np
+
 from loadmesh.analysis.labels import Labels
+from loadmesh.model.record import SweepPoint
 from loadmesh.model.run_summary import RunSummary
 from loadmesh.readings.load import Load
 from loadmesh.report.own.attributes import calendar_section
@@ -8,39 +13,56 @@ from loadmesh.report.own.close_up import close_up_section
 from loadmesh.report.own.customers import customers_section
 from loadmesh.report.own.energy import headline, site_section
 from loadmesh.report.own.quality import quality_section
-from loadmesh.report.own.site_load import measure
+from loadmesh.report.own.site_load import as_seen_here, measure
 from loadmesh.report.page.blocks import Figure, Section
 from loadmesh.report.page.render import render
-from loadmesh.report.page.wording import counted, date, members
+from loadmesh.report.page.wording import counted, members, period
+from loadmesh.report.shared.choice import detail_section, sweep_point
 from loadmesh.report.shared.network import federation_section, missing_notes
-from loadmesh.report.shared.segments import segments_section, summary_section
-from loadmesh.report.shared.trust import trust_section
+from loadmesh.report.shared.overview import summary_section
+from loadmesh.report.shared.segments import segments_section
+from loadmesh.report.shared.trust import trust_section, verdict
 
 _TITLES = {"customers": "Customer segments", "days": "Kinds of day", "table": "Segments"}
 
 
 def site_report(site: str, labels: Labels, load: Load | None, summary: RunSummary, attributes: Section | None) -> str:
-    """`load` has a row for each of the labels, or is None if they are not customers."""
+    """`load` is what the labels were made from, or None if that was a table."""
     model = labels.model
-    federated = model.version > 0
-    measured = measure(load, labels.segments, model.k) if load else None
-    here = f" here, of {model.customers:,} in the federation" if federated else ""
-    figures = [Figure(f"{len(labels.segments):,}", members(model) + here), *(headline(measured) if measured else [])]
+    shared = model if model.version else None
+    measured = measure(load, labels.segments, model.k) if load and labels.days is None else None
+    here = as_seen_here(labels, load, measured) if load and measured else model
+    figures = [
+        Figure(f"{len(labels.segments):,}", members(model) + " here" * bool(shared)),
+        *(headline(measured) if measured else []),
+    ]
+    notes = [verdict(model, " in the federation" * bool(shared)), *missing_notes(model, summary)]
     sections = [
-        summary_section(model, figures, missing_notes(model, summary), whose=" across the federation" * federated),
-        site_section(labels, measured, federated),
-        segments_section(model),
+        summary_section(here, figures, notes, shared),
+        segments_section(here, shared),
+        site_section(labels, measured) if measured else None,
         calendar_section(labels),
         attributes,
         customers_section(labels, measured),
-        trust_section(model),
-        close_up_section(labels, load),
-        federation_section(model, summary) if federated else None,
+        trust_section(model, None if shared else _own_sweep_point(labels)),
         quality_section(labels, load),
+        close_up_section(labels, load),
+        federation_section(model, summary, folded=True) if shared else None,
+        detail_section(model),
     ]
-    facts = [f"{date(load.inspection.first)} to {date(load.inspection.last)}"] if load else []
-    facts += [f"Model {model.version}, shared by {counted(len(summary.sites), 'sites')}" if federated else "One site"]
+    facts = [period(load.first_day, load.first_day + timedelta(load.hourly.shape[1] - 1))] if load else []
+    facts += [f"Model {model.version}, shared by {counted(len(summary.sites), 'sites')}" if shared else "One site"]
     audience = "This report names single customers. Keep it at the site."
     return render(
         f"{_TITLES[model.points]}: {site}", [*facts, "Confidential"], audience, model, sections, summary.synthetic
     )
+
+
+def _own_sweep_point(labels: Labels) -> SweepPoint | None:
+    k, columns = labels.model.k, labels.features.T
+    counts = np.bincount(labels.segments, minlength=k).astype(np.float64)
+    means = (
+        np.column_stack([np.bincount(labels.segments, column, k) for column in columns]) / counts.clip(min=1)[:, None]
+    )
+    squares = np.bincount(labels.segments, np.einsum("ij,ij->j", columns, columns, dtype=np.float64), k)
+    return sweep_point(counts, means, (squares - counts * np.square(means).sum(axis=1)).clip(min=0))

@@ -12,6 +12,7 @@ from loadmesh.files import replacing, write_text
 from loadmesh.model.run_summary import RunSummary
 from loadmesh.model.saving import save_model
 from loadmesh.readings.load import Load
+from loadmesh.readings.options import ReadOptions
 from loadmesh.report.own.attributes import attributes_section
 from loadmesh.report.page.blocks import Note
 from loadmesh.report.site import site_report
@@ -30,9 +31,10 @@ def write_site_files(
     load: Load | None,
     summary: RunSummary,
     attributes: Path | None = None,
+    reading: ReadOptions | None = None,
 ) -> Written:
     """Each file is replaced atomically, and model.json last."""
-    section = attributes_section(labels, attributes)
+    section = attributes_section(labels, attributes, reading)
     report = site_report(site, labels, load, summary, section)
     labels.save(folder / "labels.csv")
     labels.save_excluded(folder / "excluded.csv")

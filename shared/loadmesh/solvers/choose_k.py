@@ -7,6 +7,7 @@ import numpy as np
 
 from loadmesh.arrays import Floats, Ints
 from loadmesh.errors import InputError
+from loadmesh.solvers.davies_bouldin import rms_davies_bouldin
 from loadmesh.solvers.kmeans.starts import restarts
 from loadmesh.solvers.peaks.counting import MAX_SHARE, find_peaks
 from loadmesh.solvers.points import count_distinct, sample, within_squares
@@ -29,15 +30,6 @@ class Scored(Protocol):
 
 
 S = TypeVar("S", bound=Scored)
-
-
-def rms_davies_bouldin(counts: Floats, centres: Floats, within: Floats) -> float:
-    """The index with each cluster's spread taken as its RMS radius, so that sums are enough to compute it."""
-    spread = np.sqrt(within / counts)
-    apart = np.linalg.norm(centres[:, None] - centres, axis=2)
-    ratios = np.divide(spread[:, None] + spread, apart, out=np.full_like(apart, np.inf), where=apart > 0)
-    np.fill_diagonal(ratios, 0)
-    return float(ratios.max(axis=1).mean())
 
 
 def sweep(

@@ -9,11 +9,13 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from loadmesh.analysis.points.site_points import SitePoints, distinct_names, require_meters
+from loadmesh.analysis.points.site_points import SitePoints, require_meters
 from loadmesh.arrays import Floats, Ints
 from loadmesh.errors import InputError, option
 from loadmesh.features.basis import Moments, fit_basis
 from loadmesh.features.definition import FeatureSettings
+from loadmesh.features.names import Shape, name_segments
+from loadmesh.model.flows import EXPORT, IMPORT, daily_flows
 from loadmesh.model.record import DayLevel, Segment
 from loadmesh.readings.load import Load
 
@@ -23,7 +25,8 @@ MAX_DAYS = 5_000_000
 _FULL_DAY_QUANTILE = 0.75
 # No hour counts for more than this many times the load that it is measured against.
 _HIGHEST = 24.0
-# Names by a segment's level over that of the normal days.
+_SOME_EXPORT = 0.02
+# Names by a segment's load over that of a full day.
 _NAMES = ((0.25, "Shut-down days"), (0.75, "Reduced days"), (1.35, "Normal days"), (np.inf, "High days"))
 
 
@@ -100,48 +103,52 @@ def day_points(load: Load, settings: FeatureSettings, level: DayLevel) -> SitePo
         describe=lambda labels, k: _segments(found, labels, k, level),
         excluded=load.excluded,
         remembered={"day_level": level, "full_day_kw": found.full_day_kw if level == "relative" else {}},
+        load=load,
         days=found.days,
         excluded_days=found.excluded,
     )
 
 
 def _segments(found: MeterDays, labels: Ints, k: int, level: DayLevel) -> list[Segment]:
-    size = np.abs(found.kw).mean(axis=1)
-    own_mean = np.bincount(found.meter, size) / np.bincount(found.meter).clip(min=1)
-    scale, shares = own_mean[found.meter].clip(min=1e-300), size / found.full
-    segments = []
+    size, sent = np.abs(found.kw).mean(axis=1), -found.kw.clip(max=0).mean(axis=1)
+    scale = size.clip(min=1e-300) if level == "ignore" else found.full
+    generates = (np.bincount(found.meter, sent) > _SOME_EXPORT * np.bincount(found.meter, size))[found.meter]
+    segments, kinds = [], []
     for rows in (labels == number for number in range(k)):
-        curves = found.kw[rows] / scale[rows, None]
+        curves = (found.kw[rows] / scale[rows, None]).clip(-_HIGHEST, _HIGHEST)
+        flow, export = 24 * size[rows].mean(), 24 * sent[rows].mean()
+        indices = {"level": (size / found.full)[rows].mean(), IMPORT: flow - export, EXPORT: export}
         segments.append(
             Segment(
                 name="",
                 customers=len(curves),
                 curve=curves.mean(axis=0).round(5),
                 spread=curves.std(axis=0).round(5),
-                daily_kwh=float(f"{24 * size[rows].mean():.6g}"),
-                indices={"level": round(float(shares[rows].mean()), 5)},
+                daily_kwh=float(f"{flow:.6g}"),
+                indices={name: float(f"{value:.6g}") for name, value in indices.items()},
             )
         )
-    return [s.model_copy(update={"name": name}) for s, name in zip(segments, _names(segments, level), strict=True)]
+        # Behind a generator, the meter's level follows the weather and says nothing of use.
+        is_masked = generates[rows].mean() > 0.25 or Shape.of(segments[-1].curve).exports
+        kinds.append("" if is_masked else _kind(segments[-1], level, len(found.full_day_kw)))
+    return [s.model_copy(update={"name": name}) for s, name in zip(segments, _names(segments, kinds), strict=True)]
 
 
-def _names(segments: list[Segment], level: DayLevel) -> list[str]:
-    peaks = [f"at {segment.curve.argmax():02d}:00" for segment in segments]
-    levels = np.array([segment.indices["level"] for segment in segments])
+def _kind(segment: Segment, level: DayLevel, meters: int) -> str:
+    """From the figures that a report shows. Empty if the days' shape is all that can be named."""
     if level == "ignore":
-        shapes = [
-            "Days with no load" if not s.curve.any() else "Flat days" if _is_flat(s.curve) else f"Days peaking {peak}"
-            for s, peak in zip(segments, peaks, strict=True)
-        ]
-        return distinct_names(shapes)
-    normal = levels[np.abs(levels - 1).argmin()] or 1.0
-    kinds = [next(name for limit, name in _NAMES if share < limit) for share in levels / normal]
-    energies = [f"about {float(f'{segment.daily_kwh:.2g}'):,g} kWh" for segment in segments]
-    if level == "absolute" and len(set(kinds)) < len(kinds):
-        return distinct_names([f"Days of {energy}" for energy in energies])
-    timed = [f"{kind}, peak {peak}" for kind, peak in zip(kinds, peaks, strict=True)]
-    return distinct_names(kinds, timed, [f"{name}, {energy}" for name, energy in zip(timed, energies, strict=True)])
+        return "" if segment.curve.any() else "Days with no load"
+    if level == "absolute" and meters > 1:
+        return f"Days of about {float(f'{daily_flows(segment).net:.2g}'):,g} kWh"
+    return next(name for limit, name in _NAMES if segment.curve.mean() < limit)
 
 
-def _is_flat(curve: Floats) -> bool:
-    return bool(np.ptp(curve) < 0.3 * np.abs(curve).mean())
+def _names(segments: list[Segment], kinds: list[str]) -> list[str]:
+    """Days of one kind are told apart by their shape."""
+    names = list(kinds)
+    for kind in set(kinds):
+        group = [i for i, other in enumerate(kinds) if other == kind]
+        if len(group) > 1 or not kind:
+            for i, shape in zip(group, name_segments([segments[i].curve for i in group]), strict=True):
+                names[i] = f"{kind}: {shape.lower()}" if kind else shape
+    return names

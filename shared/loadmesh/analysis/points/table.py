@@ -115,7 +115,9 @@ def _segments(values: Floats, names: list[str], basis: Basis, labels: Ints, k: i
 
     def title(score: Floats, most: int) -> str:
         leading = [i for i in np.argsort(-np.abs(score), kind="stable")[:most] if abs(score[i]) >= _STANDS_OUT]
-        text = ", ".join(f"{'high' if score[i] > 0 else 'low'} {words[i]}" for i in leading) or "near the average"
+        text = (
+            ", ".join(f"{'high' if score[i] > 0 else 'low'} {words[i]}" for i in sorted(leading)) or "near the average"
+        )
         return text[0].upper() + text[1:]
 
     def with_mean(number: int) -> str:

@@ -1,211 +1,148 @@
-// One function for each type of chart: a spec from the page in, a Chart.js configuration out.
-const theme = getComputedStyle(document.documentElement);
-const token = (name) => theme.getPropertyValue(`--${name}`).trim();
-const [INK, MUTED, GRID, GREY] = [token("ink"), token("muted"), "#edf0f3", "#aebac7"];
-const NAMES = JSON.parse(document.body.dataset.names);
-const COLOURS = 8;
-const DASHES = [[], [7, 3], [2, 2], [9, 3, 2, 3]];
-const MARKS = ["circle", "triangle", "rect", "rectRot", "rectRounded"];
-const colour = (segment) => (segment == null ? INK : token(`s${segment % COLOURS}`));
-const format = (value) => value.toLocaleString("en", { maximumSignificantDigits: 3 });
+// One function for each type of chart. It draws a spec from the page into a group, and returns the height that it took.
 const clock = (hour) => `${String(hour).padStart(2, "0")}:00`;
-const shortened = (text, most) => (text.length > most ? `${text.slice(0, most - 1)}…` : text);
-
-Object.assign(Chart.defaults, { animation: false, maintainAspectRatio: false, color: MUTED, locale: "en" });
-Chart.defaults.devicePixelRatio = Math.max(devicePixelRatio, 2);
-Chart.defaults.font.family = getComputedStyle(document.body).fontFamily;
-
-const axis = (title, more = {}) => ({
-  type: "linear", title: { display: Boolean(title), text: title }, grid: { color: GRID, tickLength: 4 },
-  border: { display: false }, ...more, ticks: { maxTicksLimit: 7, maxRotation: 0, padding: 4, ...more.ticks },
-});
-const covering = (values) => ({ suggestedMin: Math.min(0, ...values), suggestedMax: Math.max(0, ...values) });
-const legend = (display) => ({
-  display, position: "bottom", onClick: null,
-  labels: { usePointStyle: true, boxWidth: 8, boxHeight: 8, padding: 12, color: INK, filter: (item) => item.text },
-});
-
-// Text at places in the data: [{x, y, text, align, dx, dy}], where a missing y means above the plot.
-const captions = (items) => ({
-  id: "captions",
-  afterDatasetsDraw({ ctx, scales, chartArea }) {
-    ctx.save();
-    Object.assign(ctx, { font: `600 12px ${Chart.defaults.font.family}`, textBaseline: "middle", fillStyle: INK });
-    Object.assign(ctx, { strokeStyle: "#fff", lineWidth: 4, lineJoin: "round" });
-    for (const { x, y, text, align = "center", dx = 0, dy = 0 } of items) {
-      const top = y === undefined ? chartArea.top - 11 : scales.y.getPixelForValue(y);
-      const at = [scales.x.getPixelForValue(x) + dx, top + dy];
-      ctx.textAlign = align;
-      ctx.strokeText(text, ...at);
-      ctx.fillText(text, ...at);
-    }
-    ctx.restore();
-  },
-});
+const MOST_IN_LEGEND = 16;
 
 // A working day and a weekend day lie side by side on one axis. An hour's load is drawn at its middle.
 const SECOND_DAY = 26;
-const hourly = (values) => values.flatMap((y, i) => [
-  ...(i === 24 ? [{ x: 25, y: null }] : []), { x: (i % 24) + 0.5 + (i < 24 ? 0 : SECOND_DAY), y },
-]);
-const hoursAxis = (days) => axis("", {
-  min: 0, max: days === 2 ? SECOND_DAY + 24 : 24,
-  afterBuildTicks(scale) {
-    const hours = scale.chart.width / days < 260 ? [0, 12] : days === 2 ? [0, 6, 12, 18] : [0, 6, 12, 18, 24];
-    scale.ticks = [0, SECOND_DAY].slice(0, days).flatMap((start) => hours.map((hour) => ({ value: start + hour })));
-  },
-  ticks: { autoSkip: false, callback: (x) => clock(x % SECOND_DAY) },
+const placeOf = (hour) => (hour % 24) + 0.5 + (hour < 24 ? 0 : SECOND_DAY);
+const daysOf = (values) => (values.length > 24 ? [d3.range(24), d3.range(24, 48)] : [d3.range(24)]);
+function hoursAxis(days, width, text = clock) {
+  const hours = width / days < 260 ? [0, 12] : [0, 6, 12, 18];
+  const ticks = [0, SECOND_DAY].slice(0, days).flatMap((start) => hours.map((hour) => [start + hour, text(hour)]));
+  return { domain: [0, days === 2 ? SECOND_DAY + 24 : 24], ticks };
+}
+function hourTips(group, { x, y }, series, unit) {
+  const [bottom, top] = y.range();
+  series[0].values.forEach((_, hour) => {
+    const tip = [clock(hour % 24), ...series.map(({ name, values }) => `${name}: ${format(values[hour])}${unit}`)];
+    const strip = { class: "hour", x: x(placeOf(hour) - 0.5), width: x(1) - x(0), y: top, height: bottom - top, fill: INK, opacity: 0 };
+    group.append("rect").attr(strip).append("title").text(tip.join("\n"));
+  });
+}
+
+const stroked = ({ segment, dashed }) => ({
+  fill: "none", stroke: colour(segment), "stroke-width": segment == null ? 1.5 : 2.5,
+  "stroke-dasharray": DASHES[dashed ? 1 : round(segment) % DASHES.length],
 });
-const hourTooltip = (unit) => ({
-  filter: (item) => item.dataset.label && item.parsed.y !== null,
-  callbacks: {
-    title: ([item]) => item && clock(Math.floor(item.parsed.x % SECOND_DAY)),
-    label: (item) => `${item.dataset.label}: ${format(item.parsed.y)}${unit}`,
-  },
-});
-const curve = (values, more) => ({ data: hourly(values), pointRadius: 0, cubicInterpolationMode: "monotone", ...more });
+function curve(group, { x, y }, one) {
+  const across = (hour) => x(placeOf(hour));
+  for (const hours of daysOf(one.values)) {
+    const band = d3.svg.area().interpolate("monotone").x(across).y0((hour) => y(one.low[hour])).y1((hour) => y(one.high[hour]));
+    if (one.low) group.append("path").attr({ d: band(hours), fill: colour(one.segment), opacity: 0.18 });
+    const line = d3.svg.line().interpolate("monotone").x(across).y((hour) => y(one.values[hour]));
+    group.append("path").attr({ class: "curve", d: line(hours), ...stroked(one) });
+  }
+}
+const reachOf = (series) => [0, 100, ...series.flatMap(({ values, low = [], high = [] }) => [...values, ...low, ...high].map((v) => 1.05 * v))];
 
 const CHARTS = {
-  days({ series, kw, title }) {
-    const days = series[0].values.length / 24;
-    const lines = series.map(({ name, segment, values, dashed }) => curve(values, {
-      label: name, borderColor: colour(segment), backgroundColor: colour(segment), borderWidth: segment == null ? 1.5 : 2.5,
-      borderDash: dashed ? DASHES[1] : DASHES[Math.floor((segment ?? 0) / COLOURS) % DASHES.length],
+  days(group, { series, title }, width, height) {
+    const days = daysOf(series[0].values).length;
+    const up = numeric(reachOf(series), title, { unit: "%", nice: false });
+    const scales = frame(group, width, height, hoursAxis(days, width), up, days === 2 ? 22 : 8);
+    if (days === 2) ["Working day", "Weekend"].forEach((text, day) => write(group, text, scales.x(12 + day * SECOND_DAY), 8, { ...STRONG, ...MIDDLE }));
+    series.forEach((one) => curve(group, scales, one));
+    hourTips(group, scales, series, "%");
+    const entries = series.map((one) => [one.name, (at) => at.append("path").attr({ d: "M-11,0h22", ...stroked(one) })]);
+    return legend(group, series.length > 1 ? entries : [], width, height);
+  },
+
+  // A small chart for each curve, under its own name.
+  panels(group, { series }, width) {
+    const rows = Math.ceil(series.length / Math.max(2, Math.floor(width / 175)));
+    const columns = Math.ceil(series.length / rows);
+    const [room, tall] = [width / columns - 12, 84];
+    let top = 0;
+    for (const row of d3.range(rows).map((i) => series.slice(i * columns, (i + 1) * columns))) {
+      const names = row.map(({ name }) => wrapped(name, room, 12, 600));
+      const head = LINE * Math.max(...names.map((lines) => lines.length));
+      row.forEach((one, i) => {
+        const cell = moved(group, (i * width) / columns, top + head);
+        names[i].forEach((line, j) => write(cell, line, 0, 8 - LINE * (names[i].length - j), { fill: INK, "font-weight": 600 }));
+        const up = numeric([...reachOf([one]), 210], "", { count: 2, unit: "%", nice: false });
+        const scales = frame(cell, room, tall, hoursAxis(daysOf(one.values).length, room, (hour) => `${hour}h`), up);
+        curve(cell, scales, { ...one, segment: one.segment == null ? null : one.segment % COLOURS });
+        hourTips(cell, scales, [one], "%");
+      });
+      top += head + tall + 6;
+    }
+    return top;
+  },
+
+  // What is fed in is stacked below zero.
+  stack(group, { series }, width, height) {
+    const ends = d3.range(24).map(() => [0, 0]);
+    const layers = series.map(({ segment, name, values }) => ({
+      name: name ?? titled(segment), values, shade: fill(group, segment),
+      spans: values.map((value, hour) => [ends[hour][+(value > 0)], (ends[hour][+(value > 0)] += value)]),
     }));
-    const bands = series.filter((one) => one.low).flatMap(({ segment, low, high }) => [
-      curve(low, { borderWidth: 0, pointHoverRadius: 0 }),
-      curve(high, { borderWidth: 0, pointHoverRadius: 0, fill: "-1", backgroundColor: `${colour(segment)}2b` }),
-    ]);
-    const y = axis(title, {
-      beginAtZero: true, bounds: "data", suggestedMax: 100,
-      afterDataLimits(scale) { scale.max *= 1.1; },
-      afterBuildTicks(scale) {
-        const step = [25, 50, 100, 200, 500].find((size) => (scale.max - scale.min) / size <= 5) ?? 1000;
-        const [first, last] = [Math.ceil(scale.min / step), Math.floor(scale.max / step)];
-        scale.ticks = Array.from({ length: last - first + 1 }, (_, i) => ({ value: (first + i) * step }));
-      },
-      ticks: { callback: (value) => `${value}%` },
-    });
-    const inKw = axis("kW, typical customer", {
-      position: "right", grid: { display: false },
-      afterBuildTicks(scale) {
-        const { min, max, ticks } = scale.chart.scales.y;
-        Object.assign(scale, { min, max, ticks: ticks.map(({ value }) => ({ value })) });
-      },
-      ticks: { callback: (value) => ((value / 100) * kw).toLocaleString("en", { maximumSignificantDigits: 2 }) },
-    });
-    const heads = [{ x: 12, text: "Working day" }, { x: SECOND_DAY + 12, text: "Weekend" }];
-    return {
-      type: "line", data: { datasets: [...lines, ...bands] }, plugins: days === 2 ? [captions(heads)] : [],
-      options: {
-        layout: { padding: { top: days === 2 ? 20 : 4 } }, interaction: { mode: "index", intersect: false },
-        scales: { x: hoursAxis(days), y, ...(kw && innerWidth > 560 ? { inKw } : {}) },
-        plugins: { legend: legend(series.length > 1), tooltip: hourTooltip("%") },
-      },
-    };
+    const { x, y } = frame(group, width, height, hoursAxis(1, width), numeric(ends.flat(), "kW"));
+    for (const { spans, shade } of layers) {
+      spans.forEach(([from, to], hour) => group.append("rect").attr({
+        x: x(hour + 0.06), width: x(0.88) - x(0), y: Math.min(y(from), y(to)), height: Math.abs(y(to) - y(from)), fill: shade,
+      }));
+    }
+    hourTips(group, { x, y }, layers, " kW");
+    return legend(group, layers.map(({ name, shade }) => [name, swatch(shade)]), width, height);
   },
 
-  stack: ({ series }) => ({
-    type: "bar",
-    data: {
-      datasets: series.map(({ segment, values }) => ({
-        label: NAMES[segment], data: hourly(values), backgroundColor: colour(segment), barPercentage: 1, categoryPercentage: 0.88,
-      })),
-    },
-    options: {
-      interaction: { mode: "index", intersect: false },
-      scales: { x: { ...hoursAxis(1), stacked: true, offset: false, grid: { display: false } }, y: axis("kW", { stacked: true }) },
-      plugins: { legend: legend(series.length <= COLOURS), tooltip: hourTooltip(" kW") },
-    },
-  }),
-
-  // Bars in `marked` are dark and the rest grey, unless a series belongs to a segment.
-  bars({ labels, series, x, y, marked = [], horizontal, reach }) {
-    const names = axis(x, { type: "category", grid: { display: false }, ticks: { maxTicksLimit: 64, autoSkip: !horizontal } });
-    const values = axis(y, { beginAtZero: true, ...(reach && { suggestedMin: -reach, suggestedMax: reach }) });
-    const shade = (segment, i) => (segment != null ? colour(segment) : marked.includes(i) ? token("night") : GREY);
-    return {
-      type: "bar",
-      data: {
-        labels: labels.map((label) => (horizontal ? shortened(label, 22) : label)),
-        datasets: series.map(({ values: data, segment }) => ({
-          data, borderRadius: 3, maxBarThickness: horizontal ? 22 : 44, backgroundColor: data.map((_, i) => shade(segment, i)),
-        })),
-      },
-      options: {
-        indexAxis: horizontal ? "y" : "x", scales: horizontal ? { y: names, x: values } : { x: names, y: values },
-        plugins: { legend: legend(false) },
-      },
+  // Bars in `marked` stand out and the rest are grey, unless a series belongs to a segment.
+  bars(group, { labels, series, x: xTitle, y: yTitle, marked = [], horizontal, reach = 0 }, width, height) {
+    const tall = horizontal ? Math.max(height, 18 * labels.length * series.length + 40) : height;
+    const values = numeric([-reach, reach, ...series.flatMap((one) => one.values)], yTitle);
+    const names = {
+      named: true, title: xTitle, domain: horizontal ? [labels.length, 0] : [0, labels.length],
+      ticks: labels.map((label, i) => [i + 0.5, horizontal ? shortened(label, 0.4 * width) : label]),
     };
+    const { x, y } = frame(group, width, tall, ...(horizontal ? [values, names] : [names, values]));
+    const [along, out] = horizontal ? [y, x] : [x, y];
+    const thick = Math.min(horizontal ? 22 : 44, (0.8 * (along(1) - along(0))) / series.length);
+    const shades = series.map(({ segment }) => fill(group, segment));
+    series.forEach((one, n) => one.values.forEach((value, i) => {
+      const [side, foot, length] = [along(i + 0.5) + thick * (n - series.length / 2), Math.min(out(0), out(value)), Math.abs(out(value) - out(0))];
+      const box = horizontal ? { x: foot, y: side, width: length, height: thick } : { x: side, y: foot, width: thick, height: length };
+      group.append("rect").attr({ ...box, rx: 2, fill: marked.includes(i) ? paint("link") : shades[n] })
+        .append("title").text(`${[labels[i]].flat().join(", ")}: ${format(value, 4)}`);
+    }));
+    const entries = series.map(({ name, segment }, n) => [name ?? titled(segment), swatch(shades[n])]);
+    return legend(group, series.length > 1 ? entries : [], width, tall);
   },
 
-  line: ({ values, x, y }) => ({
-    type: "line",
-    data: { datasets: [{ data: values.map((v, i) => ({ x: i + 1, y: v })), borderColor: INK, backgroundColor: INK, borderWidth: 2 }] },
-    options: {
-      scales: {
-        x: axis(x, { ticks: { precision: 0 } }),
-        y: axis(y, { suggestedMin: 0.995 * values.at(-1), suggestedMax: 1.005 * values[0] }),
-      },
-      plugins: { legend: legend(false) },
-    },
-  }),
+  line(group, { values, x: xTitle, y: yTitle }, width, height) {
+    const across = numeric([1, values.length], xTitle, { count: Math.min(values.length - 1, 6), nice: false });
+    const { x, y } = frame(group, width, height, across, numeric([0.995 * d3.min(values), 1.005 * d3.max(values)], yTitle));
+    group.append("path").attr({ d: d3.svg.line().x((_, i) => x(i + 1)).y(y)(values), ...stroked({}) });
+    values.forEach((value, i) => group.append("circle").attr({ cx: x(i + 1), cy: y(value), r: 3, fill: INK }));
+    return height;
+  },
 
-  scatter: ({ series, labels, x, y }) => ({
-    type: "scatter", plugins: [captions(labels)],
-    data: {
-      datasets: series.map(({ segment, points }) => ({
-        label: NAMES[segment], data: points, borderWidth: 0, clip: false,
-        pointRadius: series.flatMap((one) => one.points).length > 400 ? 2.8 : 4,
-        pointStyle: MARKS[(segment ?? 0) % MARKS.length], backgroundColor: `${colour(segment)}b3`,
-      })),
-    },
-    options: {
-      events: [], plugins: { legend: legend(series.length <= COLOURS) },
-      scales: { x: axis(x, covering(labels.map((at) => at.x))), y: axis(y, covering(labels.map((at) => at.y))) },
-    },
-  }),
+  scatter(group, { series, labels, x: xTitle, y: yTitle }, width, height) {
+    const all = [...series.flatMap((one) => one.points), ...labels.map((at) => [at.x, at.y])];
+    const { x, y } = frame(group, width, height, ...[xTitle, yTitle].map((title, i) => numeric([0, ...all.map((at) => at[i])], title)));
+    for (const { segment, points } of series) {
+      const [dots, d] = [group.append("g").attr({ fill: colour(segment), "fill-opacity": 0.7 }), mark(segment, all.length > 400 ? 18 : 40)];
+      for (const [across, up] of points) dots.append("path").attr({ d, transform: `translate(${x(across)},${y(up)})` });
+    }
+    for (const at of labels) write(group, at.text, x(at.x), y(at.y), { ...STRONG, ...MIDDLE });
+    const entries = series.map(({ segment }) => [titled(segment), (at) => at.append("path").attr({ d: mark(segment, 60), fill: colour(segment) })]);
+    return legend(group, entries.length > MOST_IN_LEGEND ? [] : entries, width, height);
+  },
 
   // Sites stand on a circle. `links` holds pairs of places in `sites`.
-  network({ sites, links }) {
-    const places = sites.map((site, i) => {
-      const angle = (2 * Math.PI * (i + 0.5)) / sites.length;
-      return { ...site, x: Math.sin(angle), y: Math.cos(angle) };
+  network(group, { sites, links }, width, height) {
+    const radius = Math.min(height / 2 - 20, width / 2 - 90);
+    const centre = moved(group, width / 2, radius + 20);
+    const places = sites.map((_, i) => (2 * Math.PI * (i + 0.5)) / sites.length).map((angle) => [radius * Math.sin(angle), -radius * Math.cos(angle)]);
+    const d = links.map(([from, to]) => `M${places[from]}L${places[to]}`).join("");
+    centre.append("path").attr({ d, stroke: GREY, "stroke-width": links.length > 100 ? 0.3 : 1 });
+    const roles = { Founder: ["circle", INK], "Joined by transfer": ["diamond", PAPER], "Left out": ["cross", paint("caution")] };
+    const node = (role, size) => (at) => at.append("path").attr({ d: d3.svg.symbol().type(roles[role][0]).size(size)(), fill: roles[role][1], stroke: INK, "stroke-width": 1.5 });
+    sites.forEach(({ name, role }, i) => {
+      const [x, y] = places[i];
+      node(role, sites.length > 30 ? 25 : 120)(moved(centre, x, y)).append("title").text(name);
+      if (sites.length <= 30) write(centre, shortened(name, width / 2 - Math.abs(x) - 14, 12, 600), x + (x > 0 ? 12 : -12), 1.05 * y, { ...STRONG, ...(x > 0 ? {} : END) });
     });
-    const edges = {
-      id: "edges",
-      beforeDatasetsDraw({ ctx, scales }) {
-        const at = (i) => [scales.x.getPixelForValue(places[i].x), scales.y.getPixelForValue(places[i].y)];
-        ctx.save();
-        Object.assign(ctx, { strokeStyle: GREY, lineWidth: links.length > 100 ? 0.3 : 1 });
-        ctx.beginPath();
-        for (const [from, to] of links) {
-          ctx.moveTo(...at(from));
-          ctx.lineTo(...at(to));
-        }
-        ctx.stroke();
-        ctx.restore();
-      },
-    };
-    const names = (places.length > 30 ? [] : places).map(({ name, x, y }) => (
-      { x, y, text: shortened(name, 12), align: x > 0 ? "left" : "right", dx: x > 0 ? 12 : -12, dy: -6 * y }
-    ));
-    const roles = { Founder: ["circle", token("night")], "Joined by transfer": ["rectRot", "#fff"], "Left out": ["crossRot", INK] };
-    const datasets = Object.entries(roles).map(([label, [pointStyle, backgroundColor]]) => ({
-      label, pointStyle, backgroundColor, borderColor: token("night"), borderWidth: 2, clip: false,
-      pointRadius: places.length > 30 ? 3 : 7, pointHoverRadius: 8, data: places.filter(({ role }) => role === label),
-    }));
-    const [x, y] = [1, 1.15].map((max) => ({ display: false, min: -max, max }));
-    const round = ({ chart }) => {
-      const side = Math.max(84, (chart.width - chart.height + 70) / 2);
-      return { left: side, right: side };
-    };
-    return {
-      type: "scatter", data: { datasets: datasets.filter(({ data }) => data.length) }, plugins: [edges, captions(names)],
-      options: {
-        layout: { padding: round }, scales: { x, y },
-        plugins: { legend: legend(true), tooltip: { callbacks: { label: (item) => item.raw.name } } },
-      },
-    };
+    const used = Object.keys(roles).filter((role) => sites.some((site) => site.role === role));
+    return legend(group, used.map((role) => [role, node(role, 70)]), width, 2 * radius + 40);
   },
 };

@@ -3,7 +3,6 @@
 import calendar
 from collections import Counter
 from collections.abc import Sequence
-from itertools import pairwise
 from pathlib import Path
 
 import numpy as np
@@ -11,20 +10,23 @@ import numpy as np
 from loadmesh.analysis.labels import Labels
 from loadmesh.arrays import Floats, Ints
 from loadmesh.errors import InputError
-from loadmesh.readings.customers import read_customers
-from loadmesh.report.page.blocks import Block, Column, Note, Section, Table
-from loadmesh.report.page.wording import listed, members, number
+from loadmesh.readings.attributes import quantities, read_attributes
+from loadmesh.readings.customers import MOST_LISTED
+from loadmesh.readings.options import ReadOptions
+from loadmesh.report.page.blocks import Block, Note, Section
+from loadmesh.report.page.crossed import crossed
+from loadmesh.report.page.wording import listed, members
 
 _MOST_ATTRIBUTES = 12
-_MOST_VALUES = 20
 _BLANK = "(blank)"
 
 
-def attributes_section(labels: Labels, path: Path | None) -> Section | None:
+def attributes_section(labels: Labels, path: Path | None, reading: ReadOptions | None = None) -> Section | None:
+    """`reading` are the options that the readings were read with."""
     if path is None:
         return None
     try:
-        lead, blocks = _cross_tabs(labels, path)
+        lead, blocks = _cross_tabs(labels, path, reading)
     except InputError as error:
         lead = "The segments and labels do not depend on this file."
         blocks = [Note("The attributes could not be used", str(error), "caution")]
@@ -39,15 +41,15 @@ def calendar_section(labels: Labels) -> Section | None:
     months, month = np.unique(days.astype("datetime64[M]"), return_inverse=True)
     weekday = (days - np.datetime64("2001-01-01")).astype(np.int64) % 7  # that was a Monday
     blocks = [
-        _cross_tab("Weekday", list(calendar.day_name), weekday, labels.segments, labels),
-        _cross_tab("Month", months.astype(str).tolist(), month, labels.segments, labels),
+        crossed("Weekday", list(calendar.day_name), weekday, labels.segments, labels.model),
+        crossed("Month", months.astype(str).tolist(), month, labels.segments, labels.model),
     ]
     lead = "Each row shows how its days divide among the segments."
     return Section("calendar", "Calendar", "When each kind of day occurs", lead, blocks)
 
 
-def _cross_tabs(labels: Labels, path: Path) -> tuple[str, list[Block]]:
-    table = read_customers(path)
+def _cross_tabs(labels: Labels, path: Path, reading: ReadOptions | None) -> tuple[str, list[Block]]:
+    table = read_attributes(path, reading, labels.meter_ids)
     row_of = {meter: row for row, meter in enumerate(table.ids)}
     rows = np.array([row_of.get(meter, -1) for meter in labels.meter_ids])
     segments, rows = labels.segments[rows >= 0], rows[rows >= 0]
@@ -58,13 +60,10 @@ def _cross_tabs(labels: Labels, path: Path) -> tuple[str, list[Block]]:
         )
     blocks: list[Block] = []
     skipped = []
-    for name in [*table.text, *table.names]:
-        if len(blocks) == _MOST_ATTRIBUTES:
-            skipped.append(name)
-        elif name not in table.text:
-            blocks.append(_cross_tab(name, *_ranges(table.values[rows, table.names.index(name)]), segments, labels))
-        elif grouped := _categories([table.text[name][row] for row in rows.tolist()]):
-            blocks.append(_cross_tab(name, *grouped, segments, labels))
+    for name, column in table.text.items():
+        cells = [column[row] for row in rows.tolist()]
+        if len(blocks) < _MOST_ATTRIBUTES and (grouped := _groups(cells, quantities(name, cells))):
+            blocks.append(crossed(name, *grouped, segments, labels.model))
         else:
             skipped.append(name)
     if skipped:
@@ -72,6 +71,7 @@ def _cross_tabs(labels: Labels, path: Path) -> tuple[str, list[Block]]:
         blocks.append(Note(f"Not shown: {listed(skipped)}", why))
     if not blocks:
         raise InputError(f"{path.name} has ids only. Add a column for each attribute, such as tariff.")
+    blocks += [Note("In reading it", finding.message, "caution") for finding in table.findings]
     lead = (
         f"{path.name} covers {len(rows):,} of {len(labels.meter_ids):,} {members(labels.model)}. "
         "Each row shows how those with that value divide among the segments."
@@ -79,38 +79,33 @@ def _cross_tabs(labels: Labels, path: Path) -> tuple[str, list[Block]]:
     return lead, blocks
 
 
-def _categories(cells: Sequence[str]) -> tuple[list[str], Ints] | None:
-    """The commonest values and each cell's place among them, or None for the likes of names and addresses."""
-    counts = Counter(cells)
-    if len(counts) > max(_MOST_VALUES, len(cells) // 2):
+def _groups(cells: Sequence[str], numbers: Floats) -> tuple[list[str], Ints] | None:
+    """Quarters of the numbers and the commonest other values, and each cell's place among them.
+
+    None for the likes of names and addresses.
+    """
+    texts = np.flatnonzero(np.isnan(numbers)).tolist()
+    counts = Counter(cells[row] for row in texts)
+    if len(counts) > max(MOST_LISTED, len(cells) // 2):
         return None
-    place = {value: i for i, (value, _) in enumerate(counts.most_common(_MOST_VALUES))}
-    names = [value or _BLANK for value in place]
-    return [*names, "(all others)"], np.array([place.get(cell, len(place)) for cell in cells])
+    names, places = _quarters(cells, numbers)
+    # Padded, so that 9 comes before 10.
+    shown = sorted(
+        (cell for cell, _ in counts.most_common(MOST_LISTED)),
+        key=lambda c: (not c, c.zfill(20) if c.isdecimal() else c),
+    )
+    place = {cell: len(names) + i for i, cell in enumerate(shown)}
+    places[texts] = [place.get(cells[row], len(names) + len(shown)) for row in texts]
+    return [*names, *(cell or _BLANK for cell in shown), "(all others)"], places
 
 
-def _ranges(values: Floats) -> tuple[list[str], Ints]:
-    """Each value on its own if there are few, and otherwise quarters."""
-    known = values[~np.isnan(values)]
-    edges = np.unique(known)
-    if len(edges) <= _MOST_VALUES // 2:
-        names = [f"{edge:.12g}" for edge in edges]
-    else:
-        edges = np.unique(np.quantile(known, (0, 0.25, 0.5, 0.75), method="lower"))
-        names = [f"{number(low)} to under {number(high)}" for low, high in pairwise(edges)]
-        names.append(f"{number(edges[-1])} and over")
-    return [*names, _BLANK], np.where(np.isnan(values), len(edges), np.searchsorted(edges, values, "right") - 1)
-
-
-def _cross_tab(name: str, values: list[str], places: Ints, segments: Ints, labels: Labels) -> Table:
-    k = labels.model.k
-    counts = np.bincount(places * k + segments, minlength=len(values) * k).reshape(-1, k)
-    used = np.flatnonzero(counts.sum(axis=1))
-    counts = np.vstack([counts[used], counts.sum(axis=0)])
-    totals = counts.sum(axis=1)
-    columns = [
-        Column(name, "text", [*(values[i] for i in used), "All"]),
-        Column(members(labels.model).capitalize(), "count", totals.tolist()),
-        *(Column(s.name, "heat", (counts[:, i] / totals).tolist()) for i, s in enumerate(labels.model.segments)),
-    ]
-    return Table(f"Segments by {name}", "", columns)
+def _quarters(cells: Sequence[str], numbers: Floats) -> tuple[list[str], Ints]:
+    """Each is named by its lowest and highest cell, as typed."""
+    known = numbers[~np.isnan(numbers)]
+    edges = np.unique(np.quantile(known, (0, 0.25, 0.5, 0.75), method="higher")) if len(known) else known
+    places, names = np.searchsorted(edges, numbers, "right") - 1, []
+    for quarter in range(len(edges)):
+        rows = np.flatnonzero((places == quarter) & ~np.isnan(numbers))
+        ends = (cells[rows[numbers[rows].argmin()]], cells[rows[numbers[rows].argmax()]])
+        names.append(" to ".join(dict.fromkeys(ends)))
+    return names, places

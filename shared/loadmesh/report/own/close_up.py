@@ -6,8 +6,8 @@ import numpy as np
 
 from loadmesh.analysis.labels import Labels
 from loadmesh.arrays import Floats, Ints
-from loadmesh.features.profiles import make_profiles
 from loadmesh.readings.load import Load
+from loadmesh.report.own.site_load import weeks_of
 from loadmesh.report.page import curves
 from loadmesh.report.page.blocks import Block, Chart, Note, Section
 from loadmesh.report.page.wording import members, percent
@@ -25,10 +25,10 @@ def close_up_section(labels: Labels, load: Load | None) -> Section:
     blocks: list[Block] = [_map(labels, rows)]
     if len(rows) >= _FEWEST_FOR_PEAKS:
         blocks.append(_decision_graph(labels, rows, rng))
-    if load:
+    if load and labels.days is None:
         blocks += _spot_check(labels, load, rows)
     lead = f"Each dot is one of {f'{len(rows):,} {noun} drawn at random' if len(rows) < count else f'the {noun} here'}."
-    return Section("close-up", "Close-up", "A closer look", lead, blocks)
+    return Section("close-up", "Close-up", "A closer look, one by one", lead, blocks, folded=True)
 
 
 def _dots(points: Floats, segments: Ints) -> list[dict[str, object]]:
@@ -77,13 +77,16 @@ def _spot_check(labels: Labels, load: Load, shuffled: Ints) -> list[Block]:
     by_segment = [shuffled[labels.segments[shuffled] == i][:_SPOT_CHECKS].tolist() for i in range(model.k)]
     in_turn = [row for row in chain(*zip_longest(*by_segment)) if row is not None]
     rows = sorted(in_turn[:_SPOT_CHECKS], key=lambda row: labels.segments[row])
-    weeks = make_profiles(load.hourly[rows], load.first_day, model.weekend).whole.week
-    text = "Drawn at random from each segment in turn: the customer's real curve in black, over its segment's band."
+    weeks = weeks_of(load, np.array(rows), model)
+    text = (
+        "Drawn at random from each segment in turn: the customer's real curve as a thin line, over its segment's band."
+    )
     if model.adapter:
         text += " This site's features were adapted, so its real curves may sit apart from the shared ones."
     blocks: list[Block] = [Note(f"Spot check of {len(rows)} customers", text)]
     for row, week in zip(rows, weeks, strict=True):
         i = int(labels.segments[row])
-        spec = curves.days([curves.line("This customer", week, None), curves.banded(model.segments[i], i)], title="")
+        band = curves.banded(model.segments[i], i) | {"name": f"{i} {model.segments[i].name}"}
+        spec = curves.days([curves.line("This customer", week, None), band], title="")
         blocks.append(Chart(f"Meter {labels.meter_ids[row]}", "", spec, size="short"))
     return blocks

@@ -14,6 +14,7 @@ from loadmesh.report.shared.trust import BORDER_TENTHS
 
 _LOW_USE = 0.1
 _FALL = 0.2
+_STRAY_KWH = 1.0
 _FAR_OUT = 3  # interquartile ranges above the upper quartile
 
 
@@ -41,12 +42,14 @@ def customers_section(labels: Labels, measured: SiteLoad | None) -> Section:
     blocks: list[Block] = [*tables]
     if labels.previous is not None:
         blocks.append(movers(labels, labels.previous))
-    lead = "Leads for a closer look. labels.csv has every segment, distance and margin."
+    lead = "Leads for a closer look. labels.csv has every label."
     return Section("follow-up", "Follow up", f"{members(labels.model).capitalize()} to follow up", lead, blocks)
 
 
 def vacancies(labels: Labels, measured: SiteLoad) -> Table:
     recent, earlier = measured.recent_kwh, measured.earlier_kwh
+    # A generator hides how much is used behind the meter.
+    recent = np.where(measured.exported > _STRAY_KWH, np.nan, recent)
     read = np.isfinite(recent)
     usual = np.full(labels.model.k, np.median(recent[read]) if read.any() else 0)
     for segment in np.unique(labels.segments[read]):
@@ -54,10 +57,11 @@ def vacancies(labels: Labels, measured: SiteLoad) -> Table:
     rows = np.flatnonzero((recent < _LOW_USE * usual[labels.segments]) | (recent < _FALL * earlier))
     caption = (
         f"In the last {RECENT_DAYS} days they used under {percent(_LOW_USE)} of what is usual here, or under "
-        f"{percent(_FALL)} of their own earlier use. A holiday looks the same. Meters that read zero nearly "
-        "throughout are under Data quality."
+        f"{percent(_FALL)} of their own earlier use. A holiday looks the same."
     )
-    values = {"kWh a day, lately": recent.round(2), "Before": earlier}
+    if (measured.exported > _STRAY_KWH).any():
+        caption += " Customers who export are not judged."
+    values = {"kWh a day, lately": recent, "Before": earlier}
     return ranked("Likely vacancies", caption, labels, rows[np.argsort(recent[rows], kind="stable")], values)
 
 

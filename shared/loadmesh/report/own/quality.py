@@ -15,8 +15,8 @@ def quality_section(labels: Labels, load: Load | None) -> Section | None:
         read = load.inspection
         figures = [
             Figure(f"{read.meters:,}", "meters read"),
-            Figure(f"{len(labels.meter_ids):,}", "clustered"),
-            Figure(f"{len(labels.excluded):,}", "set aside"),
+            Figure(f"{len(labels.excluded):,}", "meters set aside"),
+            *([Figure(f"{len(labels.excluded_days):,}", "days set aside")] if labels.days else []),
             Figure(f"{read.readings:,}", "readings"),
             Figure(f"{read.interval_minutes} min", "interval"),
         ]
@@ -26,6 +26,8 @@ def quality_section(labels: Labels, load: Load | None) -> Section | None:
             Column("Finding", "text", [finding.message for finding in findings]),
         ]
         blocks += [Figures(figures), Table("Findings", "", columns)]
+    elif labels.notes:
+        blocks.append(Table("Findings", "", [Column("Finding", "text", labels.notes)]))
     days = ((f"{meter}, {day}", reason) for meter, day, reason in labels.excluded_days)
     if aside := list(islice(chain(labels.excluded.items(), days), SAVED_ROWS)):
         meters, reasons = zip(*aside, strict=True)

@@ -1,7 +1,7 @@
 """What a report is made of. Every string here is plain text; only the template makes markup."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass, field
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, field, replace
 from typing import Any, Literal, NamedTuple
 
 Span = Literal["full", "wide", "half", "narrow"]  # 12, 8, 6 and 4 of the page's 12 columns
@@ -39,6 +39,7 @@ class Column(NamedTuple):
     title: str
     style: Style
     values: Sequence[Any]
+    segment: int | None = None  # that the whole column is about
 
 
 @dataclass(frozen=True)
@@ -49,6 +50,7 @@ class Table:
     span: Span = "full"
     shown: int | None = None
     total: int | None = None  # how many rows there would be, if the columns hold only the first
+    only_saved: Sequence[Column] = ()
     kind = "table"
 
     def __len__(self) -> int:
@@ -75,10 +77,17 @@ class Card:
     figures: Sequence[Figure]
     chart: Chart
     span: Span = "full"
+    folded: bool = False
     kind = "card"
 
 
 Block = Figures | Note | Table | Chart | Card
+
+
+def paired(blocks: Iterable[Chart | Table | None]) -> list[Block]:
+    """Two to a row, with no hole after an odd one."""
+    halves = [replace(block, span="half") for block in blocks if block is not None]
+    return [*halves[:-1], replace(halves[-1], span="full")] if len(halves) % 2 else [*halves]
 
 
 @dataclass(frozen=True)
@@ -88,3 +97,4 @@ class Section:
     title: str
     lead: str
     blocks: Sequence[Block] = field(default_factory=list)
+    folded: bool = False  # only its title shows until the reader opens it

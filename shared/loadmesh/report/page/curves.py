@@ -8,9 +8,9 @@ import numpy as np
 from loadmesh.arrays import Floats
 from loadmesh.model.record import Segment
 
-AXIS = "Of own average load"
-# More lines than colours in one chart cannot be told apart.
-MOST_LINES = 8
+AXIS = "Of own average"
+# More lines than this in one chart cannot be told apart.
+MOST_LINES = 6
 
 
 def _percents(curve: Floats) -> list[float]:
@@ -29,11 +29,6 @@ def banded(segment: Segment, colour: int) -> dict[str, Any]:
     return line(segment.name, segment.curve, colour) | {edge: _percents(curve) for edge, curve in band.items()}
 
 
-def days(series: Sequence[dict[str, Any]], title: str = AXIS, kw: float | None = None) -> dict[str, Any]:
-    """`kw` is the load that 100% stands for, and adds a second axis."""
-    return {"type": "days", "series": series, "title": title, "kw": kw}
-
-
-def largest(segments: Sequence[Segment]) -> list[int]:
-    """The numbers of as many segments as one chart can show."""
-    return sorted(sorted(range(len(segments)), key=lambda i: -segments[i].customers)[:MOST_LINES])
+def days(series: Sequence[dict[str, Any]], title: str = AXIS) -> dict[str, Any]:
+    """All in one chart, or, if they are many, each in a small one."""
+    return {"type": "days" if len(series) <= MOST_LINES else "panels", "series": series, "title": title}

@@ -1,4 +1,4 @@
-"""Sections into one HTML file that needs no other. Chart.js draws the charts in the reader's browser."""
+"""Sections into one HTML file that needs no other. D3 draws the charts in the reader's browser."""
 
 import base64
 import hashlib
@@ -7,16 +7,17 @@ import re
 from collections.abc import Iterable
 from functools import cache
 from importlib.resources import files
+from pathlib import Path
 
 from jinja2 import Environment, StrictUndefined
 from markupsafe import Markup
+from xstatic.pkg import d3
 
 from loadmesh.model.record import Model
 from loadmesh.report.page.blocks import Section
 from loadmesh.report.page.tables import csv_link, shown_rows
 
 ASSETS = files("loadmesh.report") / "assets"
-_CHART_JS = files("chartkick") / "django" / "static" / "chartkick" / "Chart.bundle.js"
 
 
 def _file_name(title: str) -> str:
@@ -37,7 +38,7 @@ _TEMPLATE = _environment.from_string((ASSETS / "page.html").read_text("utf-8"))
 @cache
 def _inline() -> dict[str, Markup]:
     style = [ASSETS / "theme.css", ASSETS / "report.css"]
-    script = [_CHART_JS, ASSETS / "charts.js", ASSETS / "report.js"]
+    script = [Path(d3.BASE_DIR, "d3.js"), ASSETS / "plot.js", ASSETS / "charts.js", ASSETS / "report.js"]
     return {
         tag: Markup("\n".join(part.read_text("utf-8") for part in parts))
         for tag, parts in (("style", style), ("script", script))

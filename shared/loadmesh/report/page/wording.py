@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Sequence
-from datetime import datetime
+from datetime import date as Date
 
 from loadmesh.model.record import Model
 
@@ -19,12 +19,17 @@ def counted(count: int, plural: str) -> str:
 
 
 def decimals(value: float) -> int:
-    return min(max(2 - math.floor(math.log10(abs(value))), 0), 6) if value else 0
+    return max(2 - math.floor(math.log10(abs(value))), 0) if value else 0
+
+
+def rounded(value: float, digits: int) -> float:
+    """To at least so many significant digits, from 3 up."""
+    return round(float(value), decimals(value) + digits - 3)
 
 
 def number(value: float) -> str:
     """Three significant digits, and every digit of a whole part."""
-    return f"{value:,.{decimals(value)}f}"
+    return f"{value:.3g}" if 0 < abs(value) < 1e-4 else f"{value:,.{decimals(value)}f}"
 
 
 def percent(share: float) -> str:
@@ -52,5 +57,9 @@ def listed(items: Sequence[str]) -> str:
     return " and ".join(filter(None, [", ".join(items[:-1]), items[-1]]))
 
 
-def date(time: datetime) -> str:
+def date(time: Date) -> str:
     return f"{time.day} {time:%b %Y}"
+
+
+def period(first: Date, last: Date) -> str:
+    return f"Readings from {date(first)} to {date(last)}"

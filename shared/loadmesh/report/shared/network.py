@@ -5,7 +5,6 @@ from loadmesh.model.record import Model
 from loadmesh.model.run_summary import Join, RunSummary
 from loadmesh.report.page.blocks import Block, Chart, Column, Figure, Figures, Note, Section, Table
 from loadmesh.report.page.wording import counted, number, percent, size
-from loadmesh.report.shared.segments import segment_column
 
 _SHOWN_SITES = 12
 _SHOWN_MISSING = 5
@@ -26,7 +25,7 @@ def missing_notes(model: Model, summary: RunSummary) -> list[Note]:
     return [Note(f"{counted(len(missing), 'sites')} left out", " ".join(reasons[:_SHOWN_MISSING] + rest), "caution")]
 
 
-def federation_section(model: Model, summary: RunSummary) -> Section:
+def federation_section(model: Model, summary: RunSummary, folded: bool = False) -> Section:
     missing = left_out(model, summary)
     roles = {site: "Joined by transfer" if site in model.transferred else "Founder" for site in summary.sites}
     roles |= dict.fromkeys(missing, "Left out")
@@ -43,9 +42,9 @@ def federation_section(model: Model, summary: RunSummary) -> Section:
         ),
     ]
     if summary.joins:
-        blocks += _joins(model, summary.joins)
+        blocks += _joins(summary.joins)
     lead = "The sites exchanged only masked counts and sums. No reading, meter id or label left its site."
-    return Section("federation", "Federation", "The federation", lead, blocks)
+    return Section("federation", "Federation", "The federation", lead, blocks, folded)
 
 
 def _traffic(model: Model, summary: RunSummary) -> Figures:
@@ -64,21 +63,22 @@ def _traffic(model: Model, summary: RunSummary) -> Figures:
     )
 
 
-def _joins(model: Model, joins: list[Join]) -> list[Block]:
+def _joins(joins: list[Join]) -> list[Block]:
     outcomes = [
         "Joined" if join.joined else f"Refused: it {codes.reason(join.stopped_by or 'not_joined')}" for join in joins
     ]
+    moves = [max(join.centres_moved, default=None) for join in joins]
     columns = [
         Column("Site", "text", [join.site for join in joins]),
         Column("Outcome", "text", outcomes),
         Column("MMD before", "number", [join.mmd_before for join in joins]),
         Column("MMD after", "number", [join.mmd_after for join in joins]),
+        Column("Most that a centre moved", "number", moves),
     ]
     caption = (
         "MMD measures how unlike the members' customers a newcomer's are, before and after its features are adapted. "
-        "At 1 or more a join is refused."
+        "At 1 or more a join is refused. Customers lie about 1 from their overall mean."
     )
-    settled = [join for join in joins if len(join.centres_moved) == model.k]
     caveat = Note(
         "A low MMD is no proof",
         "Transfer is mostly range alignment: it shifts a newcomer's features until its customers sit around the "
@@ -87,9 +87,4 @@ def _joins(model: Model, joins: list[Join]) -> list[Block]:
         "caution",
         "narrow",
     )
-    blocks: list[Block] = [Table("Joins", caption, columns, "wide"), caveat]
-    if settled:
-        moves = [Column(join.site, "number", join.centres_moved) for join in settled]
-        scale = "In feature units, in which customers lie about 1 from their overall mean."
-        blocks.append(Table("How far each join moved the centres", scale, [segment_column(model), *moves]))
-    return blocks
+    return [Table("Joins", caption, columns, "wide"), caveat]

@@ -1,23 +1,20 @@
-"""Who the customers are: the summary, and a card for each segment."""
+"""A card for each segment."""
 
-from collections.abc import Sequence
+from dataclasses import replace
 
 import numpy as np
 
-from loadmesh.features.names import Shape
+from loadmesh.features.names import Shape, contradicts, pattern_of
+from loadmesh.model.flows import IMPORT, daily_flows
 from loadmesh.model.record import Model, Segment
 from loadmesh.report.page import curves
-from loadmesh.report.page.blocks import Block, Card, Chart, Column, Figure, Figures, Note, Section, Table
-from loadmesh.report.page.wording import clock, listed, members, number, percent
+from loadmesh.report.page.blocks import Block, Card, Chart, Column, Figure, Section, Table
+from loadmesh.report.page.wording import clock, listed, members, number, percent, rounded
 from loadmesh.report.shared.advice import interpret
-from loadmesh.report.shared.trust import repeat_share, verdict
 
 _MOST_TABLE_COLUMNS = 10
-_SCALES = {
-    "customers": "Segments follow the shape of the day, not the amount used: 100% is a customer's average hour.",
-    "days": "100% is the meter's average hour over all of its days.",
-}
-_BAND = "The line is the segment's mean, and the band one standard deviation each way."
+_MOST_OPEN_CARDS = 12
+_BAND = "The coloured line is the mean, and the band one standard deviation each way."
 
 
 def shares(model: Model) -> list[float]:
@@ -28,106 +25,91 @@ def segment_column(model: Model) -> Column:
     return Column("Segment", "segment", range(model.k))
 
 
-def summary_section(model: Model, figures: Sequence[Figure], notes: Sequence[Note], whose: str = "") -> Section:
-    """`figures` lead the page, and `notes` are what its reader must not miss."""
-    figures = [*figures, Figure(str(model.k), "segment" if model.k == 1 else "segments")]
-    if model.k > 1 and (repeated := repeat_share(model)) is not None:
-        figures.append(Figure(percent(repeated), f"keep their segment over time{whose}"))
-    blocks: list[Block] = [Figures(figures), *notes]
-    if model.points != "table":
-        shown = curves.largest(model.segments)
-        some = f" These are the {len(shown)} largest of {model.k} segments." if len(shown) < model.k else ""
-        series = [curves.line(model.segments[i].name, model.segments[i].curve, i) for i in shown]
-        caption = _SCALES[model.points] + some
-        blocks.append(
-            Chart(
-                "When each segment uses power",
-                caption,
-                curves.days(series),
-                "full",
-                "tall" if len(shown) > 5 else "medium",
-            )
-        )
-    blocks.append(_at_a_glance(model, whose))
-    if judged := verdict(model):
-        blocks.append(judged)
-    return Section("summary", "Summary", "", "", blocks)
-
-
-def _at_a_glance(model: Model, whose: str) -> Table:
-    segments = model.segments
-    columns = [
-        segment_column(model),
-        Column(f"Share of {members(model)}", "bar", shares(model)),
-        Column(members(model).capitalize(), "count", [segment.customers for segment in segments]),
-    ]
-    if model.points != "table":
-        energy = "Mean kWh a day" if model.points == "days" else "Typical kWh a day (geometric mean)"
-        columns += [
-            Column("Peak time", "text", [_peak_time(segment) for segment in segments]),
-            Column(energy, "number", [segment.daily_kwh for segment in segments]),
-        ]
-    return Table(f"The segments{whose or ' at a glance'}", "", columns)
-
-
-def segments_section(model: Model) -> Section:
-    blocks: list[Block]
-    if model.points == "table":
-        lead = "Each bar shows how far a segment's centre lies from the average row, on the scale used for clustering."
-        means = [Column(name, "number", _index(model, name)) for name in model.segments[0].indices]
-        blocks = [_table_card(model, i) for i in range(model.k)]
-        blocks.append(Table("Column means", "In the table's own units.", [segment_column(model), *means]))
+def scale_of(model: Model) -> str:
+    if model.points == "days" and model.day_level == "ignore":
+        scale = "100% is the day's own average hour"
     elif model.points == "days":
-        lead, blocks = _BAND, [_day_card(model, i) for i in range(model.k)]
+        scale = "100% is the average hour of a full day: one at the upper quartile of its meter's days"
     else:
-        lead = f"{_BAND} Names and suggestions are read from the curve alone: they are leads to check, not facts."
-        blocks = [*(_customer_card(model, i) for i in range(model.k)), _indices(model)]
-    return Section("segments", "Segments", "The segments, one by one", lead, blocks)
+        scale = "100% is a customer's own average hour"
+    exports = any(daily_flows(segment).both_ways for segment in model.segments)
+    return scale + (", import and export alike. Below zero is export." if exports else ".")
+
+
+def peak_time(segment: Segment) -> str | None:
+    shape = Shape.of(segment.curve)
+    return None if shape.is_level or segment.curve[shape.peak_hour] <= 0 else clock(shape.peak_hour)
+
+
+def segments_section(model: Model, shared: Model | None = None) -> Section:
+    """At a site of a federation, `model` describes the site's own customers, and `shared` the federation's."""
+    more: list[Block] = []
+    if model.points == "table":
+        lead = "Each bar shows how far a segment's mean lies from the average row's, in standard deviations."
+        means = [Column(name, "number", _index(model, name)) for name in model.segments[0].indices]
+        cards = [_table_card(model, i) for i in range(model.k)]
+        more.append(Table("Column means", "In the table's own units.", [segment_column(model), *means]))
+    elif model.points == "days":
+        lead, cards = f"{_BAND} {scale_of(model)}", [_day_card(model, i) for i in range(model.k)]
+    else:
+        lead = f"{_BAND} {scale_of(model)} Words and suggestions come from the curve alone: they are leads to check."
+        cards = [_customer_card(model, i, shared) for i in range(model.k)]
+    cards = [replace(card, folded=model.k > _MOST_OPEN_CARDS) for card in cards]
+    return Section("segments", "Segments", "The segments, one by one", lead, [*cards, *more])
 
 
 def _index(model: Model, name: str) -> list[float | None]:
     return [segment.indices.get(name) for segment in model.segments]
 
 
-def _size(model: Model, i: int) -> Figure:
-    return Figure(percent(shares(model)[i]), f"of {members(model)} ({model.segments[i].customers:,})")
+def _size(model: Model, i: int, where: str = "") -> Figure:
+    return Figure(percent(shares(model)[i]), f"of {members(model)}{where} ({model.segments[i].customers:,})")
 
 
-def _peak_time(segment: Segment) -> str | None:
-    return clock(Shape.of(segment.curve).peak_hour) if np.ptp(segment.curve) else None
+def _energy(segment: Segment) -> list[Figure]:
+    flows, kind = daily_flows(segment), "mean" if IMPORT in segment.indices else "typical"
+    parts = {"imported": flows.imported, "exported": flows.exported, "net": flows.net}
+    shown = {f"{name} a day": kwh for name, kwh in parts.items()} if flows.both_ways else {"a day": flows.net}
+    return [Figure(f"{number(kwh)} kWh", f"{label} ({kind})") for label, kwh in shown.items()]
 
 
-def _curve_chart(segment: Segment, i: int, kw: float | None = None) -> Chart:
-    return Chart(f"{segment.name}: load by hour", "", curves.days([curves.banded(segment, i)], kw=kw))
+def _peak(segment: Segment, label: str) -> list[Figure]:
+    time = peak_time(segment)
+    return [Figure(time, f"{label}, at {segment.curve[:24].max():.0%}")] if time else []
 
 
-def _customer_card(model: Model, i: int) -> Card:
-    segment = model.segments[i]
-    shape, kwh = Shape.of(segment.curve), segment.daily_kwh or 0
-    figures = [
-        _size(model, i),
-        Figure(f"{number(kwh)} kWh", "a day (geometric mean)"),
-        Figure(_peak_time(segment) or "No", "working-day peak"),
-        Figure(f"{segment.curve[shape.peak_hour]:.1f}×", "average load, at that peak"),
-        Figure(percent(segment.indices["load_factor"]), "load factor"),
-    ]
-    if shape.weekend < 100:
-        figures.append(Figure(f"{round(100 * (shape.weekend - 1)):+d}%".replace("+0", "0"), "use on a weekend day"))
-    return Card(i, *interpret(segment), figures, _curve_chart(segment, i, kwh / 24))
+def _customer_card(model: Model, i: int, shared: Model | None) -> Card:
+    segment, title = model.segments[i], f"{model.segments[i].name}: load by hour"
+    series = [curves.banded(segment, i)]
+    if shared:
+        theirs = curves.line("The federation", shared.segments[i].curve, None) | {"dashed": True}
+        if not segment.customers:
+            chart = Chart(f"{title}, in the federation", "", curves.days([theirs]), size="short")
+            return Card(i, "No customer here is in this segment.", (), [_size(shared, i, " in the federation")], chart)
+        series = [series[0] | {"name": "This site"}, theirs]
+    shape, (meaning, advice) = Shape.of(segment.curve), interpret(segment)
+    figures = [_size(model, i, " here" * bool(shared)), *_energy(segment), *_peak(segment, "working-day peak")]
+    if not daily_flows(segment).both_ways and shape.weekend < 100:
+        figures.append(Figure(f"{round(100 * (shape.weekend - 1)):+d}%".replace("+0", "0"), "use on a day off"))
+    if contradicts(segment.name, segment.curve):
+        origin = "is the federation's" if shared else "is kept from an earlier model"
+        meaning += f" The name {origin}; this curve alone would be called “{pattern_of(segment.curve)}”."
+    return Card(i, meaning, advice, figures, Chart(title, "", curves.days(series), size="short"))
 
 
 def _day_card(model: Model, i: int) -> Card:
     segment = model.segments[i]
-    level = percent(float(np.abs(segment.curve).mean()))
-    figures = [
-        _size(model, i),
-        Figure(f"{number(segment.daily_kwh or 0)} kWh", "a day (mean)"),
-        Figure(_peak_time(segment) or "No", "peak"),
-    ]
-    return Card(i, f"On these days a meter uses {level} of its daily average.", (), figures, _curve_chart(segment, i))
+    figures = [_size(model, i), *_energy(segment), *_peak(segment, "peak")]
+    if daily_flows(segment).both_ways:
+        said = "Some power flows back to the grid on these days."
+    else:
+        level = segment.indices["level"] if model.day_level == "ignore" else segment.curve.mean()
+        said = f"On average, these days take {level:.0%} of their meter's full day."
+    spec = curves.days([curves.banded(segment, i)], "Load")
+    return Card(i, said, (), figures, Chart(f"{segment.name}: load by hour", "", spec, size="short"))
 
 
-def _indices(model: Model) -> Table:
+def indices_table(model: Model) -> Table:
     features = model.settings.features
     windows = {"daytime": features.daytime, "evening": features.evening, "night": features.night}
     columns = [
@@ -151,10 +133,10 @@ def _indices(model: Model) -> Table:
 def _table_card(model: Model, i: int) -> Card:
     means = model.segments[i].indices
     names = list(means)
-    everyone = model.centres - np.array(shares(model)) @ model.centres
+    everyone = model.basis.project(np.array([list(segment.indices.values()) for segment in model.segments]))
     offsets = everyone[i]
     telling = np.argsort(-np.abs(offsets), kind="stable")
-    traits = [f"{'higher' if offsets[c] > 0 else 'lower'} {names[c]}" for c in telling[:3] if abs(offsets[c]) > 0.05]
+    traits = [f"{'higher' if offsets[c] > 0 else 'lower'} {names[c]}" for c in telling[:3] if abs(offsets[c]) > 0.2]
     description = f"Against the average row: {listed(traits)}." if traits else "Close to the average row."
     shown = sorted(telling[:_MOST_TABLE_COLUMNS])
     spec = {
@@ -162,8 +144,8 @@ def _table_card(model: Model, i: int) -> Card:
         "horizontal": True,
         "reach": float(np.abs(everyone).max()),
         "labels": [names[c] for c in shown],
-        "series": [{"segment": i, "values": offsets[shown].round(3).tolist()}],
+        "series": [{"segment": i, "values": [rounded(offset, 3) for offset in offsets[shown]]}],
     }
     figures = [Figure(number(means[names[c]]), f"mean {names[c]}") for c in sorted(telling[:5])]
-    chart = Chart(f"{model.segments[i].name}: against the average row", "", spec)
+    chart = Chart(f"{model.segments[i].name}: against the average row", "", spec, size="short")
     return Card(i, description, (), [_size(model, i), *figures], chart)

@@ -11,7 +11,8 @@ from loadmesh.compute.blas import one_blas_thread
 from loadmesh.compute.blocks import aligned
 from loadmesh.compute.threads import in_parallel
 from loadmesh.errors import InputError
-from loadmesh.solvers.choose_k import rms_davies_bouldin, sweep_choice
+from loadmesh.solvers.choose_k import sweep_choice
+from loadmesh.solvers.davies_bouldin import rms_davies_bouldin
 from loadmesh.solvers.kkm.gram import default_gamma, gram, over_gram, principal_components
 from loadmesh.solvers.kkm.kernel_function import KernelFunction
 from loadmesh.solvers.kkm.kernel_means import iterate
