@@ -32,6 +32,7 @@ def firewalls(work):
     """Six found and four join. Then the coordinator is killed as it relays, for longer than a link waits."""
     for title, kinds in {
         "closed": [CLOSED] * 10,
+        "closed, with no setting": [WALLED] * 10,
         "proxy only": [PROXIED] * 10,
         "open first": [OPEN, OPEN, OPEN, WALLED, CLOSED, WALLED, CLOSED, WALLED, PROXIED, CLOSED],
         "open last": [WALLED, CLOSED, WALLED, OPEN, OPEN, OPEN, PROXIED, CLOSED, WALLED, OPEN],

@@ -117,6 +117,7 @@ def _found(store: Store, intermediate: Intermediate | None) -> None:
             pem = certify(name, key.public_key(), [], _AUTHORITY_LIFE, key, None)
             store.set_setting("authority_key", key_to_pem(key).decode())
         store.set_setting("authority", pem.decode())
+    log.info("Founded a new federation, since the state folder held none")
 
 
 def requested_key(signing_request: bytes) -> ec.EllipticCurvePublicKey:

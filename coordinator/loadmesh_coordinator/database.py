@@ -18,6 +18,8 @@ def open_database(path: Path | None, migrations: Sequence[str]) -> sqlite3.Conne
     # SQLite would take an empty file for a new database, and delete its write-ahead log.
     if existing and existing.stat().st_size < _SMALLEST_PAGE_BYTES:
         raise _damaged(existing, "it is empty")
+    if path and not existing and Path(f"{path}-wal").exists():
+        raise _damaged(path, "only its write-ahead log is left")
     with ExitStack() as on_failure:
         try:
             if path and not existing:

@@ -42,6 +42,13 @@ def test_a_file_cut_short_anywhere_is_refused(path):
         assert_refused(path, whole[:length])
 
 
+def test_a_log_without_its_file_founds_nothing(path):
+    path.rename(f"{path}-wal")
+    with pytest.raises(InputError, match="only its write-ahead log is left"):
+        contents(path)
+    assert not path.exists()
+
+
 @pytest.mark.parametrize("fill", [bytes, random.Random(0).randbytes], ids=["zeros", "noise"])
 def test_any_overwritten_page_is_refused(path, fill):
     whole = path.read_bytes()
