@@ -88,7 +88,12 @@ def test_a_later_week_of_standstill_is_measured_against_the_days_that_the_model_
 
 
 @pytest.mark.parametrize(
-    ("load", "cause"), [(plant_days(days=4)[0], "needs at least 7"), (np.ones((1, 20, 24)), "all alike")]
+    ("load", "cause"),
+    [
+        (plant_days(days=4)[0], "needs at least 7"),
+        (np.ones((1, 20, 24)), "every reading is the same"),
+        (np.ones((1, 20, 24)) + np.arange(24), "all alike"),
+    ],
 )
 def test_days_that_cannot_be_clustered_are_refused(tmp_path, load, cause):
     with pytest.raises(InputError, match=cause):

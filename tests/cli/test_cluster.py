@@ -106,7 +106,11 @@ def text(folder, content):
         (lambda folder: text(folder, "meter_id,kwh\na,1\na,2\nb,3\nb,4\n"), [], "no column with the date and time"),
         (lambda folder: write_site(folder, "few", 14), [], "14 usable customers.*--by day"),
         (lambda folder: write_site(folder, "few", 20), ["--k", 21], "at most 20 distinct segments"),
-        (lambda folder: write_site(folder, "same", 20, change=np.ones_like), [], "all alike"),
+        (
+            lambda folder: write_site(folder, "same", 20, change=lambda load: 0 * load + np.arange(1, 25)),
+            [],
+            "all alike",
+        ),
         (lambda folder: write_rows(folder / "t.csv", customer_rows(9)[0]), [], "9 usable customers"),
         (lambda folder: write_rows(folder / "t.csv", customer_rows()[0]), ["--from", "2024-01-01"], "has no times"),
         (None, ["--k", 65], "less than or equal to 64"),
