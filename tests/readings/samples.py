@@ -47,6 +47,13 @@ def save_long(path, kwh, step=30, start=MONDAY):
     return save(path, ["meter_id,timestamp,kwh", *long_rows(kwh, step, start)])
 
 
+def save_wide(path, columns, step=30):
+    """`columns` has each header's values."""
+    values = np.round(list(columns.values()), 3).T
+    rows = [f"{s},{','.join(map(str, row))}" for s, row in zip(stamps(len(values), step), values, strict=True)]
+    return save(path, [f"time,{','.join(columns)}", *rows])
+
+
 def findings(load):
     return {finding.name: finding for finding in load.inspection.findings}
 

@@ -1,5 +1,6 @@
 """The cache, threads, many meters and Dask."""
 
+import asyncio
 import os
 import signal
 import subprocess
@@ -136,6 +137,23 @@ def test_dask_gives_the_same_load_even_if_a_worker_is_killed_at_work(site, clust
     assert_same(load, expected)
     assert_same(read(site, dask=address), expected)
     assert reads == []
+
+
+def test_dask_waits_for_a_slow_transfer(tmp_path, cluster):
+    def slow_down(dask_worker):
+        async def get_data(comm, **request):
+            dask_worker.handlers["get_data"] = dask_worker.get_data
+            dask_worker.slow_transfers = 1
+            await asyncio.sleep(2.5)
+            answer = await dask_worker.get_data(comm, **request)
+            dask_worker.slow_transfers = 0
+            return answer
+
+        dask_worker.handlers["get_data"] = get_data
+
+    cluster.run(slow_down)
+    assert_holds(read(save_long(tmp_path / "a.csv", KWH), dask=cluster.scheduler.address), KWH)
+    assert not any(cluster.run(lambda dask_worker: getattr(dask_worker, "slow_transfers", 0)).values())
 
 
 def test_dask_passes_on_what_is_wrong_with_a_file(tmp_path, cluster):

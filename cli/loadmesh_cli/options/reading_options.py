@@ -23,7 +23,8 @@ _FLAGS: dict[str, tuple[str, str | None, str]] = {
     "columns": (
         "--column",
         "ROLE=NAME",
-        "Name a column: meter, time, date, end, value, export, channel, unit or multiplier. Repeatable.",
+        "Name a column: meter, time, date, end, offset, value, export, channel, unit, multiplier or ignore. "
+        "ROLE=none says that there is none. Repeatable.",
     ),
     "channels": (
         "--channel",

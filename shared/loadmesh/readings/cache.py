@@ -12,7 +12,7 @@ from loadmesh.readings.sources.paths import file_state
 
 # These act after the reduction, so changing them needs no new read.
 _LATER = {"start", "end", "season", "min_days", "keep_zeros", "drop_zero_runs", "trim_peaks", "cumulative"}
-_LATER |= {"positive", "utc", "dask"}
+_LATER |= {"positive", "dask"}
 _SUFFIX = ".reduced"
 
 

@@ -4,6 +4,7 @@ import io
 import ipaddress
 import time
 from collections.abc import Iterator
+from contextlib import suppress
 from itertools import islice
 from pathlib import Path
 from typing import Any
@@ -15,7 +16,7 @@ from loadmesh.readings.grid.reduced import Reduced
 from loadmesh.readings.options import ReadOptions
 from loadmesh.readings.reduction import Window, reduce_file
 
-_CONNECT_SECONDS, _NO_WORKER_SECONDS = 10, 60
+_CONNECT_SECONDS, _NO_WORKER_SECONDS, _TRANSFER_SECONDS = 10, 60, 3600
 _REFUSED, _FAILED = b"refused\n", b"failed\n"
 
 
@@ -83,11 +84,16 @@ def checked_address(address: str) -> str:
 
 
 def _result(client: Any, task: Any, path: Path) -> bytes:
+    import distributed
+
     last_worker = time.monotonic()
     while time.monotonic() - last_worker < _NO_WORKER_SECONDS:
         try:
-            return bytes(task.result(timeout=2))
-        except TimeoutError:
+            # A time-out of `result` cancels the transfer too, so the short wait is for the work alone.
+            with suppress(TimeoutError), client.as_current():
+                distributed.wait(task, timeout=2)
+            if task.done():
+                return bytes(task.result(timeout=_TRANSFER_SECONDS))
             if client.nthreads():
                 last_worker = time.monotonic()
         except Exception as error:

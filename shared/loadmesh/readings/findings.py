@@ -34,10 +34,19 @@ def _messages(n: str, examples: str) -> dict[Effect, dict[str, str]]:
             ),
             "repeated_hour": f"Clocks went back on {examples}. Both passes of the repeated hour count as energy.",
             "not_connected": (
-                f"Meters that read exactly zero for 4 weeks or more at the start or end of their data: {n} "
-                f"({examples}). They are taken as not connected then, and those hours are gaps. If the zeros are real, "
-                f"give {option('keep_zeros', True)}."
+                f"Meters whose data starts or ends with a long run of exact zeros: {n} ({examples}). They are taken as "
+                "not connected or not yet read then, and those hours are gaps. If the zeros are real, give "
+                f"{option('keep_zeros', True)}."
             ),
+            "multiplied": (
+                f"Meters whose values are too small to include their multiplier, which was applied: {n} ({examples}). "
+                f"If they do include it, give {naming('multiplier', 'none')}."
+            ),
+            "offset_column": (
+                f"Stamps are taken as {examples}. If that is wrong, give {option('utc', True)} for UTC, or "
+                f"{naming('offset', 'none')} for local time."
+            ),
+            "stacked_tables": f"Stacked tables, each read under its own heading: {n} ({examples}).",
             "period": f"Only {examples} is used.",
             "other_channels": f"Channels that are not part of net active load were left out: {examples}.",
             "mixed_intervals": f"Intervals differ between meters ({examples}). Each is read at its own.",
@@ -53,6 +62,12 @@ def _messages(n: str, examples: str) -> dict[Effect, dict[str, str]]:
             "flagged_missing": (
                 f"Values whose status says that they are missing or invalid, made gaps: {n} ({examples})."
             ),
+            "substitutes": f"Blank values taken from a column of substitutes: {n} ({examples}).",
+            "summary_rows": f"Rows of totals among the readings, left out: {n}.",
+            "skipped_hour": f"Zeros in the hour that clocks skip, left out: {n}.",
+            "register_stalls": f"Repeats of a register that stalls and then catches up, left out: {n} ({examples}).",
+            "forecasts": f"Forecasts and forward estimates, made gaps: {n}.",
+            "revised": f"Readings that a later version of their day replaces: {n}.",
             "register_resets": f"Register resets, rollovers and meter exchanges: {n} ({examples}).",
             "register_blips": f"Register blips, which jump away and back, left out: {n} ({examples}).",
             "spikes": f"Spikes far above the meter's own high load, made gaps: {n} ({examples}).",
@@ -60,6 +75,7 @@ def _messages(n: str, examples: str) -> dict[Effect, dict[str, str]]:
         },
         "excluded": {
             "no_import_channel": f"Meters with an export channel only: {n} ({examples}).",
+            "totals": f"Ids that are the sum of other meters, and are in no total here: {n} ({examples}).",
             "no_readings": f"Meters with no readings: {n} ({examples}).",
             "coarse_interval": f"Meters read less often than hourly, which gives no daily shape: {n} ({examples}).",
             "dead_meters": f"Dead meters, which read zero throughout: {n} ({examples}).",
@@ -76,12 +92,16 @@ def _messages(n: str, examples: str) -> dict[Effect, dict[str, str]]:
         "warning": {
             "unit_overridden": f"{option('unit')} overrides the unit that the data states: {examples}.",
             "multiplier_unused": (
-                f"A multiplier was not applied: {examples}. If the values do not include it yet, give "
+                f"Meters whose values are taken to include their multiplier: {n} ({examples}). If they do not, give "
                 f"{naming('multiplier')}."
             ),
+            "not_meters": (
+                f"Columns beside the meters that are taken as something else: {examples}. If they are meters, give "
+                f"{option('meter_per_column', True)} and {naming('value', 'NAME+NAME')}."
+            ),
             "unread_labels": (
-                f"Columns with a few different labels were not read: {examples}. If one tells import from export, give "
-                f"{naming('channel')}."
+                f"Columns with a few different labels or numbers were not read: {examples}. If one tells import from "
+                f"export, give {naming('channel')}; if it scales the values, {naming('multiplier')}."
             ),
             "unknown_channels": (
                 f"Channels that do not say their direction are taken as import: {examples}. If that is wrong, give "
@@ -138,7 +158,8 @@ class Fault(NamedTuple):
             "bad_rows": f"Correct them, or name the right columns with {naming('ROLE')}.",
             "conflicts_in_file": (
                 f"If a column tells these rows apart, name it with {naming('meter')}, {naming('channel')} or "
-                f"{naming('time')}. Readings must be at least a minute apart, and a file must hold one table."
+                f"{naming('time')}. Readings must be at least a minute apart, and several tables in a "
+                "file must each stand under a line that names their meter."
             ),
             "conflicts_between_files": (
                 "It disagrees with the data read before it. Remove the file that is out of date, or give each file's "

@@ -13,9 +13,11 @@ from pydantic import model_validator as check_model
 
 from loadmesh.errors import InputError, option
 
-Role = Literal["meter", "time", "date", "end", "value", "export", "channel", "unit", "multiplier"]
+Role = Literal["meter", "time", "date", "end", "value", "export", "channel", "unit", "multiplier", "offset", "ignore"]
 # The roles that several columns can share, joined by +.
-JOINED_ROLES = ("value", "export", "channel")
+JOINED_ROLES = ("value", "export", "channel", "ignore")
+# The roles that a table may do without, when they are given as none.
+OPTIONAL_ROLES = ("meter", "channel", "unit", "multiplier", "offset")
 SEASONS = {"winter": "12-2", "spring": "3-5", "summer": "6-8", "autumn": "9-11"}
 _SPELLINGS = {
     "day-first": "dmy",

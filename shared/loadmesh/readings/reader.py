@@ -12,15 +12,15 @@ from loadmesh.readings.clean.meter_plan import plan_meters
 from loadmesh.readings.clean.screening import screen
 from loadmesh.readings.formats.stamps import EPOCH
 from loadmesh.readings.formats.tables import live_table
+from loadmesh.readings.formats.workbooks import one_process
 from loadmesh.readings.grid import date_order
 from loadmesh.readings.grid.clock import read_clock
 from loadmesh.readings.grid.jury import Jury
 from loadmesh.readings.grid.reduced import Reduced
 from loadmesh.readings.layout.roles import NoTimeColumn
-from loadmesh.readings.layout.second_opinion import usual_layout
 from loadmesh.readings.load import Load
 from loadmesh.readings.options import ReadOptions, naming
-from loadmesh.readings.reduction import Outcome, Window, combined, reduce_file, reduce_table
+from loadmesh.readings.reduction import Outcome, Window, combined, laid_out, reduce_file, reduce_table
 from loadmesh.readings.sources.documents import as_input_errors
 from loadmesh.readings.sources.inputs import Inputs, open_inputs
 
@@ -50,7 +50,8 @@ def read(
     if options is None or option_fields:
         options = ReadOptions.checked({**(options.model_dump(exclude_unset=True) if options else {}), **option_fields})
     inputs, window = open_inputs(data, options), _window(options)
-    reduced = combined(_outcomes(inputs, options, window, cache), window)
+    with one_process():
+        reduced = combined(_outcomes(inputs, options, window, cache), window)
     reduced.notes.add("skipped_files", len(inputs.passed_over), inputs.passed_over[:6])
     return _load(reduced, options, keep_intervals, inputs.name)
 
@@ -65,8 +66,8 @@ def _window(options: ReadOptions) -> Window:
 def _outcomes(inputs: Inputs, options: ReadOptions, window: Window, folder: Path | None) -> Iterator[Outcome]:
     for source in inputs.tables:
         with as_input_errors(source.name):
-            table = live_table(source, options)
-            yield table.name, reduce_table(table, usual_layout(table, options), source.meter, options, window)
+            table, layout = laid_out(live_table(source, options), options, {})
+            yield table.name, reduce_table(table, layout, source.meter, options, window)
     cache = Cache(Path(folder), inputs.files, options) if folder else None
     unread = {}
     if cache:

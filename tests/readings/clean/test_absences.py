@@ -36,3 +36,26 @@ def test_the_hour_that_clocks_skip_is_not_missing(tmp_path, form, zone, lost):
     del rows[100 : 100 + lost]
     gaps = findings(read(save(tmp_path / "a.csv", ["meter,start,kwh", *rows]))).get("gaps")
     assert (gaps.count if gaps else 0) == lost
+
+
+def test_days_of_zeros_that_end_a_steady_meter_are_not_yet_published(tmp_path):
+    kwh = energy(2, 14)
+    kwh[:, -2 * 48 :] = kwh[1, :60] = kwh[1, 200:260] = 0
+    load = read(save_long(tmp_path / "a.csv", kwh))
+    kwh[0, -2 * 48 :] = np.nan
+    np.testing.assert_allclose(load.hourly, hourly(kwh), rtol=1e-5)
+
+
+@pytest.mark.parametrize("hours", [1, 5, 60])
+def test_a_register_that_stalls_and_catches_up_leaves_a_gap_and_a_power_cut_does_not(tmp_path, hours):
+    kwh = 0.5 + energy(1, 14, 60) / 4
+    kwh[0, 200 : 200 + hours] = 0
+    register = (5000 + np.cumsum([0, *kwh[0]])).round(3)
+    register[51 : 51 + hours] = register[50]
+    load = read(save_long(tmp_path / "a.csv", register[None], 60))
+    assert (findings(load)["register_stalls"].count, load.inspection.total_kwh) == (
+        hours,
+        pytest.approx(kwh.sum(), abs=0.01),
+    )
+    kwh[0, 50 : 51 + hours] = np.nan
+    np.testing.assert_allclose(load.hourly, hourly(kwh, 60), atol=2e-3)

@@ -132,7 +132,7 @@ def test_a_few_bad_rows_are_counted_and_located(tmp_path, monkeypatch, block_byt
     lines[50], lines[200], lines[300], lines[301] = (
         "M0,2024-01-15 23:30:00,oops",
         "M1,soon,1",
-        ",2024-01-15,1",
+        ",2024-01-15 00:00,1",
         "M2,2024-01-15,0,5",
     )
     load = read(save(tmp_path / "a.csv", lines))
@@ -162,8 +162,8 @@ def test_a_few_bad_rows_are_counted_and_located(tmp_path, monkeypatch, block_byt
         ([LINES[0], *(line.replace(".", ",") for line in LINES[1:])], "more cells than the header"),
         (["timestamp,kwh", *long_rows(KWH, form="{s},{v}")], "'meter': 'NAME'"),
         (["meter,time,kitchen kWh,garage kWh", *long_rows(KWH, form="{id},{s},{v},1")], "'value': 'NAME'"),
-        (['{"readings": []}'], "is not CSV"),
-        (["<html><body>Log in</body></html>"], "not a Green Button feed"),
+        (['{"readings": []}'], "is JSON"),
+        (["<html><body>Log in</body></html>"], "is an HTML page"),
     ],
 )
 def test_a_wrong_file_is_refused_with_its_name_and_the_cause(tmp_path, lines, cause):

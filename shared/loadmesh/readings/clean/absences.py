@@ -9,18 +9,25 @@ from loadmesh.readings.grid.clock_changes import changes
 
 # Longer than a holiday or a works shutdown.
 _UNCONNECTED_HOURS = 28 * 24
+_UNPUBLISHED_HOURS = 24
 _LATEST_CHANGE_HOUR = 3
 
 
 def open_unconnected(hourly: Hourly) -> Ints:
-    """Make gaps of the long runs of exact zeros that start or end a meter's data. Returns the rows changed."""
+    """Make gaps of the long runs of exact zeros that start or end a meter's data. Returns the rows changed.
+
+    A day is long enough at the end of a meter that never reads zero before: portals fill in so what is not out yet.
+    """
     hours, active = hourly.accounts[:, account.HOURS], hourly.accounts[:, account.ACTIVE_HOURS]
     changed = []
-    for row in np.flatnonzero((active > 0) & (hours - active >= _UNCONNECTED_HOURS)).tolist():
+    zeros = hours - active
+    for row in np.flatnonzero((active > 0) & (zeros >= _UNPUBLISHED_HOURS)).tolist():
         load = hourly.load[row]
         first, last = np.flatnonzero(np.abs(load) > 0)[[0, -1]]
-        ends = [(0, first), (last + 1, len(load))]
-        if not (runs := [(start, stop) for start, stop in ends if (load[start:stop] == 0).sum() >= _UNCONNECTED_HOURS]):
+        is_steady = 100 * (load[first:last] == 0).sum() <= last - first and active[row] > zeros[row]
+        fewest = _UNPUBLISHED_HOURS if is_steady else _UNCONNECTED_HOURS
+        ends = [(0, first, _UNCONNECTED_HOURS), (last + 1, len(load), fewest)]
+        if not (runs := [(start, stop) for start, stop, need in ends if (load[start:stop] == 0).sum() >= need]):
             continue
         slots = hourly.intervals.shape[1] // len(load)
         for start, stop in runs:

@@ -14,7 +14,7 @@ from loadmesh.readings.clean.meter_plan import MeterPlan
 from loadmesh.readings.clean.survey import Survey, apply_survey, called
 from loadmesh.readings.findings import Notes
 from loadmesh.readings.formats.stamps import DAY, EPOCH, date_of
-from loadmesh.readings.grid.clock import LOCAL, Timeline
+from loadmesh.readings.grid.clock import LENGTH, LOCAL, Timeline
 from loadmesh.readings.grid.jury import JURORS, Jury
 from loadmesh.readings.grid.slabs import ROWS
 from loadmesh.readings.grid.sparse_grid import Grid
@@ -78,7 +78,7 @@ def hourly_load(
         surveyor.reduce(sample[rows], np.arange(len(sample[rows]) + 1), settings, nothing, nothing, survey[rows])
     step = apply_survey(plan, grid, Survey(sample, survey), timeline.every, notes)
     step = step if 60 % step == 0 else 60
-    first, last = _extent(clock[LOCAL], plan.traits[plan.channel_of[sample]], survey, step)
+    first, last = _extent(clock, plan.traits[plan.channel_of[sample]], survey, step)
     first_day, kept_days = _days(first // DAY, last // DAY, options, notes, name)
     meters, days = len(plan.ids), len(kept_days)
     slots = DAY // step if keep_intervals else 0
@@ -94,9 +94,10 @@ def hourly_load(
     return hourly
 
 
-def _extent(local: Ints, traits: Ints, survey: Floats, step: int) -> tuple[int, int]:
+def _extent(clock: Ints, traits: Ints, survey: Floats, step: int) -> tuple[int, int]:
     """The minutes in which the first and last intervals start. A stamp at midnight may belong to the day before."""
-    first, last = int(local.min()), int(local.max())
+    first, last = int(clock[LOCAL].min()), int(clock[LOCAL].max())
+    step = min(step, int(clock[LENGTH, clock[LOCAL].argmin()]) or step)
     are_ends = traits[:, kernels.STAMPS] == kernels.ENDS
     are_registers = (survey[:, kernels.REGISTERS] > 0) | (traits[:, kernels.COUNTING] >= kernels.UNLESS_CLEARLY_NOT)
     look_back = are_ends | are_registers & (traits[:, kernels.STAMPS] == kernels.STARTS)

@@ -13,7 +13,8 @@ from loadmesh.readings.clean.meter_series import DAY
 from loadmesh.readings.grid.clock import FLAGS, INSTANT, IS_NAIVE, IS_REPEATED, LENGTH, LOCAL
 
 # Columns of `traits`. Series with one GROUP are the same channel from different sources, and are adjacent.
-SIGN, GROUP, IS_POWER, STAMPS, COUNTING, IS_TARIFF = range(6)
+# THOUSANDTHS is a multiplier that the values may or may not include.
+SIGN, GROUP, IS_POWER, STAMPS, COUNTING, IS_TARIFF, THOUSANDTHS = range(7)
 STARTS, ENDS, STARTS_OF_NUMBERED = range(3)
 NEVER, IF_CLEAR, UNLESS_CLEARLY_NOT, ALWAYS = range(4)
 # Entries of `settings`.
@@ -22,10 +23,12 @@ PERIOD_START, PERIOD_END, SITE_STEP, TRIM_PEAKS, FIND_ZERO_RUNS = range(5)
 (
     READINGS, IMPORTED, EXPORTED, FIRST, LAST, STEP, STEP_CHANGES, DUPLICATES, CONFLICTS, PLACEHOLDERS, REGISTERS,
     NOT_REGISTERS, DOUBTFUL, RESETS, BLIPS, SPIKES, TRIMMED, ZERO_RUN, HOURS, ACTIVE_HOURS, CLOCK_HOURS, DAYS,
-    MISSING_HOURS, IS_CONSTANT, ACCOUNT_SIZE,
-) = range(25)  # fmt: skip
+    MISSING_HOURS, IS_CONSTANT, SKIPPED_ZEROS, STALLS, MULTIPLIED, NOT_MULTIPLIED, ACCOUNT_SIZE,
+) = range(29)  # fmt: skip
 
 TOO_COARSE = 90
+# A meter behind current transformers sees 6 A at most, on three phases of 230 V.
+_MOST_SECONDARY_KW = 4.2
 # Bit d is set if d divides both the index and 60.
 _DIVISORS = np.array([sum(1 << d for d in range(1, 61) if 60 % d == 0 == n % d) for n in range(60)])
 
@@ -69,8 +72,15 @@ def _opening(clock: Ints, column: int, before: int, length: int) -> int:
 
 
 @kernel()
+def _is_skipped(clock: Ints, column: int, ends: bool) -> bool:
+    """An interval that ends as clocks go forward may bear the time before the change, or the one after."""
+    minute, hours = clock[LOCAL, column] % DAY, clock[FLAGS, column]
+    return bool(hours >> minute // 60 & 1) or (ends and minute > 0 and bool(hours >> (minute - 1) // 60 & 1))
+
+
+@kernel()
 def _present(
-    row: Floats, clock: Ints, times: Ints, columns: Ints, values: Floats, seconds: Floats, account: Floats
+    row: Floats, clock: Ints, ends: bool, times: Ints, columns: Ints, values: Floats, seconds: Floats, account: Floats
 ) -> int:
     """Collect the row's readings, one for each instant. `seconds` gets the repeated hour's other value, or NaN."""
     count = naive = 0
@@ -87,6 +97,8 @@ def _present(
         value = row[np.uint64(c)]
         if abs(value) >= 9999 and (value == -9999 or abs(value) == 99999 or abs(value) == 999999):
             account[PLACEHOLDERS] += 1
+        elif value == 0 and clock[FLAGS, c] & IS_NAIVE - 1 and _is_skipped(clock, c, ends):
+            account[SKIPPED_ZEROS] += 1
         elif times[i] != previous:
             previous = times[i]
             at = np.uint64(n)
@@ -94,6 +106,9 @@ def _present(
             n += 1
         elif clock[FLAGS, c] & IS_REPEATED and seconds[n - 1] != seconds[n - 1]:
             seconds[n - 1] = value
+        elif 0 < clock[LENGTH, columns[n - 1]] < clock[LENGTH, c]:
+            # A longer interval with the same start is the sum of the finer ones.
+            continue
         elif value == values[n - 1] or value == seconds[n - 1]:
             account[DUPLICATES] += 1
         else:
@@ -134,7 +149,7 @@ def _intervals(
 ) -> int:  # fmt: skip
     """Fill each reading's local start, minutes and signed kW, and how often the clock passes through it."""
     times, columns, steps, values, seconds = whole[0], whole[1], whole[2], real[0], real[1]
-    n = _present(row, clock, times, columns, values, seconds, account)
+    n = _present(row, clock, trait[STAMPS] == ENDS, times, columns, values, seconds, account)
     if n == 0:
         return 0
     usual = series.usual_step(times, n, tally)
@@ -149,6 +164,9 @@ def _intervals(
         signed = series.runs_backwards(times, values, n)
         left = n if signed else series.drop_blips(times, columns, values, n)
         account[BLIPS] += n - left
+        moving = left if signed else series.drop_stalls(times, columns, values, left, seconds)
+        account[STALLS] += left - moving
+        left = moving
         account[RESETS] += series.take_differences(times, values, left, signed, seconds)
         for i in range(left - 1):
             starts[i] = clock[LOCAL, columns[i]] + (usual if trait[STAMPS] == STARTS_OF_NUMBERED else 0)
@@ -161,12 +179,32 @@ def _intervals(
         twice = seconds[i] == seconds[i]
         value = (values[i] + seconds[i]) / 2 if twice else values[i]
         column, before = np.uint64(columns[i]), np.uint64(max(i - 1, 0))
-        length = clock[LENGTH, column] or (steps[before] if ends else steps[i])
+        length = steps[before] if ends else steps[i]
+        if clock[LENGTH, column]:
+            room = abs(times[before if ends else np.uint64(min(i + 1, n - 1))] - times[i])
+            length = min(clock[LENGTH, column], room or clock[LENGTH, column])
         starts[i] = _opening(clock, column, np.uint64(columns[before]), length) if ends else clock[LOCAL, column]
         lengths[i], passes[i] = length, 1 + twice
         # Some files write exports as negative numbers, and some as positive ones.
         powers[i] = (value if sign > 0 else -abs(value)) * (scale if is_power else scale * 60 / length)
     return n
+
+
+@kernel()
+def _multiply(traits: Ints, timing: Ints, powers: Floats, account: Floats) -> None:
+    """Apply a transformer's ratio if the values are those of its secondary side, which are never large."""
+    readings = large = 0
+    for s in range(len(traits)):
+        if traits[s, THOUSANDTHS] != 1000:
+            readings += timing[s, 0, -1]
+            for i in range(timing[s, 0, -1]):
+                large += abs(powers[s, i]) > _MOST_SECONDARY_KW
+    for s in range(len(traits) if readings else 0):
+        is_due = 100 * large <= readings and traits[s, THOUSANDTHS] >= 2000
+        if traits[s, THOUSANDTHS] != 1000:
+            account[MULTIPLIED if is_due else NOT_MULTIPLIED] = 1
+        for i in range(timing[s, 0, -1] if is_due else 0):
+            powers[s, i] *= traits[s, THOUSANDTHS] / 1000
 
 
 @kernel()
@@ -256,6 +294,7 @@ def reduce_meters(
                 if lengths[i] != length or starts[i] != starts[np.uint64(i - 1)] + length:
                     length = lengths[i]
                     divisors &= _DIVISORS[starts[i] % 60] & _DIVISORS[length % 60]
+        _multiply(traits[first : first + count], timing, powers, account)
         step = 60
         while not divisors >> step & 1:
             step -= 1

@@ -56,7 +56,7 @@ def plan_meters(grid: Grid, set_aside: Container[str], options: ReadOptions, not
     if len(channels) > 1:
         series = _counted_series(series, meter_of, channel_of, channels, notes)
     groups = {name: number for number, name in enumerate(dict.fromkeys(map(identity, channels)))}
-    traits, scales = np.zeros((len(channels), 6), np.int64), np.zeros(len(channels))
+    traits, scales = np.zeros((len(channels), 7), np.int64), np.zeros(len(channels))
     for place, channel in enumerate(channels):
         scale, is_power = _UNITS[channel.unit]
         counting = kernels.ALWAYS if options.cumulative else kernels.IF_CLEAR
@@ -69,6 +69,7 @@ def plan_meters(grid: Grid, set_aside: Container[str], options: ReadOptions, not
             _STAMPS[channel.stamps],
             counting,
             channel.is_tariff,
+            round(1000 * channel.factor),
         )
         scales[place] = -scale if options.positive == "export" and channel.sign > 0 else scale
     for unit, taken_as in (("", "kWh in each interval"), ("power", "kW")):

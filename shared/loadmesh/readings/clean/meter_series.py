@@ -126,6 +126,40 @@ def drop_blips(times: Ints, columns: Ints, values: Floats, n: int) -> int:
 
 
 @kernel()
+def drop_stalls(times: Ints, columns: Ints, values: Floats, n: int, scratch: Floats) -> int:
+    """Remove the repeats of a value after which the register catches up. Returns how many values are left."""
+    moving = stops = 0
+    for i in range(1, n):
+        if values[i] > values[i - 1]:
+            scratch[moving] = (values[i] - values[i - 1]) / (times[i] - times[i - 1])
+            moving += 1
+            stops += i > 1 and values[i - 1] == values[i - 2]
+    # A register that counts in coarse steps stands still all the time.
+    if stops == 0 or 10 * stops > moving:
+        return n
+    low_rate = largest(scratch, moving, 3 * moving // 4)
+    kept = i = 1
+    while i < n:
+        last, resume = kept - 1, i
+        while resume < n - 1 and values[resume] == values[last]:
+            resume += 1
+        if resume > i:
+            after = min(resume + 1, n - 1)
+            rate = (values[after] - values[resume]) / max(1, times[after] - times[resume])
+            if last:
+                rate = min(rate, (values[last] - values[last - 1]) / (times[last] - times[last - 1]))
+            # After a power cut it would go on at its usual rate.
+            minutes = max(1.4 * (times[resume] - times[resume - 1]), 0.5 * (times[resume] - times[last]))
+            if values[resume] - values[last] >= minutes * max(rate, low_rate):
+                i = resume
+        for j in range(i, resume + 1):
+            times[kept], columns[kept], values[kept] = times[j], columns[j], values[j]
+            kept += 1
+        i = resume + 1
+    return kept
+
+
+@kernel()
 def runs_backwards(times: Ints, values: Floats, n: int) -> bool:
     """Whether small falls are routine, as on a net register behind solar panels."""
     falls = 0

@@ -12,6 +12,7 @@ from loadmesh.readings.clean.absences import discount_skipped_hours, open_unconn
 from loadmesh.readings.clean.faults import SetAside
 from loadmesh.readings.clean.hourly import Hourly, nothing_in_period
 from loadmesh.readings.clean.meter_plan import MeterPlan
+from loadmesh.readings.clean.totals import find_totals
 from loadmesh.readings.findings import Notes
 from loadmesh.readings.formats.stamps import DAY, date_of
 from loadmesh.readings.grid.reduced import Reduced
@@ -33,6 +34,10 @@ _COUNTED = {
     "maybe_cumulative": account.DOUBTFUL,
     "register_resets": account.RESETS,
     "register_blips": account.BLIPS,
+    "register_stalls": account.STALLS,
+    "skipped_hour": account.SKIPPED_ZEROS,
+    "multiplied": account.MULTIPLIED,
+    "multiplier_unused": account.NOT_MULTIPLIED,
     "interval_changes": account.STEP_CHANGES,
     "spikes": account.SPIKES,
     "peaks_trimmed": account.TRIMMED,
@@ -44,7 +49,9 @@ def screen(reduced: Reduced, plan: MeterPlan, hourly: Hourly, aside: SetAside, o
     ids = [plan.ids[row] for row in by_id.tolist()]
     discount_skipped_hours(hourly, options.timezone)
     unconnected = np.flatnonzero(np.isin(by_id, [] if options.keep_zeros else open_unconnected(hourly)))
+    is_total = find_totals(plan.ids, hourly)[by_id]
     seen, notes = hourly.accounts.T[:, by_id], reduced.notes
+    seen[:, is_total] = 0
     notes.add("not_connected", len(unconnected), (ids[place] for place in unconnected[:6]))
     has_import, is_read = plan.has_import[by_id], seen[account.READINGS] > 0
     if not is_read.any():
@@ -52,9 +59,12 @@ def screen(reduced: Reduced, plan: MeterPlan, hourly: Hourly, aside: SetAside, o
             raise nothing_in_period(name, hourly.first_day, hourly.first_day + len(hourly.kept_days) - 1)
         raise InputError(f"{name} has no usable readings: a register needs at least two values. Check the export.")
     is_meter = is_read | np.array([meter not in reduced.unconfirmed for meter in ids], np.bool_)
+    is_meter &= ~is_total
+    totals = [ids[place] for place in np.flatnonzero(is_total).tolist()]
+    notes.add("totals", len(totals), totals[:6])
     _check_sign(seen, has_import, ids, options, notes, name)
     _note_repairs(seen, ids, notes)
-    excluded, usable = dict(aside.reasons), is_meter.copy()
+    excluded, usable = aside.reasons | dict.fromkeys(totals, "the sum of other meters"), is_meter.copy()
     for finding, (reason, fails) in _rules(seen, has_import, hourly, options).items():
         failed = [ids[place] for place in np.flatnonzero(usable & fails).tolist()]
         excluded.update(dict.fromkeys(failed, reason))

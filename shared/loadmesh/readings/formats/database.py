@@ -2,6 +2,7 @@
 
 import csv
 import io
+import os
 import re
 import sqlite3
 from collections.abc import Iterator, Sequence
@@ -21,6 +22,8 @@ from loadmesh.readings.options import ReadOptions
 from loadmesh.readings.sources.paths import redacted
 
 _CONNECT_SECONDS = 10
+# The driver may know these two by their numbers alone.
+_TIME_RANGES = ("tsrange", "tstzrange", "unnamed<oid:3908>", "unnamed<oid:3910>")
 
 
 def database_table(url: str, options: ReadOptions) -> Table:
@@ -49,7 +52,11 @@ def _select(options: ReadOptions, tables: Sequence[tuple[str, ...]], name: str) 
         raise InputError(
             f"{name} {problem}. Its tables: {listed}. Give {option('table', 'NAME')} or {option('query', 'SQL')}."
         )
-    return "SELECT * FROM " + ".".join('"' + part.replace('"', '""') + '"' for part in found[0])
+    return "SELECT * FROM " + ".".join(map(_quoted, found[0]))
+
+
+def _quoted(name: str) -> str:
+    return '"' + name.replace('"', '""') + '"'
 
 
 def libpq_url(url: str) -> str:
@@ -75,11 +82,14 @@ def _postgresql(url: str, options: ReadOptions) -> Table:
                 adbc_driver_manager.AdbcConnection(database) as connection,
                 adbc_driver_manager.AdbcStatement(connection) as statement,
             ):
-                statement.set_sql_query("SET default_transaction_read_only = on")
+                # A setting of the connection would pass on to a pooler's next client.
+                statement.set_sql_query("BEGIN READ ONLY")
                 statement.execute_update()
                 statement.set_sql_query(query)
                 with pa.RecordBatchReader.from_stream(statement.execute_query()[0]) as reader:
                     yield reader
+                statement.set_sql_query("ROLLBACK")
+                statement.execute_update()
         except (adbc_driver_manager.Error, pa.ArrowException, OSError) as error:
             cause = without_password(" ".join(str(error).split()), url)
         else:
@@ -98,6 +108,8 @@ def _postgresql(url: str, options: ReadOptions) -> Table:
         ) as reader:
             tables = list(zip(*(column.to_pylist() for column in reader.read_all().columns), strict=True))
     query = _select(options, tables, name)
+    with rows_of(f"SELECT * FROM ({query}\n) AS readings LIMIT 0") as reader:
+        query = _with_plain_types(query, reader.read_all().schema)
 
     def batches(columns: Sequence[int], size: int) -> Iterator[pa.RecordBatch]:
         with rows_of(f"SELECT * FROM ({query}\n) AS readings") as reader:
@@ -108,6 +120,24 @@ def _postgresql(url: str, options: ReadOptions) -> Table:
     with rows_of(f"SELECT * FROM ({query}\n) AS readings LIMIT 400") as reader:
         head = reader.read_all()
     return ArrowTable(name, head.column_names, head.num_columns, batches, head.combine_chunks().to_batches())
+
+
+def _with_plain_types(query: str, schema: pa.Schema) -> str:
+    """The driver hands over the types that Arrow lacks as raw bytes, so the server converts them."""
+    columns = []
+    for place, field in enumerate(schema):
+        kind, column = (field.metadata or {}).get(b"ADBC:postgresql:typname", b"").decode(), f"c{place}"
+        if kind in _TIME_RANGES:
+            columns += [(f"lower({column})", f"{field.name} start"), (f"upper({column})", f"{field.name} end")]
+        elif pa.types.is_interval(field.type):
+            columns.append((f"make_interval(secs => extract(epoch FROM {column}))::text", field.name))
+        else:
+            is_raw = kind or isinstance(field.type, pa.BaseExtensionType)
+            columns.append((f"{column}::text" if is_raw else column, field.name))
+    if not columns:
+        return query
+    listed = ", ".join(f"{value} AS {_quoted(name)}" for value, name in columns)
+    return f"SELECT {listed} FROM ({query}\n) AS given({', '.join(f'c{place}' for place in range(len(schema)))})"
 
 
 def without_password(message: str, url: str) -> str:
@@ -144,9 +174,24 @@ def sqlite_table(path: Path, options: ReadOptions) -> Table:
     return table
 
 
+def _is_writable(folder: Path) -> bool:
+    return os.access(folder, os.W_OK, effective_ids=os.access in os.supports_effective_ids)
+
+
 def _connect(path: Path) -> sqlite3.Connection:
+    path, mode = path.resolve(), "mode=ro"
+    with path.open("rb") as file:
+        has_log = file.read(19)[18:] == b"\2"
+    # To read a database with a write-ahead log, SQLite needs the log's index beside it, or leave to make one.
+    if has_log and not _is_writable(path.parent) and not Path(f"{path}-shm").exists():
+        if (log := Path(f"{path}-wal")).exists() and log.stat().st_size:
+            raise InputError(
+                f"{path} has commits in {log.name}, which SQLite cannot read in a read-only folder without "
+                f"{path.name}-shm. Copy that file too, or run PRAGMA wal_checkpoint(TRUNCATE) on the database."
+            )
+        mode += "&immutable=1"
     with _sqlite_errors(path):
-        connection = sqlite3.connect(f"{path.resolve().as_uri()}?mode=ro", uri=True, check_same_thread=False)
+        connection = sqlite3.connect(f"{path.as_uri()}?{mode}", uri=True, check_same_thread=False)
     # Read-only mode alone still lets ATTACH and VACUUM INTO create files.
     connection.set_authorizer(
         lambda action, *_: sqlite3.SQLITE_DENY if action == sqlite3.SQLITE_ATTACH else sqlite3.SQLITE_OK

@@ -17,6 +17,8 @@ NO_DAYS: Days = (-1, -1, -1)
 # What `Stamp.minute` counts: the clock's reading, minutes gone by since midnight, or an interval's number.
 CLOCK, ELAPSED, NUMBER = range(3)
 NO_OFFSET = 9999
+# A workbook's time cell is a time on its day zero, in 1899 or 1904, and 24:00 the midnight after.
+DAY_ZERO = "1899-12-3[01]|1900-01-01|1904-01-0[12]"
 
 _MONTHS = [
     "jan ene gen sty", "feb fev lut", "mar maa mrz mrt", "apr avr abr kwi", "may mai mei mag maj", "jun juin giu cze",
@@ -58,7 +60,8 @@ class Stamp(NamedTuple):
 class Time(NamedTuple):
     minute: int
     offset: int = NO_OFFSET
-    is_range: bool = False
+    # In minutes, if it is the start of a range.
+    length: int = 0
 
 
 def _tidy(text: str) -> str:
@@ -76,6 +79,12 @@ def day_number(year: int, month: int, day: int) -> int:
 
 def date_of(day: int) -> date:
     return date.fromordinal(int(day) + EPOCH)
+
+
+def minutes_between(start: int, end: int) -> int:
+    """Of two times of day. An end such as 00:29 is the interval's last minute."""
+    length = (end - start) % DAY
+    return length + (length % 5 == 4)
 
 
 def certain(day: int) -> Days:
@@ -116,9 +125,9 @@ def _time(text: str, dated: bool) -> Time | None:
     # Right after a date and a time, -05:00 is an offset, unless it is the next stamp. Elsewhere it ends a range.
     if until := _RANGE.fullmatch(tail):
         end = _time(until[1], False) or (whole[1] if (whole := _date_and_time(until[1])) else None)
-        is_offset = dated and tail[0] == "-" and len(tail) <= 6 and tail[1] != " "
+        is_offset = (dated or found["s"]) and tail[0] == "-" and len(tail) <= 6 and tail[1] != " "
         if end and (not is_offset or (not found["s"] and 0 < (end.minute - total) % DAY <= 60)):
-            return Time(total, is_range=True)
+            return Time(total, length=minutes_between(total, end.minute) or DAY)
     if not (zone := _OFFSET.fullmatch(tail)):
         return None
     if zone[4]:
@@ -157,14 +166,24 @@ def parse_date(text: str) -> tuple[Days, Time | None] | None:
 def parse_time(text: str) -> Time | None:
     """A time of day, or a range such as 00:00-00:15, which counts as its start."""
     text = _tidy(text)
-    # A workbook's time cell is a time on its day zero, and 24:00 the midnight after.
-    if cell := re.fullmatch(r"(1899-12-3[01]|190[04]-01-01)[ t](.*)", text):
+    if cell := re.fullmatch(rf"({DAY_ZERO})[ t](.*)", text):
         time = _time(cell[2], False)
-        return Time(DAY) if time and cell[1] == "1900-01-01" and time.minute == 0 else time
+        return Time(DAY) if time and cell[1] in ("1900-01-01", "1904-01-02") and time.minute == 0 else time
     if hours := re.fullmatch(r"(\d\d?) ?h? ?[-–] ?(\d\d?) ?h?", text):
         is_hour = int(hours[1]) < 24 and (int(hours[2]) - int(hours[1])) % 24 == 1
-        return Time(60 * int(hours[1]), is_range=True) if is_hour else None
+        return Time(60 * int(hours[1]), length=60) if is_hour else None
     return None if text.isdigit() or len(text) > 60 else _time(text, False)
+
+
+def parse_offset(text: str) -> int | None:
+    """Minutes ahead of UTC, from +01:00, UTC-8 or CET, or from a number of hours, minutes or seconds."""
+    text = _tidy(text).replace("−", "-")
+    if re.fullmatch(r"[+-]?(\d\d?([.,]\d+)?|[1-9]\d\d+(\.0)?)", text):
+        number = float(text.replace(",", "."))
+        minutes = number * 60 if abs(number) <= 14 else number if abs(number) <= 14 * 60 else number / 60
+        return int(minutes) if minutes % 15 == 0 and abs(minutes) <= 14 * 60 else None
+    time = _time(f"00:00:00 {text.strip('()')}", True) if 0 < len(text) < 40 else None
+    return time.offset if time and time.offset != NO_OFFSET else None
 
 
 def parse_serial(text: str) -> tuple[Days, Time | None] | None:

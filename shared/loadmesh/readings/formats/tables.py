@@ -12,9 +12,12 @@ from loadmesh.readings.formats.arrow_table import ArrowTable, in_memory
 from loadmesh.readings.formats.cells import Table
 from loadmesh.readings.formats.database import database_table, sqlite_table
 from loadmesh.readings.formats.text_table import TextTable
+from loadmesh.readings.formats.workbooks import sheets
 from loadmesh.readings.options import ReadOptions
 from loadmesh.readings.sources.documents import Document
 from loadmesh.readings.sources.inputs import Live
+
+_LARGE_CHUNK_BYTES, _LONGEST_VALUE_BYTES = 1 << 26, 1 << 10
 
 
 def live_table(source: Live, options: ReadOptions) -> Table:
@@ -27,7 +30,8 @@ def tables(document: Document, options: ReadOptions) -> Iterator[tuple[str, Tabl
     if document.format == "parquet":
         yield "", _parquet(document)
     elif document.format == "workbook":
-        yield from _sheets(document, options.sheet)
+        for name, cells in sheets(document, options.sheet).items():
+            yield name, in_memory(f"{document.name}, sheet {name}", cells, has_schema=False)
     elif document.format == "sqlite" and document.path:
         yield "", sqlite_table(document.path, options)
     else:
@@ -49,29 +53,37 @@ def _parquet(document: Document) -> Table:
     flat = [(leaf, path[0]) for leaf, path in enumerate(first.column_paths) if len(path) == 1]
     text = [name for leaf, name in flat if first.metadata.schema.column(leaf).physical_type == "BYTE_ARRAY"]
 
+    _refuse_huge_values(first.metadata, [leaf for leaf, name in flat if name in text], document.name)
+    in_utc = _instants(first.metadata)
+
     def batches(columns: Sequence[int], rows: int) -> Iterator[pa.RecordBatch]:
         reader, leaves = opened(text), [flat[column][0] for column in columns]
-        yield from reader.iter_batches(rows, range(reader.num_row_groups), leaves, use_threads=False)
+        for batch in reader.iter_batches(rows, range(reader.num_row_groups), leaves, use_threads=False):
+            for place in (place for place, leaf in enumerate(leaves) if leaf in in_utc):
+                stamps = batch.column(place)
+                zoned = stamps.view(pa.timestamp(stamps.type.unit, stamps.type.tz or "UTC"))
+                batch = batch.set_column(place, batch.schema.names[place], zoned)
+            yield batch
 
     return ArrowTable(document.name, [name for _, name in flat], len(flat), batches)
 
 
-def _sheets(document: Document, wanted: str | None) -> Iterator[tuple[str, Table]]:
-    import fastexcel
+def _instants(metadata: pa.parquet.FileMetaData) -> set[int]:
+    """The INT96 columns that hold UTC. Spark and Hive write them so; Impala and Arrow write the clock's reading."""
+    by_spark = b"org.apache.spark.version" in (metadata.metadata or {})
+    if not (by_spark or (metadata.created_by or "").startswith("parquet-mr")):
+        return set()
+    return {leaf for leaf in range(metadata.num_columns) if metadata.schema.column(leaf).physical_type == "INT96"}
 
-    try:
-        workbook = fastexcel.read_excel(document.whole())
-        names = [name for name in workbook.sheet_names if wanted is None or name.casefold() == wanted.casefold()]
-        if not names:
-            raise InputError(f"{document.name} has no sheet {wanted!r}. Its sheets: {', '.join(workbook.sheet_names)}.")
-        for name in names:
-            cells = workbook.load_sheet(name, header_row=None, skip_rows=0, dtypes="string").to_arrow()
-            yield (name, in_memory(f"{document.name}, sheet {name}", pa.Table.from_batches([cells]), has_schema=False))
-    except fastexcel.FastExcelError as error:
-        cause = str(error).splitlines()[0]
-        raise InputError(
-            f"{document.name} is not a readable workbook: {cause}. Save it again, without a password."
-        ) from error
+
+def _refuse_huge_values(metadata: pa.parquet.FileMetaData, leaves: list[int], name: str) -> None:
+    for group in map(metadata.row_group, range(metadata.num_row_groups)):
+        for chunk in map(group.column, leaves):
+            if (size := chunk.total_uncompressed_size) > max(_LARGE_CHUNK_BYTES, _LONGEST_VALUE_BYTES * group.num_rows):
+                raise InputError(
+                    f"{name}: the column {chunk.path_in_schema!r} inflates to {size >> 20:,} MB in {group.num_rows:,} "
+                    "rows, which is too large for ids or labels. Export the readings without it."
+                )
 
 
 def _as_arrow(frame: Any) -> pa.Table:

@@ -19,7 +19,7 @@ from loadmesh.readings.formats.cells import HEAD_ROWS, Block, Cells, tidy
 from loadmesh.readings.formats.text_cells import PADDING, split_rows
 
 BLOCK_BYTES = 1 << 21
-LONGEST_LINE = 1 << 25
+LONGEST_LINE, MOST_COLUMNS = 1 << 25, 200_000
 _HEAD_CELLS = 30_000
 _DELIMITERS = "\t;|, "
 
@@ -42,7 +42,12 @@ class TextTable:
                 self._lines.append(line)
                 if len(line) >= LONGEST_LINE:
                     raise _no_line_break(name)
-                size += len(line)
+                if len(line) > MOST_COLUMNS and max(map(line.count, _DELIMITERS[:-1])) > MOST_COLUMNS:
+                    raise InputError(
+                        f"{name} has over {MOST_COLUMNS:,} columns. Write it as one reading or one day a row."
+                    )
+                if (size := size + len(line)) > LONGEST_LINE:
+                    break
         if any(line.count("\0") > 0.3 * len(line) for line in self._lines[:3]):
             raise InputError(f"{name} is not text in {self._encoding}. If it is text, name its {option('encoding')}.")
         self.delimiter = delimiter or _delimiter(self._lines)

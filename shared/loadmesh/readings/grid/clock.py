@@ -129,7 +129,7 @@ def _skipped(stamps: Stamps, grid: Grid, jury: Jury) -> Ints:
     for day in np.unique(days[is_naive]).tolist():
         for start in {change.minute for change in changes(day, grid.timezone) if not change.goes_back}:
             today = is_naive & (days == day)
-            has_load = np.abs(jury.hear(stamps.columns[today])) > 0
+            has_load = np.abs(jury.hear(stamps.columns[today], with_load=True)) > 0
             # Stamps that end their intervals lie a step later.
             hours = ((minutes[today] - start - late) // 60 == 0 for late in (0, 1))
             if grid.timezone or any(most(has_load[:, hour].sum(axis=1) == 0) for hour in hours):

@@ -54,3 +54,8 @@ def changes(day: int, timezone: str | None) -> tuple[Change, ...]:
 @lru_cache(maxsize=1 << 15)
 def may_go_back(days: tuple[int, ...], timezone: str | None) -> bool:
     return any(change.goes_back for day in set(days) if day >= 0 for change in changes(day, timezone))
+
+
+@lru_cache(maxsize=1 << 15)
+def may_change(days: tuple[int, ...], timezone: str | None) -> bool:
+    return any(changes(day, timezone) for day in days if day >= 0)

@@ -6,7 +6,7 @@ from loadmesh.errors import InputError
 from loadmesh.readings.formats.stamps import CLOCK, DAY, NO_DAYS, NUMBER
 from loadmesh.readings.grid.jury import Jury, most
 from loadmesh.readings.grid.reduced import Reduced
-from loadmesh.readings.layout.day_slots import numbered
+from loadmesh.readings.layout.times.day_slots import numbered
 from loadmesh.readings.options import naming
 
 _HALF_A_DAY = 12

@@ -15,7 +15,7 @@ from loadmesh.readings.grid.sparse_grid import Grid
 from loadmesh.readings.layout.channels import Channel
 
 # Raise this whenever the same file would be reduced differently.
-FORMAT = b"loadmesh reduced load 2\n"
+FORMAT = b"loadmesh reduced load 3\n"
 
 
 def save(reduced: Reduced, file: IO[bytes]) -> None:
@@ -37,6 +37,7 @@ def save(reduced: Reduced, file: IO[bytes]) -> None:
         "twins": list(grid.twin_of.items()),
         "waiting": sum(map(len, grid.waiting)),
         "planes": planes,
+        "versions": [(series, [*days], [*days.values()]) for series, days in reduced.versions.latest.items()],
         "notes": reduced.notes.entries,
         "faults": reduced.notes.faults,
         "source_bytes": reduced.source_bytes,
@@ -85,6 +86,8 @@ def restore(file: IO[bytes], timezone: str | None) -> Reduced:
         notes, orders, unconfirmed = Notes(header["notes"]), set(header["orders"]), set(header["unconfirmed"])
         notes.faults = [Fault(*fault) for fault in header["faults"]]
         reduced = Reduced(grid, notes, header["source_bytes"], orders, unconfirmed)
+        for series, days, versions in header["versions"]:
+            reduced.versions.latest[series] = dict(zip(days, versions, strict=True))
     except (KeyError, IndexError, TypeError) as error:
         raise ValueError("damaged reduced load") from error
     if file.read(5) != check.to_bytes(4):

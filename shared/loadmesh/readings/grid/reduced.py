@@ -1,5 +1,6 @@
 """What one file, or a whole site, has been reduced to."""
 
+from collections import defaultdict
 from dataclasses import dataclass, field
 from itertools import compress
 from typing import Self
@@ -10,6 +11,7 @@ from loadmesh.arrays import Bools, Floats, Ints
 from loadmesh.readings.findings import Fault, Notes
 from loadmesh.readings.grid.slabs import CONFLICTS, STORED
 from loadmesh.readings.grid.sparse_grid import Grid
+from loadmesh.readings.values.versions import Day, Versions
 
 _FEW_CONFLICTS, _FEW_LOST = 10, 5
 _CONFLICTS_IN_A_FILE, _CONFLICTS_BETWEEN_FILES, _MOST_LOST = 0.05, 0.25, 0.02
@@ -25,6 +27,7 @@ class Reduced:
     orders: set[str] = field(default_factory=set)
     # Ids seen on rows with no usable stamp. With no readings either, they are labels such as "Total".
     unconfirmed: set[str] = field(default_factory=set)
+    versions: Versions = field(default_factory=Versions)
 
     def close(self, name: str) -> Self:
         """Call when a file has been added."""
@@ -33,6 +36,7 @@ class Reduced:
         return self
 
     def absorb(self, other: "Reduced", name: str) -> None:
+        self._take_versions(other)
         added = other._held()
         self.grid.absorb(other.grid)
         self.grid.store_waiting()
@@ -45,6 +49,28 @@ class Reduced:
             meters = [self.grid.meters[meter] for meter in other.grid.meters]
             held[meters] = np.maximum(held[meters], added)
         self._note_repeats(_CONFLICTS_BETWEEN_FILES * held, "conflicts_between_files", name)
+
+    def _take_versions(self, other: "Reduced") -> None:
+        """Of each day that both hold in different versions, erase the older."""
+        if not other.versions.latest:
+            return
+        grid, theirs, by_day = self.grid, other.grid, defaultdict(list)
+        for column, stamp in theirs.stamps.items():
+            if not stamp.is_twin:
+                by_day[stamp.days[0]].append(column)
+        for (source, days), meter in zip(
+            other.versions.latest.items(), theirs.meter_ids(other.versions.latest), strict=True
+        ):
+            series = grid.series(meter, theirs.channels[theirs.channel_of[source]])
+            for day, version in days.items():
+                if self.versions.is_revision(series, day, version):
+                    sources = np.array(by_day[day], np.int32)
+                    targets = np.array([grid.column(theirs.stamps[column]) for column in by_day[day]], np.int32)
+                    grid.make_room()
+                    values = theirs.take(np.array([source]), sources)[0]
+                    was_read = ~np.isnan(values)
+                    self.versions.settle(grid, Day(series, day, version, targets, values))
+                    theirs.erase(source, sources[was_read & np.isnan(values)])
 
     def lose(self, columns: list[int], fault: str, detail: str) -> None:
         """Give up columns whose stamps cannot be placed. A meter with many of them would be misread in the others."""
@@ -67,6 +93,8 @@ class Reduced:
     def _note_repeats(self, allowed: Floats, fault: str, name: str) -> None:
         duplicates, conflicts, example = self.grid.take_repeats()
         self.notes.add("duplicates", duplicates)
+        self.notes.add("revised", self.versions.replaced)
+        self.versions.replaced = 0
         self.notes.add("conflicts", conflicts.sum(), [example])
         detail = (
             f"{name}: {conflicts.sum():,} readings conflict with another value for the same meter and time, such as "

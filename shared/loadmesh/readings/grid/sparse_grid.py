@@ -15,12 +15,13 @@ import numpy as np
 from loadmesh.arrays import Bools, Floats, Ints
 from loadmesh.readings.formats.stamps import CLOCK, DAY, NO_OFFSET, Days, Stamp, show
 from loadmesh.readings.grid import slabs as kernels
-from loadmesh.readings.grid.clock_changes import may_go_back
+from loadmesh.readings.grid.clock_changes import may_change, may_go_back
 from loadmesh.readings.grid.slabs import COLUMNS, CROWD, DELAYED, EDGES, FEW, PLANE_BYTES, ROWS, STORED
 from loadmesh.readings.layout.channels import Channel
 from loadmesh.readings.values.batch import Batch
 
 _TWINS, _OUTSIDE = 4, 5
+_NIGHT_MINUTES = 240
 _GRAIN = [0 if minute % 30 == 0 else 1 if minute % 15 == 0 else 2 if minute % 5 == 0 else 3 for minute in range(60)]
 
 
@@ -64,6 +65,9 @@ class Grid:
             return series
 
     def column(self, stamp: Stamp) -> int:
+        # Around a change of the clock, the time from one of its readings to another is no length.
+        if stamp.length and stamp.offset == NO_OFFSET and may_change(stamp.days, self.timezone):
+            stamp = stamp._replace(length=stamp.length * (_NIGHT_MINUTES < stamp.minute < DAY - 120))
         if (column := self._columns.get(stamp)) is not None:
             return column
         with self._naming:
@@ -172,6 +176,13 @@ class Grid:
         out = np.empty((len(series), len(columns))) if out is None else out
         kernels.gather(self._addresses, series.astype(np.int32), columns.astype(np.int32, copy=False), out)
         return out
+
+    def erase(self, series: int, columns: Ints) -> None:
+        """Each of the cells must hold a reading."""
+        for column in columns.tolist():
+            self.slabs[series // ROWS, column // COLUMNS][:, series % ROWS, column % COLUMNS] = 0
+        self.counts[columns] -= 1
+        self.tallies[series, STORED] -= len(columns)
 
     def release(self, block: int) -> None:
         """Forget the readings of series `block * ROWS` and the next ROWS - 1."""

@@ -45,6 +45,8 @@ class Channel(NamedTuple):
     is_tariff: bool = False
     # Where `stamps` is not stated, the time columns' names: files that share them are judged together.
     form: str = ""
+    # A multiplier beside the values, which they may include already.
+    factor: float = 1.0
 
     @property
     def sign(self) -> int:
@@ -92,7 +94,8 @@ def label_meaning(cell: str) -> Meaning:
 def counted(channels: Sequence[Channel]) -> list[int]:
     """Which of one meter's channels make up its net load, imports first and the same channel's sources together.
 
-    A total stands for its parts. Channels in both directions stand for a net one, and export for generation.
+    A total stands for its parts, or for the one that it names. Channels in both directions stand for a net one,
+    and export for generation.
     """
     flows = {channel.flow for channel in channels}
     dropped = (
@@ -105,10 +108,13 @@ def counted(channels: Sequence[Channel]) -> list[int]:
     if "export" in flows:
         dropped.add("generation")
     totals = {channel.flow for channel in channels if channel.part == "total"}
+    named = {(channel.flow, channel.part) for channel in channels}
     kept = [
         place
         for place, channel in enumerate(channels)
-        if channel.flow not in dropped and (channel.flow not in totals or channel.part in ("total", ""))
+        if channel.flow not in dropped
+        and (channel.flow, f"total {channel.part}") not in named
+        and (channel.flow not in totals or channel.part in ("total", ""))
     ]
     return sorted(kept, key=lambda place: (-channels[place].sign, identity(channels[place]), channels[place]))
 

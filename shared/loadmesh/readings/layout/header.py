@@ -1,11 +1,15 @@
 """Finding the header among title rows, and seeing what each column holds."""
 
+import math
 import re
 from collections import Counter
 from dataclasses import dataclass
 from functools import cached_property, lru_cache
 from typing import Literal, NamedTuple
 
+import numpy as np
+
+from loadmesh.arrays import Floats
 from loadmesh.errors import InputError
 from loadmesh.readings import vocabulary as words
 from loadmesh.readings.formats.cells import Table
@@ -20,8 +24,18 @@ _NUMBERED = re.compile(r"([a-z]{1,2})[ _-]?\d+", re.IGNORECASE)
 _AI, _AE = (re.compile(rf"(?<![a-z]){code}(?![a-z])", re.IGNORECASE) for code in ("ai", "ae"))
 # Tariffs, phases and Australian import channels are numbered too.
 _CHANNEL_LETTERS, _MOST_CHANNELS = ("t", "p", "f", "l", "e"), 6
+_SHORT_NAMES = ("time", "date", "zeit", "data", "tijd", "dato", "tid", "aika", "czas", "ts", "id")
 _CELLS_JUDGED = 24
 _MOST_TITLE_ROWS = 100
+_SPARSE_SHARE = 0.2
+
+
+def number_in(cell: str) -> float:
+    try:
+        number = float(cell.replace(",", ".")) if cell else math.nan
+    except ValueError:
+        number = found.value if (found := parse_number(cell)) else math.nan
+    return number if abs(number) < 1e15 else math.nan
 
 
 @lru_cache(maxsize=1 << 14)
@@ -70,6 +84,20 @@ class Column:
     @cached_property
     def distinct(self) -> list[str]:
         return [cell for cell in dict.fromkeys(self.cells) if cell.lower() not in BLANK]
+
+    @cached_property
+    def filled_share(self) -> float:
+        blanks = sum(self.cells.count(cell) for cell in set(self.cells) if cell.lower() in BLANK)
+        return 1 - blanks / max(1, len(self.cells))
+
+    @cached_property
+    def is_sparse(self) -> bool:
+        return self.filled_share < _SPARSE_SHARE
+
+    @cached_property
+    def numbers(self) -> Floats:
+        """NaN for what is no number."""
+        return np.array(list(map(number_in, self.cells)))
 
     @cached_property
     def kind(self) -> Kind:
@@ -158,12 +186,12 @@ def _header_row(rows: list[list[str]], filled: list[int], body: list[Column]) ->
     def fill(place: int) -> int:
         return sum(place_ < len(rows[place]) and rows[place][place_] != "" for place_ in used)
 
-    def rank(place: int) -> tuple[bool, int, int, int]:
+    def rank(place: int) -> tuple[bool, int, int, int, int]:
         cells = rows[place]
         names = [cells[at] for at in used[:12] if at < len(cells)]
         known = sum(words.TIME(plain(name)) or meaning(name).is_value for name in names)
         # The column of stamps may go without a name.
-        return not _is_units(cells), min(fill(place), len(used) - 1 or 1), known, place
+        return not _is_units(cells), min(fill(place), len(used) - 1 or 1), known, fill(place), place
 
     candidates, run = [], 0
     for place in filled:
@@ -173,7 +201,7 @@ def _header_row(rows: list[list[str]], filled: list[int], body: list[Column]) ->
         elif 2 * fill(place) > len(used) and (run := run + 1) == 3:
             break
     # A row with a date where the data has one is a spoilt reading, not a header.
-    dated = [column.place for column in typed if column.kind == "date"]
+    dated = [column.place for column in typed if column.kind != "number"]
     candidates = [
         place
         for place in candidates
@@ -190,7 +218,7 @@ def _is_units(row: list[str]) -> bool:
         kind_of(cell) == "text"
         and (
             cell[0] in "[("
-            or len(cell) < 5
+            or (len(cell) < 5 and cell.lower() not in _SHORT_NAMES)
             or "yy" in cell.lower()
             or "hh:" in cell.lower()
             or plain(cell) in words.UNITS

@@ -5,8 +5,10 @@ from collections.abc import Sequence
 from itertools import pairwise
 
 from loadmesh.readings import vocabulary as words
+from loadmesh.readings.formats.stamps import CLOCK
+from loadmesh.readings.layout.evidence import take_turns
 from loadmesh.readings.layout.header import Column
-from loadmesh.readings.layout.time_columns import When
+from loadmesh.readings.layout.times.time_columns import When
 
 
 def is_calendar(column: Column) -> bool:
@@ -58,6 +60,8 @@ def meter_column(columns: list[Column], when: When | None, by_day: bool) -> Colu
         return column.kind == "number" and bool(re.search(r"\d|\b[a-z]$", column.words)) and not by_day
 
     for column in named_meter(columns):
+        if column.is_sparse:
+            continue
         is_vague = not any(spelled(column.words) for spelled in words.METER[:3])
         if not is_numbered_meter(column) and not (
             (is_vague or (column.kind == "number" and is_one_timeline)) and is_row_id(column)
@@ -73,6 +77,24 @@ def meter_column(columns: list[Column], when: When | None, by_day: bool) -> Colu
             is_named = column.name and not column.name.isdigit() and not is_calendar(column)
             is_whole = column.kind != "blank" and all(map(str.isdecimal, column.distinct))
             is_id = bool(column.place == 0 and is_named and is_whole and (by_day or len(columns) == 2))
-        if is_id:
+        if is_id and not column.is_sparse:
             return column
     return None
+
+
+def is_tariff_zone(column: Column, when: When, values: Sequence[Column]) -> bool:
+    """Whether a column that was taken for ids, though its name does not say so, divides one meter's day."""
+    if column.names_meter:
+        return False
+    moments = list(zip(*(part.cells for part in when.columns.values()), strict=True))
+    if take_turns(column, moments, values):
+        return True
+    # In a file that is sorted by zone, the first rows lack the other zones' hours.
+    stamps = [s for s in when.first_stamps(len(moments)) if s and s.kind == CLOCK] if _are_zones(column) else []
+    return len({stamp.days for stamp in stamps}) > 2 and 1 < len({stamp.minute // 60 for stamp in stamps}) < 20
+
+
+def _are_zones(column: Column) -> bool:
+    return len(column.distinct) <= 4 and all(
+        len(cell) < 3 or words.TARIFF(words.plain(cell)) for cell in column.distinct
+    )

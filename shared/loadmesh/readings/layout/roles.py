@@ -1,22 +1,25 @@
 """The role of each column, and what each value in a row is: whose, of which channel, and when."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 
 from loadmesh.errors import InputError, option
 from loadmesh.readings import vocabulary as words
 from loadmesh.readings.formats.numbers import parse_number
-from loadmesh.readings.formats.stamps import CLOCK, DAY, ELAPSED, NO_DAYS, Stamp, parse_date
+from loadmesh.readings.formats.stamps import CLOCK, DAY, ELAPSED, NO_DAYS, Stamp, parse_date, parse_serial
 from loadmesh.readings.layout.channels import meaning
-from loadmesh.readings.layout.day_slots import Marks, day_columns
+from loadmesh.readings.layout.evidence import differences
 from loadmesh.readings.layout.header import Column, Header, NotReadings
-from loadmesh.readings.layout.meter_column import is_calendar, meter_column, named_meter
+from loadmesh.readings.layout.meter_column import is_calendar, is_tariff_zone, meter_column, named_meter
 from loadmesh.readings.layout.row_values import Value, channel_values, meter_values
-from loadmesh.readings.layout.side_columns import SideColumns, is_multiplier, side_columns
-from loadmesh.readings.layout.time_columns import When, find_when
-from loadmesh.readings.layout.value_columns import are_meters, could_be_load, label_columns, refuse_scaled_unit
-from loadmesh.readings.options import JOINED_ROLES, ReadOptions, naming
+from loadmesh.readings.layout.side_columns import SideColumns, is_multiplier, is_substitute, side_columns
+from loadmesh.readings.layout.times.day_slots import Marks, day_columns
+from loadmesh.readings.layout.times.time_columns import When, find_when, refuse_codes
+from loadmesh.readings.layout.times.time_context import with_context
+from loadmesh.readings.layout.value_columns import could_be_load, label_columns, refuse_scaled_unit
+from loadmesh.readings.layout.wide_columns import are_meters, meter_columns, with_namesakes
+from loadmesh.readings.options import JOINED_ROLES, OPTIONAL_ROLES, ReadOptions, Role, naming
 from loadmesh.readings.vocabulary import plain
 
 
@@ -40,14 +43,16 @@ class Layout:
     unit: str = ""
     unread: list[str] = field(default_factory=list)
     named_channels: Sequence[Column] = ()
+    # Among the labels, a column of tariff zones that its name does not give away.
+    zones: Column | None = None
     side: SideColumns = field(default_factory=SideColumns)
 
     @property
     def has_times_of_day(self) -> bool:
         if self.values[0].stamp or not self.when or "time" in self.when.columns:
             return True
-        stamps = (self.when.stamp((cell,)) for column in self.when.columns.values() for cell in column.distinct[:9])
-        return "date" in self.when.columns and any(stamp and stamp.minute for stamp in stamps)
+        cells = self.when.columns["date"].distinct[:9] if "date" in self.when.columns else []
+        return any((found := parse_date(cell) or parse_serial(cell)) and found[1] and found[1].minute for cell in cells)
 
     def describe(self) -> str:
         flows = {value.place: meaning(value.label).flow for value in self.values}
@@ -67,19 +72,57 @@ class Layout:
         parts = [f"meter: {meter}", f"time: {' and '.join(times)}", f"values: {listed}"]
         parts += [f"channel: {', '.join(repr(column.name) for column in self.labels)}"] * bool(self.labels)
         parts += [f"multiplied by: {self.side.multiplier.name!r}"] if self.side.multiplier else []
+        parts += [f"multiplier: {column.name!r}" for column in self.side.ratios]
         parts += [f"unit, from the title or the cells: {self.unit}"] * bool(self.unit)
         parts += [f"not read: {', '.join(map(repr, self.unread[:6]))}"] * bool(self.unread)
         return "; ".join(parts)
 
 
 def find_layout(header: Header, options: ReadOptions, name: str) -> Layout:
-    given = {role: named_columns(header.columns, role, text, name) for role, text in options.columns.items()}
+    given = {role: _given(header.columns, role, text, name) for role, text in options.columns.items()}
     single = {str(role): columns[0] for role, columns in given.items() if columns}
     free = [column for column in header.columns if not any(column in columns for columns in given.values())]
     multipliers = [column for column in free if is_multiplier(column)]
     free = [column for column in free if column not in multipliers]
-    has_values = "value" in single
-    is_dated = not (has_values or options.meter_per_column)
+    values, marks, when, rest = _times(header, free, single, options, name)
+    if when and not values:
+        when = with_context(when, rest, header.titles, given.get("offset"), options, name)
+        rest = [column for column in rest if column not in when.columns.values()]
+    rest = [c for c in rest if c.kind not in ("date", "time") or c.distinct[0].isdigit()]
+    found = [c for c in label_columns(rest) if given.get("unit" if words.UNIT(c.words) else "channel") != []]
+    labels = given.get("channel", []) + given.get("unit", []) + found
+    rest = [column for column in rest if column not in labels]
+    is_open = "meter" not in given and not options.meter_per_column
+    meter = meter_column(rest, when, bool(values)) if is_open else single.get("meter")
+    layout = Layout(header, values, when, meter, labels, marks or (when.marks if when else ""))
+    if when and not values:
+        _find_values(layout, when, rest, given, options, name)
+    read = {value.place for value in layout.values}
+    columns = [column for column in header.columns if column.place in read]
+    if not options.unit:
+        refuse_scaled_unit(columns, labels, name)
+    unread = [c for c in rest if c is not meter and c.place not in read]
+    ratios = [] if "multiplier" in given else multipliers
+    layout.unread = [column.name for column in unread if column.kind == "number"]
+    layout.named_channels = given.get("channel", [])
+    is_wide = bool(layout.values[0].meter)
+    layout.side = side_columns(
+        [c for c in unread if c.kind == "text" or not is_wide], columns, single.get("multiplier"), ratios, name
+    )
+    layout.unit = _stated_unit(header, layout)
+    return layout
+
+
+def _given(columns: Sequence[Column], role: str, text: str, name: str) -> list[Column]:
+    is_none = role in OPTIONAL_ROLES and text.lower() in ("none", "") and not any(c.name == text != "" for c in columns)
+    return [] if is_none else named_columns(columns, role, text, name)
+
+
+def _times(
+    header: Header, free: list[Column], single: dict[str, Column], options: ReadOptions, name: str
+) -> tuple[list[Value], Marks, When | None, list[Column]]:
+    """The values that have times as headers, and what those mark; the time columns; and the columns that are left."""
+    is_dated = not ("value" in single or options.meter_per_column)
     values, marks = _timed_headers(free, options.stamps or "", len(header.columns)) if is_dated else ([], "")
     places = {value.place for value in values}
     rest = [column for column in free if column.place not in places]
@@ -94,30 +137,33 @@ def find_layout(header: Header, options: ReadOptions, name: str) -> Layout:
     elif clock := single.get("time") or next((column for column in rest if column.kind == "time"), None):
         when = When({"time": clock})
     timed = when.columns.values() if when else ()
-    rest = [c for c in rest if c not in timed and (c.kind not in ("date", "time") or c.distinct[0].isdigit())]
-    labels = given.get("channel", []) + given.get("unit", []) + label_columns(rest)
-    rest = [column for column in rest if column not in labels]
-    meter = single.get("meter") or (None if options.meter_per_column else meter_column(rest, when, bool(values)))
-    numeric = [column for column in could_be_load(rest) if column is not meter and not is_calendar(column)]
-    layout = Layout(header, values, when, meter, labels, marks or (when.marks if when else ""))
-    if not values:
-        if options.meter_per_column or (not meter and not has_values and are_meters(numeric)):
-            layout.values = meter_values(given.get("value") or rest)
-        else:
-            layout.values = channel_values(numeric, given.get("value", []), given.get("export", []), name)
-        is_guess = not has_values and not any(column.meaning.is_value for column in numeric)
-        rest = [column for column in rest if column is not meter]
-        if not layout.values or (is_guess and not layout.values[0].meter and _spoilt(rest)):
-            raise _no_values(header, rest, name)
-    read = {value.place for value in layout.values}
-    if not options.unit:
-        refuse_scaled_unit([column for column in header.columns if column.place in read], labels, name)
-    unread = [column for column in rest if column is not meter and column.place not in read]
-    layout.unread = [column.name for column in multipliers + unread if column.kind == "number"]
-    layout.named_channels = given.get("channel", [])
-    layout.side = side_columns(unread, single.get("multiplier"), [] if "multiplier" in single else multipliers)
-    layout.unit = _stated_unit(header, layout)
-    return layout
+    return values, marks, when, [column for column in rest if column not in timed]
+
+
+def _find_values(
+    layout: Layout, when: When, rest: list[Column], given: Mapping[Role, list[Column]], options: ReadOptions, name: str
+) -> None:
+    """Where each row has one stamp: its meters, or one meter's channels."""
+    chosen, rest = given.get("value", []), [column for column in rest if column is not layout.meter]
+    numeric = [column for column in could_be_load(rest) if not is_calendar(column)]
+    numeric = [column for column in numeric if not is_substitute(column, numeric)]
+    if layout.meter and "meter" not in given and is_tariff_zone(layout.meter, when, chosen or numeric):
+        layout.labels.append(layout.meter)
+        layout.zones, layout.meter = layout.meter, None
+    for pair in [] if chosen else differences(numeric, layout.meter):
+        numeric, rest = ([c for c in columns if c is not pair.register] for columns in (numeric, rest))
+        first = when.first_stamps(1)[0]
+        # A day's first row with energy in it may show the register at that interval's end.
+        is_unclear = pair.look_back and first and first.minute == 0 and pair.usage.numbers[0] > 0
+        if not (layout.marks or is_unclear) and first and first.kind == CLOCK:
+            layout.marks = "end" if pair.look_back else "start"
+    if options.meter_per_column or (not layout.meter and not chosen and are_meters(with_namesakes(numeric, rest))):
+        layout.values = meter_values(chosen or meter_columns(rest))
+    else:
+        layout.values = channel_values(numeric, chosen, given.get("export", []), name)
+    is_guess = not chosen and not any(column.meaning.is_value for column in numeric)
+    if not layout.values or (is_guess and not layout.values[0].meter and _spoilt(rest)):
+        raise _no_values(layout.header, rest, name)
 
 
 def named_columns(columns: Sequence[Column], role: str, text: str, name: str) -> list[Column]:
@@ -207,6 +253,12 @@ def _not_a_time(given: dict[str, Column], name: str) -> InputError | None:
 
 def _no_time(header: Header, name: str, *, has_day_headers: bool) -> InputError:
     for column in header.columns:
+        if (
+            column.kind == "number"
+            and not column.meaning.is_value
+            and 2 * len(header.columns[0].distinct) < len(column.distinct)
+        ):
+            refuse_codes(column, name)
         is_named = words.TIME(column.words) and not column.meaning.is_value and column.words.count(" ") < 2
         if is_named and column.kind == "text" and any(map(str.isdigit, column.distinct[0])):
             return InputError(

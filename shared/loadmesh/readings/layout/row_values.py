@@ -1,13 +1,12 @@
 """What each value in a row stands for, once the columns are chosen."""
 
 import re
+from collections import Counter
 from typing import NamedTuple
 
-from loadmesh.readings import vocabulary as words
 from loadmesh.readings.formats.stamps import Stamp
 from loadmesh.readings.layout.channels import meaning
 from loadmesh.readings.layout.header import Column
-from loadmesh.readings.layout.meter_column import is_calendar
 from loadmesh.readings.layout.value_columns import channel_columns
 
 _SUFFIX = re.compile(r"[ _]*(?:[\[(]([^()\[\]]*)[\])]|(?<=[ _])([km]wh?))$", re.IGNORECASE)
@@ -24,10 +23,13 @@ class Value(NamedTuple):
 
 def meter_values(columns: list[Column]) -> list[Value]:
     """Each column is a meter, named by its header without any unit or channel."""
-    columns = [
-        column for column in columns if column.name and column.kind != "text" and not _is_aside(column, len(columns))
-    ]
-    has_exports = any(column.meaning.flow in ("export", "generation") for column in columns)
+    rests = Counter(column.meaning.rest for column in columns)
+    # Solar Park is a customer's name, unless Park has another column or it stands still at times, as generation does.
+    has_exports = any(
+        column.meaning.flow in ("export", "generation")
+        and (rests[column.meaning.rest] > 1 or not column.meaning.rest or not (column.numbers > 0).all())
+        for column in columns
+    )
     values = []
     for column in columns:
         said, suffix = column.meaning, _SUFFIX.search(column.name)
@@ -39,15 +41,6 @@ def meter_values(columns: list[Column]) -> list[Value]:
         else:
             values.append(Value(column.place, said.unit if said.unit != "w" else "", column.name))
     return values
-
-
-def _is_aside(column: Column, among: int) -> bool:
-    """A total, the weather or the calendar. Among many meters, one called `Water tower 2` or `V` is none of those."""
-    said = column.meaning
-    if (said.is_total and not said.rest) or words.ROW_NUMBER(column.words):
-        return True
-    is_id = among > 6 and (len(column.name) < 3 or column.name.count("_") > 1 or any(map(str.isdigit, column.name)))
-    return not is_id and (said.is_other or words.REMARK(column.words) or is_calendar(column))
 
 
 def channel_values(numeric: list[Column], imports: list[Column], exports: list[Column], name: str) -> list[Value]:

@@ -8,7 +8,7 @@ import numpy as np
 
 from loadmesh.errors import InputError
 from loadmesh.readings.formats.cells import Codebook, Table
-from loadmesh.readings.layout.header import Column, Header, find_header
+from loadmesh.readings.layout.header import Column, Header
 from loadmesh.readings.layout.meter_column import named_meter
 from loadmesh.readings.layout.roles import Layout, find_layout, named_columns
 from loadmesh.readings.options import ReadOptions
@@ -16,15 +16,15 @@ from loadmesh.readings.options import ReadOptions
 _FEWEST_ROWS, _MOST_CELLS = 24, 1200
 
 
-def usual_layout(table: Table, options: ReadOptions) -> Layout:
-    header = find_header(table)
+def usual_layout(table: Table, header: Header, options: ReadOptions) -> Layout:
     first: Layout | InputError
     try:
         first = find_layout(header, options, table.name)
         ids = [first.meter] if first.meter else named_meter(header.columns)
     except InputError as error:
         given = options.columns.get("meter")
-        first, ids = error, named_columns(header.columns, "meter", given, table.name) if given else []
+        first = error
+        ids = named_columns(header.columns, "meter", given, table.name) if given and given.lower() != "none" else []
         ids = ids or named_meter(header.columns) or [column for column in header.columns[:1] if column.kind == "text"]
     others = []
     for sample in _next_meters(table, header, ids[0]) if ids else []:

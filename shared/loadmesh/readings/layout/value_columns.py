@@ -1,12 +1,12 @@
 """Which columns hold the load: one, one for each channel, or one for each meter."""
 
-import math
 import re
 from collections.abc import Sequence
 
+import numpy as np
+
 from loadmesh.errors import InputError, option
 from loadmesh.readings import vocabulary as words
-from loadmesh.readings.formats.numbers import parse_number
 from loadmesh.readings.layout.channels import Meaning, label_meaning, meaning
 from loadmesh.readings.layout.header import Column
 from loadmesh.readings.options import naming
@@ -17,6 +17,12 @@ _SCALED_UNIT = re.compile(
     r"(?:\b1 ?/ ?10+|\b0[.,]0*1|[x×*] ?10+) ?[km]?wh?\b|\b[km]?wh? ?[x×*/] ?(?:10+|0[.,]0*1)\b(?! ?[m'])", re.IGNORECASE
 )
 
+_COMMODITY = words.Words("commodity fuel service utility medium sparte energ* kind art fluide")
+_APPLIANCE = words.Words(
+    "heat* *heiz* chauff* calefac* riscald* verwarm* *varme* ogrzew* futes* vytap* cook* stove hob boiler hot "
+    "appliance* vehicle car supplier retailer provider company name plan product tarif*"
+)
+
 
 def could_be_load(columns: Sequence[Column]) -> list[Column]:
     return [
@@ -25,7 +31,7 @@ def could_be_load(columns: Sequence[Column]) -> list[Column]:
         if (column.kind == "number" or (column.kind == "blank" and column.name))
         and not column.meaning.is_other
         and not _is_row_number(column)
-        and not (words.REMARK(_without_interval(column.words)) and not _names_a_meter(column))
+        and not (words.REMARK(_without_interval(column.words)) and not names_a_meter(column))
     ]
 
 
@@ -33,7 +39,7 @@ def _without_interval(said: str) -> str:
     return re.sub(r"\b\d+ min\b", "", said)
 
 
-def _names_a_meter(column: Column) -> bool:
+def names_a_meter(column: Column) -> bool:
     return any(spelled(column.words) for spelled in words.METER[:3]) and any(map(str.isdigit, column.name))
 
 
@@ -43,21 +49,6 @@ def _is_row_number(column: Column) -> bool:
     return (
         counts and len(cells) > 1 and (not column.name or words.ROW_NUMBER(column.words) or not column.meaning.is_value)
     )
-
-
-def are_meters(columns: Sequence[Column]) -> bool:
-    """Whether, in a table with no id column, these columns are meters rather than one meter's channels."""
-    if len(columns) < 2:
-        return False
-    named = [column for column in columns if column.meaning.is_value and not _names_a_meter(column)]
-    if any(not column.meaning.rest and not column.meaning.is_total for column in named):
-        return False
-    numbered = sum(any(map(str.isdigit, column.name)) for column in columns) - len(named)
-    if len(columns) - len(named) >= 2 and (len(named) <= len(columns) // 4 or numbered > len(named)):
-        return len(columns) > 6 or not all(column.meaning.is_tariff or column.meaning.is_total for column in columns)
-    parts = {column.meaning.rest for column in named if not column.meaning.is_tariff}
-    identified = [part for part in parts if re.search(r"\d|\b[a-z]$", part)]
-    return len(identified) >= 2 or len(parts) > 6
 
 
 def channel_columns(columns: Sequence[Column], name: str) -> list[Column]:
@@ -111,6 +102,7 @@ def _is_flag(column: Column) -> bool:
 def _one_flow(columns: list[Column], name: str, role: str) -> list[Column]:
     for is_better in (
         lambda column: column.kind == "number" or column.meaning.is_tariff,
+        lambda column: not column.is_sparse or column.meaning.is_tariff,
         lambda column: not column.meaning.is_power,
         lambda column: not column.meaning.is_register,
         lambda column: bool(column.meaning.unit or column.meaning.flow),
@@ -144,12 +136,8 @@ def _stands_out(chosen: Column, columns: list[Column]) -> bool:
 
 
 def _adds_up(whole: Column, parts: list[Column]) -> bool:
-    def values(column: Column) -> list[float]:
-        numbers = [parse_number(cell) for cell in column.cells[:100]]
-        return [number.value if number and math.isfinite(number.value) else 0.0 for number in numbers]
-
-    rows = list(zip(values(whole), *map(values, parts), strict=True))
-    return sum(math.isclose(row[0], sum(row[1:]), rel_tol=0.02, abs_tol=0.002) for row in rows) >= 0.9 * len(rows)
+    added = np.nansum([part.numbers for part in parts], axis=0)
+    return bool(np.isclose(np.nan_to_num(whole.numbers), added, rtol=0.02, atol=0.002).mean() >= 0.9)
 
 
 def label_columns(columns: Sequence[Column]) -> list[Column]:
@@ -159,12 +147,18 @@ def label_columns(columns: Sequence[Column]) -> list[Column]:
         said = column.words
         if words.REMARK(said) and not words.CHANNEL(said):
             return False
+        if column.meaning.is_other and words.CHANNEL(said) and not words.TARIFF(said):
+            return False
         if column.kind == "number":
             return words.CHANNEL(said) and not _is_quantity(column) and len(column.distinct) <= 8
         if column.kind == "blank":
             return False
-        if words.CHANNEL(said):
+        if names_commodity(column):
             return True
+        if words.CHANNEL(said):
+            is_known = any(label_meaning(cell).is_value for cell in column.distinct[:12])
+            is_compass = len(column.distinct) > 3 and all(re.fullmatch("[NSEWO]{1,3}", c) for c in column.distinct)
+            return is_known or not (column.is_sparse or is_compass)
         if words.UNIT(said):
             return any(meaning(cell).unit or meaning(cell).is_other for cell in column.distinct[:12])
         # A column of customer types may say Solar, Night or B1, so only import, export or a unit will do.
@@ -176,6 +170,20 @@ def label_columns(columns: Sequence[Column]) -> list[Column]:
         return 2 * known >= len(column.distinct) and not any(spelled(said) for spelled in words.METER)
 
     return [column for column in columns if is_label(column)]
+
+
+def names_commodity(column: Column) -> bool:
+    """Whether its cells tell electricity from gas or water, as the meter's own and not as the home's heating."""
+    if column.kind != "text" or len(column.distinct) > 6 or _APPLIANCE(column.words):
+        return False
+    cells = [words.plain(cell) for cell in column.distinct]
+    if _COMMODITY(column.words) and set(cells) <= {"e", "g", "w"}:
+        return True
+    is_id = any(spelled(column.words) for spelled in words.METER) and not (
+        words.NOT_METER(column.words) or _COMMODITY(column.words)
+    )
+    known = [cell for cell in cells if words.ELECTRICITY(cell) or words.OTHER_COMMODITY(cell)]
+    return 2 * len(known) > len(cells) and not any(map(str.isdigit, "".join(known))) and not is_id
 
 
 def _is_quantity(column: Column) -> bool:

@@ -4,11 +4,15 @@ import glob
 import hashlib
 import os
 import re
+from contextlib import suppress
 from pathlib import Path
 
 from loadmesh.errors import InputError
 
-SUFFIXES = (".csv", ".tsv", ".txt", ".dat", ".parquet", ".pq", ".xlsx", ".xlsm", ".xls", ".ods", ".xml", ".nem12")
+SUFFIXES = (
+    ".csv", ".tsv", ".txt", ".dat", ".parquet", ".pq", ".xlsx", ".xlsm", ".xls", ".ods", ".xml", ".nem12",
+    ".edi", ".mscons",
+)  # fmt: skip
 PACKED = (".gz", ".bz2", ".zst", ".zip")
 _ASIDE = (".", "_", "~$")
 _SYSTEM_FOLDER = "lost+found"
@@ -87,7 +91,12 @@ def fingerprint(data: str) -> str | None:
 def file_state(path: Path) -> str:
     # The change time catches a copy that keeps the size and restores the modification time.
     status = path.stat()
-    return f"{path.resolve()} {status.st_size} {status.st_mtime_ns} {status.st_ctime_ns}"
+    state = f"{path.resolve()} {status.st_size} {status.st_mtime_ns} {status.st_ctime_ns}"
+    # SQLite's latest commits may be in its log alone. Readers leave an empty one behind.
+    with suppress(OSError):
+        if (log := Path(f"{path.resolve()}-wal").stat()).st_size:
+            state += f" {log.st_size} {log.st_mtime_ns}"
+    return state
 
 
 def _is_glob(path: Path) -> bool:

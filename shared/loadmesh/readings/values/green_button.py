@@ -2,11 +2,11 @@
 
 import calendar
 from array import array
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 from functools import cache
-from typing import IO
+from typing import IO, Literal, NamedTuple
 from xml.etree import ElementTree
 
 import numpy as np
@@ -15,13 +15,16 @@ from loadmesh.errors import InputError
 from loadmesh.readings.findings import Notes
 from loadmesh.readings.formats.stamps import DAY, Stamp, certain, date_of, day_number
 from loadmesh.readings.layout.channels import Channel, Flow
+from loadmesh.readings.sources.signatures import unread_format
 from loadmesh.readings.values.bad_rows import report_bad_rows
 from loadmesh.readings.values.batch import Batch, Sink
 
 _UNITS = {"72": "wh", "38": "w"}
-_FLOWS: dict[str, Flow] = {"1": "import", "19": "export", "4": "net"}
+_FLOWS: dict[str, Flow] = {"0": "import", "1": "import", "19": "export", "4": "net"}
 # ESPI's accumulation kinds: bulk quantity, continuous cumulative, cumulative and summation.
 _REGISTERS = ("1", "2", "3", "9")
+# Data qualifiers none, average and normal; commodities none, secondary and primary metered; a quality.
+_MEANS, _ELECTRICITY, _FORECAST = ("", "0", "2", "12"), ("", "0", "1", "2"), "12"
 _NO_RULE = 0xFFFFFFFF
 _LAST_SECOND = 4_000_000_000
 
@@ -31,10 +34,28 @@ class _Entry:
     kind: str
     link: str
     related: list[str]
+    id: str
     fields: dict[str, str] = field(default_factory=dict)
     starts: array = field(default_factory=lambda: array("q"))
     values: array = field(default_factory=lambda: array("d"))
-    longest: int = 0
+    lengths: array = field(default_factory=lambda: array("q"))
+    # -1 where a reading states no quality.
+    are_forecasts: array = field(default_factory=lambda: array("b"))
+
+
+class _Form(NamedTuple):
+    """A block, with what its links say of it."""
+
+    block: _Entry
+    channel: Channel
+    said: dict[str, str]
+    clock: _Entry | None
+
+    @property
+    def rank(self) -> tuple[bool, bool, bool]:
+        """A point may report the same load in several forms, of which the lowest rank counts."""
+        is_coarse = min(self.block.lengths, default=DAY) > 60
+        return is_coarse, self.channel.unit == "w", self.channel.register == "likely"
 
 
 def read_green_button(name: str, file: IO[bytes], meter: str, sink: Sink, notes: Notes) -> None:
@@ -43,11 +64,11 @@ def read_green_button(name: str, file: IO[bytes], meter: str, sink: Sink, notes:
         kind: [] for kind in ("UsagePoint", "MeterReading", "ReadingType", "LocalTimeParameters", "IntervalBlock")
     }
     try:
-        for entry in _entries(file, bad):
+        for entry in _entries(name, file, bad):
             entries.get(entry.kind, []).append(entry)
         total = sum(len(block.values) for block in entries["IntervalBlock"]) + len(bad)
         if not total:
-            raise InputError(f"{name} is XML, but not a Green Button feed with interval readings. Check the export.")
+            raise InputError(f"{name} is a Green Button feed with no interval readings. Check the export.")
         report_bad_rows(notes, name, len(bad), Counter({"": len(bad)}), total, bad[:6])
         _add_blocks(sink, notes, entries, name, meter)
     except (ElementTree.ParseError, ValueError, LookupError, OverflowError) as error:
@@ -56,15 +77,16 @@ def read_green_button(name: str, file: IO[bytes], meter: str, sink: Sink, notes:
         raise InputError(f"{name} is not a readable Green Button feed: {error}. Download it again.") from error
 
 
-def _entries(file: IO[bytes], bad: list[str]) -> Iterator[_Entry]:
-    seen = 0
-    for _, element in ElementTree.iterparse(file):
+def _entries(name: str, file: IO[bytes], bad: list[str]) -> Iterator[_Entry]:
+    seen, elements = 0, ElementTree.iterparse(file)
+    for _, element in elements:
         if element.tag.rpartition("}")[2] != "entry":
             continue
         links = [(link.get("rel"), link.get("href", "").strip().rstrip("/")) for link in element.iterfind("{*}link")]
         own = next((href for wanted in ("self", "up") for rel, href in links if rel == wanted), "")
+        uuid = element.findtext("{*}id", "").strip().lower().removeprefix("urn:uuid:")
         for content in element.iterfind("{*}content/*"):
-            entry = _Entry(content.tag.rpartition("}")[2], own, [href for rel, href in links if rel == "related"])
+            entry = _Entry(content.tag.rpartition("}")[2], own, [href for rel, href in links if rel == "related"], uuid)
             if entry.kind != "IntervalBlock":
                 entry.fields = {part.tag.rpartition("}")[2]: (part.text or "").strip() for part in content.iter()}
             entry.related += [href for rel, href in links if rel == "up" and entry.kind == "IntervalBlock"]
@@ -77,14 +99,22 @@ def _entries(file: IO[bytes], bad: list[str]) -> Iterator[_Entry]:
                 try:
                     if not (4e8 < float(start) < _LAST_SECOND and not abs(float(value or "nan")) > 1e15):
                         raise ValueError
-                    entry.longest = max(entry.longest, int(float(reading.findtext("{*}timePeriod/{*}duration") or 0)))
+                    length = round(float(reading.findtext("{*}timePeriod/{*}duration") or 0) / 60)
                 except ValueError:
                     bad.append(f"reading {seen}: start {start[:20]!r}, value {value[:20]!r}")
                     continue
                 entry.starts.append(round(float(start) / 60))
                 entry.values.append(float(value or "nan"))
+                entry.lengths.append(min(max(length, 0), 366 * DAY))
+                qualities = [(part.text or "").strip() for part in reading.iterfind("{*}ReadingQuality/{*}quality")]
+                entry.are_forecasts.append(_FORECAST in qualities if qualities else -1)
             yield entry
         element.clear()
+    if not seen and (root := elements.root.tag.rpartition("}")[2]) not in ("feed", "entry"):  # type: ignore[attr-defined]
+        kind = (
+            "an Excel 2003 XML workbook" if root == "Workbook" else f"XML of the kind {root[:60]!r}, not Green Button"
+        )
+        raise unread_format(name, kind)
 
 
 def _owner(link: str, candidates: list[_Entry]) -> _Entry | None:
@@ -103,7 +133,8 @@ def _linked(entry: _Entry | None, candidates: list[_Entry]) -> _Entry | None:
 def _add_blocks(sink: Sink, notes: Notes, entries: dict[str, list[_Entry]], name: str, meter: str) -> None:
     points = entries["UsagePoint"]
     electric = [point for point in points if point.fields.get("kind", "0") == "0"]
-    has_intervals = any(block.longest <= 3600 for block in entries["IntervalBlock"])
+    ids = Counter(point.id for point in electric)
+    forms: dict[tuple[str, Flow], list[_Form]] = defaultdict(list)
     for block in entries["IntervalBlock"]:
         link = block.related[-1] if block.related and not block.link else block.link
         reading, point = _owner(link, entries["MeterReading"]), _owner(link, points)
@@ -112,30 +143,53 @@ def _add_blocks(sink: Sink, notes: Notes, entries: dict[str, list[_Entry]], name
             raise InputError(
                 f"{name}: no link says which meter and unit the block {link!r} has. Download the feed again."
             )
-        said = kind.fields if kind else {"uom": "72"}
-        unit, flow = (
-            _UNITS.get(said.get("uom", "72")),
-            _FLOWS.get(said.get("flowDirection") or "1", "import" if said.get("flowDirection") == "0" else None),
-        )
-        is_electric = point is None or any(point is other for other in electric)
-        if not (unit and flow and is_electric) or (has_intervals and block.longest > 3600):
-            notes.add("other_channels", 1, [f"unit {said.get('uom')}, {block.longest} s"])
+        said = kind.fields if kind else {}
+        if not (channel := _channel(said)) or (point and point.fields.get("kind", "0") != "0"):
+            notes.add("other_channels", 1, [_described(said, block)])
             continue
-        clock = _linked(point, entries["LocalTimeParameters"])
-        offsets = [_offset(minute, clock.fields) if clock else 0 for minute in block.starts]
-        local = [divmod(minute + offset, DAY) for minute, offset in zip(block.starts, offsets, strict=True)]
-        columns = [
-            sink.column(Stamp(certain(day), minute, offset))
-            for (day, minute), offset in zip(local, offsets, strict=True)
-        ]
-        own = f"{meter}/{point.link.rpartition('/')[2]}" if point and len(electric) > 1 else meter
-        series = sink.series(
-            own, Channel(flow, "", unit, "start", "likely" if said.get("accumulationBehaviour") in _REGISTERS else "no")
-        )
-        if columns:
-            values = np.array([block.values]) * 10.0 ** int(said.get("powerOfTenMultiplier") or 0)
-            zero = np.zeros(1, np.int32)
-            sink.add(Batch(values, zero, np.array([[series]], np.int32), zero, np.array([columns], np.int32)))
+        if point and point.id and ids[point.id] == 1:
+            own = point.id
+        else:
+            own = f"{meter}/{point.link.rpartition('UsagePoint/')[2]}" if point and len(electric) > 1 else meter
+        forms[own, channel.flow].append(_Form(block, channel, said, _linked(point, entries["LocalTimeParameters"])))
+    for (own, _), alike in forms.items():
+        best = min(form.rank for form in alike)
+        for form in alike:
+            if form.rank == best:
+                _add_block(sink, notes, own, form)
+            else:
+                notes.add("other_channels", 1, [_described(form.said, form.block)])
+
+
+def _channel(said: dict[str, str]) -> Channel | None:
+    """None for what is not active electrical energy, or its mean power."""
+    unit, flow = _UNITS.get(said.get("uom", "72")), _FLOWS.get(said.get("flowDirection") or "1")
+    is_extreme = unit == "w" and said.get("dataQualifier", "") not in _MEANS
+    if not (unit and flow) or is_extreme or said.get("commodity", "") not in _ELECTRICITY:
+        return None
+    part = f"tariff {said['tou']}" if said.get("tou", "") not in ("", "0") else "total"
+    register: Literal["likely", "no"] = "likely" if said.get("accumulationBehaviour") in _REGISTERS else "no"
+    return Channel(flow, part, unit, "start", register, part != "total")
+
+
+def _described(said: dict[str, str], block: _Entry) -> str:
+    return f"unit {said.get('uom')}, qualifier {said.get('dataQualifier')}, {max(block.lengths, default=0)} min"
+
+
+def _add_block(sink: Sink, notes: Notes, meter: str, form: _Form) -> None:
+    block, series, columns = form.block, sink.series(meter, form.channel), []
+    for start, length in zip(block.starts, block.lengths, strict=True):
+        offset = _offset(start, form.clock.fields) if form.clock else 0
+        day, minute = divmod(start + offset, DAY)
+        columns.append(sink.column(Stamp(certain(day), minute, offset, length=length)))
+    if columns:
+        values = np.array([block.values]) * 10.0 ** int(form.said.get("powerOfTenMultiplier") or 0)
+        by_default = form.said.get("defaultQuality") == _FORECAST
+        is_forecast = [by_default if verdict < 0 else bool(verdict) for verdict in block.are_forecasts]
+        values[0, is_forecast] = np.nan
+        notes.add("forecasts", sum(is_forecast))
+        zero = np.zeros(1, np.int32)
+        sink.add(Batch(values, zero, np.array([[series]], np.int32), zero, np.array([columns], np.int32)))
 
 
 def _offset(minute: int, clock: dict[str, str]) -> int:

@@ -2,10 +2,12 @@
 
 from collections import Counter
 from collections.abc import Iterable
+from datetime import datetime, timedelta
+from zoneinfo import ZoneInfo
 
 import numpy as np
 
-from loadmesh.arrays import Floats
+from loadmesh.arrays import Floats, Ints
 from loadmesh.errors import InputError
 from loadmesh.readings.findings import Notes
 from loadmesh.readings.formats.cells import tidy
@@ -14,7 +16,8 @@ from loadmesh.readings.formats.stamps import DAY, NO_OFFSET, Days, Stamp, parse_
 from loadmesh.readings.layout.channels import Channel
 from loadmesh.readings.options import ReadOptions
 from loadmesh.readings.values.bad_rows import report_bad_rows
-from loadmesh.readings.values.batch import Batch, Sink
+from loadmesh.readings.values.batch import Sink
+from loadmesh.readings.values.versions import Day, Versions
 from loadmesh.readings.vocabulary import OTHER_QUANTITY, UNITS, plain
 
 _MARKET_OFFSET = 600
@@ -30,8 +33,10 @@ def is_nem(head: list[list[str]]) -> bool:
     return [row[0] for row in rows[:2]] == ["200", "300"] and len(rows[1]) > 24
 
 
-def read_nem12(name: str, rows: Iterable[list[str]], options: ReadOptions, sink: Sink, notes: Notes) -> None:
-    reader = _Reader(name, options, sink, notes)
+def read_nem12(
+    name: str, rows: Iterable[list[str]], options: ReadOptions, sink: Sink, versions: Versions, notes: Notes
+) -> None:
+    reader = _Reader(name, options, sink, versions, notes)
     for line, row in enumerate(rows, 1):
         try:
             reader.record([cell.strip() for cell in row])
@@ -44,18 +49,17 @@ def read_nem12(name: str, rows: Iterable[list[str]], options: ReadOptions, sink:
 
 
 class _Reader:
-    def __init__(self, name: str, options: ReadOptions, sink: Sink, notes: Notes) -> None:
-        self._sink, self._notes = sink, notes
+    def __init__(self, name: str, options: ReadOptions, sink: Sink, versions: Versions, notes: Notes) -> None:
+        self._sink, self._versions, self._notes = sink, versions, notes
         self.bad: list[str] = []
         self.records = 0
         self._name, self._options = name, options
         # Stamps are in market time all year. They are moved only to an eastern or central customers' clock.
-        zone = options.timezone or ""
-        self._offset = _MARKET_OFFSET if zone.startswith("Australia/") and "Perth" not in zone else NO_OFFSET
+        self._offset = _MARKET_OFFSET if _follows_market(options.timezone) else NO_OFFSET
         self._series: int | None = None
         self._step = 0
-        self._columns: dict[tuple[Days, int], list[int]] = {}
-        self._batch: list[tuple[int, Days, Floats]] = []
+        self._columns: dict[tuple[Days, int], Ints] = {}
+        self._batch: list[Day] = []
         self._last: Floats | None = None
 
     def record(self, row: list[str]) -> None:
@@ -68,8 +72,8 @@ class _Reader:
         elif kind == 300:
             self._day(row)
         elif kind == 400:
-            if self._last is not None and row[3].upper().startswith("N"):
-                self._last[max(0, int(row[1]) - 1) : int(row[2])] = np.nan
+            if self._last is not None:
+                self._apply_quality(row[3], self._last[max(0, int(row[1]) - 1) : int(row[2])])
         elif kind not in (100, 500, 900) and any(row) and self._step:
             raise ValueError(f"{row[0][:20]!r} is not a NEM12 record")
 
@@ -83,9 +87,7 @@ class _Reader:
         )
         if not nmi or not step or step not in (1, 5, 10, 15, 30, 60):
             raise ValueError(f"a 200 record needs an NMI and an interval length, not {nmi[:20]!r} and {row[8][:20]!r}")
-        if step != self._step:
-            self.flush()
-            self._step = step
+        self._step = step
         flow = self._options.channels.get(suffix, _FLOWS.get(suffix[:1], "ignore"))
         if flow != "ignore" and unit not in (*UNITS, "") and not OTHER_QUANTITY(unit):
             raise ValueError(f"{row[7][:20]!r} is not a unit of energy or power")
@@ -93,8 +95,8 @@ class _Reader:
             self._series = -1
             self._notes.add("other_channels", 1, [f"{suffix!r} in {row[7]!r}"])
             return
-        # The average is the same energy as the revenue meter's.
-        part = "total" if suffix[:1] in "AD" else f"tariff {suffix[1:]}"
+        # An average stands for the revenue meter of its own number.
+        part = f"{'total ' * (suffix[:1] in 'AD')}tariff {suffix[1:]}"
         channel = Channel(flow, part, unit or self._options.unit or "", "start", "no")  # type: ignore[arg-type]
         self._series = self._sink.series(nmi, channel)
 
@@ -105,36 +107,38 @@ class _Reader:
         count = DAY // self._step
         if not (found := parse_date(str(parse_whole(row[1]) or row[1]))):
             raise ValueError(f"{row[1][:20]!r} is not a date")
-        quality = row[2 + count].upper() if len(row) > 2 + count else ""
+        quality, _, _, updated = (row[2 + count :] + [""] * 4)[:4]
         if len(row) < 2 + count or (quality and not quality[0].isalpha()):
             raise ValueError(f"the day does not have the {count} values of {self._step}-minute intervals")
-        if self._series < 0 or quality.startswith("N"):
+        if self._series < 0 or quality.upper().startswith("N"):
             return
         if len(self._batch) >= _DAYS_PER_BATCH:
             self.flush()
+        days, step = found[0], self._step
+        if (days, step) not in self._columns:
+            stamps = (Stamp(days, minute, self._offset) for minute in range(0, DAY, step))
+            self._columns[days, step] = np.array(list(map(self._sink.column, stamps)), np.int32)
         self._last = _numbers(row[2 : 2 + count])
-        self._batch.append((self._series, found[0], self._last))
+        self._apply_quality(quality, self._last)
+        version = int(updated.ljust(14, "0")) if updated.isdecimal() and len(updated) <= 14 else 0
+        self._batch.append(Day(self._series, days[0], version, self._columns[days, step], self._last))
+
+    def _apply_quality(self, quality: str, values: Floats) -> None:
+        """N is no data, and E an estimate of what had not been used yet. Substitutes, S and F, are load."""
+        if (flag := quality[:1].upper()) in ("N", "E"):
+            self._notes.add("forecasts", len(values) * (flag == "E"))
+            values[:] = np.nan
 
     def flush(self) -> None:
-        if not self._batch:
-            return
-        sink, step = self._sink, self._step
-        series, days, values = zip(*self._batch, strict=True)
-        places = {day: place for place, day in enumerate(dict.fromkeys(days))}
-        for day in places:
-            if (day, step) not in self._columns:
-                self._columns[day, step] = [
-                    sink.column(Stamp(day, minute, self._offset)) for minute in range(0, DAY, step)
-                ]
-        batch = Batch(
-            np.array(values),
-            np.arange(len(series), dtype=np.int32),
-            np.array(series, np.int32)[:, None],
-            np.array([places[day] for day in days], np.int32),
-            np.array([self._columns[day, step] for day in places], np.int32),
-        )
-        sink.add(batch)
+        self._versions.add(self._sink, self._batch)
         self._batch = []
+
+
+def _follows_market(timezone: str | None) -> bool:
+    """Whether the zone, by whichever of its names, is in eastern or central Australia."""
+    if not timezone or not timezone.startswith("Australia/"):
+        return False
+    return (ZoneInfo(timezone).utcoffset(datetime(2020, 7, 1)) or timedelta()) > timedelta(hours=9)
 
 
 def _numbers(cells: list[str]) -> Floats:

@@ -8,6 +8,7 @@ from loadmesh.readings.findings import Notes
 from loadmesh.readings.layout.channels import Channel, Flow, Meaning, label_meaning, meaning
 from loadmesh.readings.layout.header import Column
 from loadmesh.readings.layout.roles import Layout
+from loadmesh.readings.layout.value_columns import names_commodity
 from loadmesh.readings.options import ReadOptions
 from loadmesh.readings.vocabulary import BLANK, plain
 
@@ -30,6 +31,10 @@ class RowChannels:
             column for column in layout.labels if words.CHANNEL(column.words) or column in layout.named_channels
         }
         self._mention_flows = {c for c in layout.labels if any(label_meaning(cell).flow for cell in c.distinct)}
+        units = {meaning(cell).unit for column in layout.labels for cell in column.distinct[:12]} - {""}
+        # For a row whose own unit is blank.
+        self._usual_unit = layout.unit or (units.pop() if len(units) == 1 else "")
+        self._commodities = set(filter(names_commodity, layout.labels))
         self._known: dict[tuple[str, tuple[str, ...]], Channel | None] = {}
         self._flows: dict[str, str] = {}
         self._unknown: set[str] = set()
@@ -55,7 +60,7 @@ class RowChannels:
             self._unknown.add(shown)
         if shown:
             self._flows[shown] = flow
-        stated = next((cell.unit for cell in said if cell.unit), self._layout.unit)
+        stated = next((cell.unit for cell in said if cell.unit), self._usual_unit)
         self._stated_units.add(stated)
         is_total = any(label.is_total and not label.rest for label in labels)
         # Headers that are times of day have had the user's word applied already.
@@ -80,6 +85,11 @@ class RowChannels:
     def _label(self, column: Column, text: str) -> Meaning:
         """`is_value` is false in the result only for a channel's name that tells nothing."""
         said, name = label_meaning(text), _name(text)
+        if column in self._commodities and name not in self._given and not said.flow:
+            is_other = said.is_other or words.OTHER_COMMODITY(name) or name in ("g", "w")
+            return said._replace(is_other=is_other, is_value=True, rest="", unit=said.unit * (name != "w"))
+        if column is self._layout.zones:
+            said = said._replace(is_tariff=True, rest=name)
         if _TARIFF_COLUMN(column.words):
             # A tariff may be called Solar, Low price, or AE for all-electric.
             said = meaning(text)

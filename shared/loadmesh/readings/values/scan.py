@@ -1,5 +1,6 @@
 """One table, of any layout, into batches. Threads take its blocks in turn; Python sees each distinct key once."""
 
+import math
 import threading
 from collections.abc import Sequence
 
@@ -11,14 +12,18 @@ from loadmesh.errors import InputError
 from loadmesh.readings.findings import Notes
 from loadmesh.readings.formats.cells import Block, Keys, Table
 from loadmesh.readings.formats.numbers import NumberReader
-from loadmesh.readings.formats.stamps import Stamp, parse_time
+from loadmesh.readings.formats.stamps import Stamp, parse_date, parse_time
 from loadmesh.readings.layout.channels import meaning
+from loadmesh.readings.layout.header import number_in
 from loadmesh.readings.layout.roles import Layout
+from loadmesh.readings.layout.times.time_columns import When
 from loadmesh.readings.options import ReadOptions
 from loadmesh.readings.values.bad_rows import BadRows
 from loadmesh.readings.values.batch import SKIP, Batch, Sink
+from loadmesh.readings.values.fillers import Fillers
 from loadmesh.readings.values.row_channels import RowChannels
 from loadmesh.readings.values.side_reader import SideReader
+from loadmesh.readings.vocabulary import TOTAL, plain
 
 # Beyond this, threads only queue for the grid, and each holds its own copy of the ids.
 _MOST_THREADS = 6
@@ -26,20 +31,27 @@ _MOST_SPELLINGS = 1 << 20
 _LARGEST_VALUE = 1e15
 _NO_ID = frozenset(["", "null", "nan", "n/a", "#n/a", "\\n"])
 # In place of a series or a column.
-_MISSING, _REPEATED_HEADER, _UNREADABLE = -2, -3, -4
+_MISSING, _REPEATED_HEADER, _UNREADABLE, _SUMMARY = -2, -3, -4, -5
+_MOST_HEADINGS = 100
 
 
 class Scanner:
-    def __init__(self, table: Table, layout: Layout, options: ReadOptions, meter: str, sheet: str, sink: Sink) -> None:
+    def __init__(
+        self, table: Table, layout: Layout, options: ReadOptions, meter: str, sheet: str, sink: Sink,
+        fillers: Sequence[Fillers],
+    ) -> None:  # fmt: skip
         """`meter` is the id to use if the table has none."""
         self._table, self._layout, self._meter, self._sink = table, layout, meter, sink
         header, self.channels = layout.header, RowChannels(layout, options, sheet)
-        self.bad, self.side = BadRows(table, table.line_of(header.first_row)), SideReader(layout.side)
+        self.bad, self.side = BadRows(table, table.line_of(header.first_row)), SideReader(layout.side, fillers)
         # Ids seen on rows with no usable stamp.
         self.unconfirmed: set[str] = set()
+        # Some of the texts that stand in place of a stamp.
+        self.headings: set[str] = set()
+        self._summaries: list[int] = []
         values = layout.values
         self._places = [value.place for value in values]
-        self._who = [column.place for column in (*filter(None, [layout.meter]), *layout.labels)]
+        self._who = [column.place for column in (*filter(None, [layout.meter]), *layout.labels, *layout.side.ratios)]
         self._when = [column.place for column in layout.when.columns.values()] if layout.when else []
         self._series_values = values if len({(value.meter, value.label) for value in values}) > 1 else values[:1]
         self._header_stamps = [value.stamp for value in values if value.stamp]
@@ -67,6 +79,11 @@ class Scanner:
         self.bad.close(notes, self._sink.meter_ids)
         self.side.close(notes)
         self.channels.close(notes, name, self._sink.has_meter_with_channels())
+        notes.add("summary_rows", sum(self._summaries))
+        if (when := self._layout.when) and when.assumption:
+            notes.add("offset_column", 1, [when.assumption])
+        if self._layout.values[0].meter:
+            notes.add("not_meters", len(self._layout.unread), map(repr, self._layout.unread))
         notes.add("columns", 1, [self._layout.describe()])
 
     def _take_blocks(self, decimal: str) -> Ints:
@@ -93,8 +110,12 @@ class Scanner:
         meter, labels = (texts[0], texts[1:]) if self._layout.meter else (self._meter, texts)
         if self._layout.meter and meter.lower() in _NO_ID:
             return [_MISSING] * len(self._series_values)
+        factor = 1.0
+        if ratios := len(self._layout.side.ratios):
+            factor = math.prod(number for number in map(number_in, labels[-ratios:]) if 0 < number < 1e6)
+            labels = labels[:-ratios]
         return [
-            self._sink.series(value.meter or meter, channel)
+            self._sink.series(value.meter or meter, channel if factor == 1 else channel._replace(factor=factor))
             if (channel := self.channels.channel(value.label, labels))
             else SKIP
             for value in self._series_values
@@ -113,6 +134,10 @@ class Scanner:
             return [column(Stamp(stamp.days, slot.minute, kind=slot.kind)) for slot in self._header_stamps]
         is_header = texts[0] == next(iter(when.columns.values())).name
         code = _MISSING if not any(texts) else _REPEATED_HEADER if is_header else _UNREADABLE
+        if code == _UNREADABLE and _is_summary(when, texts):
+            code = _SUMMARY
+        elif code != _MISSING and len(self.headings) < _MOST_HEADINGS and not parse_date(texts[0][:10]):
+            self.headings.add(texts[0])
         return [code] * (len(self._header_stamps) or 1)
 
     def _add(self, number: int, block: Block, who: Keys, when: Keys, reader: NumberReader) -> None:
@@ -136,7 +161,10 @@ class Scanner:
             rows = rows[np.unique(series[rows], return_index=True)[1]]
             self.unconfirmed.update(block.cells(self._layout.meter.place).texts(rows))
         matters = ~np.isnan(values).all(axis=1) & (columns != _REPEATED_HEADER) & (series != SKIP)
+        self._summaries.append(int((matters & (columns == _SUMMARY)).sum()))
+        matters &= columns != _SUMMARY
         names = self._layout.header.columns
+        self._check_headers(block, np.flatnonzero(columns == _REPEATED_HEADER))
 
         def cell(row: int, places: Sequence[int]) -> str:
             text = " ".join(block.cells(place).texts(np.array([row]))[0] for place in places)
@@ -159,3 +187,25 @@ class Scanner:
         self.bad.lose(np.broadcast_to(whose, values.shape)[lost])
         values[spoilt] = np.nan
         values[overlong] = np.nan
+
+    def _check_headers(self, block: Block, rows: Ints) -> None:
+        """A header that comes again must name the same values."""
+        columns = self._layout.header.columns
+        for column in (columns[place] for place in self._places[:_MOST_HEADINGS] if len(rows) and place < len(columns)):
+            for text in set(block.cells(column.place).texts(rows)):
+                is_alike = meaning(text)[:2] == column.meaning[:2] and not self._layout.values[0].meter
+                if not is_alike and f" {plain(text)} " not in f" {plain(column.name)} ":
+                    raise InputError(
+                        f"{self._table.name} has several tables with different headers: {text[:40]!r} stands below "
+                        f"{column.name!r}. Save each table as a file of its own."
+                    )
+
+
+def _is_summary(when: When, texts: tuple[str, ...]) -> bool:
+    """A row that is called a total, or has a date and no time."""
+    cells = dict(zip(when.columns, texts, strict=True))
+    found = parse_date(cells.get("date", ""))
+    is_whole_day = (
+        bool(found and not (found[1] and found[1].minute)) and not cells.get("time") and "offset" not in cells
+    )
+    return is_whole_day or any(TOTAL(plain(text)) for text in texts if not text[-1:].isdigit() or text[:1].isalpha())

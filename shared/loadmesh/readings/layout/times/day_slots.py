@@ -7,7 +7,7 @@ from itertools import pairwise
 from typing import Literal, NamedTuple
 
 from loadmesh.readings import vocabulary as words
-from loadmesh.readings.formats.stamps import CLOCK, DAY, ELAPSED, parse_time
+from loadmesh.readings.formats.stamps import CLOCK, DAY, DAY_ZERO, ELAPSED, parse_time
 from loadmesh.readings.layout.channels import meaning
 from loadmesh.readings.layout.header import Column
 
@@ -31,7 +31,7 @@ class Slots(NamedTuple):
 def numbered(numbers: Sequence[int], stamps: str) -> Slots | None:
     """Hours 1 to 24, periods 0 to 47, times such as 2345, and the like. `stamps` is what the user or header says."""
     low, high = min(numbers), max(numbers)
-    if 300 < high <= 2400 and all(number % 100 < 60 for number in numbers):
+    if 300 < high <= 2500 and all(number % 100 < 60 for number in numbers):
         return _by_clock([number // 100 * 60 + number % 100 for number in numbers], stamps)
     if 300 < high <= DAY:
         return _by_clock(list(numbers), stamps)
@@ -59,8 +59,7 @@ def day_columns(columns: Sequence[Column], stamps: str) -> list[tuple[str, list[
     if len(columns) < _FEWEST:
         return []
     families: dict[str, list[tuple[Column, str]]] = defaultdict(list)
-    for column in columns:
-        name = re.sub(r"^(1899-12-3[01]|1900-01-01) ", "", column.name.lower())
+    for column, name in zip(columns, _as_clock([column.name.lower() for column in columns]), strict=True):
         if column.kind in ("number", "blank", "date") and (
             found := _LABEL.fullmatch(re.sub(r"\b(\d\d)(\d\d)-(\d\d)(\d\d)$", r"\1:\2-\3:\4", name))
         ):
@@ -79,6 +78,26 @@ def day_columns(columns: Sequence[Column], stamps: str) -> list[tuple[str, list[
     return runs
 
 
+def _as_clock(names: list[str]) -> list[str]:
+    """With a workbook's times, and hours or days with decimals such as 0.5, written as times of day."""
+    names = [re.sub(rf"^({DAY_ZERO}) ", "", name) for name in names]
+    found = [re.fullmatch(r"(\D*)(\d\d?(?:[.,]\d+)?)(\D*)", name) for name in names]
+    numbers = [float(parts[2].replace(",", ".")) for parts in found if parts]
+    if sum(0 < number < 1 for number in numbers) >= _FEWEST:
+        scale = DAY
+    elif sum(number % 1 == 0.5 for number in numbers) >= _FEWEST and not _are_minutes(numbers):
+        scale = 60
+    else:
+        return names
+    times = iter("{}:{:02}".format(*divmod(round(number * scale), 60)) for number in numbers)
+    return [f"{parts[1]}{next(times)}{parts[3]}" if parts else name for parts, name in zip(found, names, strict=True)]
+
+
+def _are_minutes(numbers: list[float]) -> bool:
+    """0.50 is ten to one if it stands beside 0.30."""
+    return any(abs(number % 1 - 0.3) < 0.001 for number in numbers)
+
+
 def _slots(labels: list[str], stamps: str) -> Slots | None:
     if all(label.isdigit() for label in labels):
         numbers = [int(label) for label in labels]
@@ -90,7 +109,7 @@ def _slots(labels: list[str], stamps: str) -> Slots | None:
         minutes = [time.minute for time in times if time]
         if len(minutes) < len(labels):
             return None
-        if any(time and time.is_range for time in times):
+        if any(time and time.length for time in times):
             stamps = "start"
         # A row that runs past midnight, whether to 0:00 or to the end of a gas day, goes on into the next date.
         wraps = [n for n in range(1, len(minutes)) if minutes[n] < minutes[n - 1] - DAY // 2]

@@ -8,9 +8,9 @@ from itertools import pairwise
 from loadmesh.errors import InputError
 from loadmesh.readings import vocabulary as words
 from loadmesh.readings.formats.stamps import DAY, NUMBER, Stamp, parse_date, parse_serial, parse_time
-from loadmesh.readings.layout.day_slots import Marks
 from loadmesh.readings.layout.header import Column
-from loadmesh.readings.layout.stamp_cells import Fractions, StampRule, combine, whole
+from loadmesh.readings.layout.times.day_slots import Marks
+from loadmesh.readings.layout.times.stamp_cells import Fractions, StampRule, combine, whole
 from loadmesh.readings.options import naming
 
 _PARTS = {"year": words.YEAR, "month": words.MONTH, "day": words.DAY}
@@ -19,13 +19,19 @@ _FEWEST_CODES = 24
 
 @dataclass(frozen=True)
 class When:
-    """The columns by part: `date` (perhaps with a time) or `year`, `month`, `day`; then `time` and `minute`."""
+    """The columns by part: `date` (perhaps with a time) or `year`, `month`, `day`; then `time` and `minute`.
+
+    After those may come `until` or `length`, for how long a row lasts, and `offset`, for a stamp in UTC.
+    """
 
     columns: Mapping[str, Column]
     marks: Marks = ""
     is_utc: bool = False
     midnight_ends_day: bool = False
     is_last_minute: bool = False
+    has_midnights: bool = False
+    # What was taken of a column of offsets.
+    assumption: str = ""
 
     @cached_property
     def is_time_only(self) -> bool:
@@ -36,9 +42,11 @@ class When:
     def rule(self) -> StampRule:
         is_serial = "date" in self.columns and self.columns["date"].kind == "number"
         fractions = _fractions(self.columns["time"]) if "time" in self.columns else ""
-        return StampRule(
-            tuple(self.columns), is_serial, fractions, self.is_utc, self.midnight_ends_day, self.is_last_minute
-        )
+        flags = self.is_utc, self.midnight_ends_day, self.is_last_minute, self.has_midnights
+        return StampRule(tuple(self.columns), is_serial, fractions, *flags)
+
+    def first_stamps(self, rows: int = 100) -> list[Stamp | None]:
+        return list(map(self.stamp, zip(*(column.cells[:rows] for column in self.columns.values()), strict=True)))
 
     def stamp(self, texts: tuple[str, ...]) -> Stamp | None:
         return combine(self.rule, texts)
@@ -56,6 +64,7 @@ def _fractions(column: Column) -> Fractions:
 def find_when(columns: Sequence[Column], given: Mapping[str, Column], name: str, *, by_day: bool) -> When | None:
     """With `by_day` the headers give the time of day, and only a date is looked for."""
     stamp = given.get("time") or given.get("end")
+    columns = [column for column in columns if column.kind not in ("date", "time") or not column.is_sparse]
     if stamp and "date" not in given and _holds_dates(stamp, is_named=True):
         date: Column | None = stamp
         stamp = None
@@ -82,18 +91,20 @@ def find_when(columns: Sequence[Column], given: Mapping[str, Column], name: str,
                 chosen["minute"] = minute
             times = [parse_time(cell) for cell in stamp.distinct[:3]]
     if date and date.kind == "number" and len(chosen) == 1 and not by_day:
-        _refuse_codes(date, name)
+        refuse_codes(date, name)
     deciding = chosen.get("time", date)
     said = deciding.words if deciding else ""
     marks: Marks = "start" if words.START(said) else "end" if words.END(said) else ""
-    if any(time and time.is_range for time in times):
+    if any(time and time.length for time in times):
         marks = "start"
     elif "end" in given and "time" not in given:
         marks = "end"
     is_utc = words.UTC(said) and not words.LOCAL(said) and not any(letter.isdigit() for letter in said)
     if by_day:
         return When(chosen)
-    when = When(chosen, marks, is_utc)
+    cells = date.distinct if date and len(chosen) == 1 else []
+    midnights = (found[1] for cell in cells if (found := parse_date(cell)))
+    when = When(chosen, marks, is_utc, has_midnights=any(time and time.minute % DAY == 0 for time in midnights))
     if marks == "start":
         return when
     rows = dict.fromkeys(zip(*(column.cells[:200] for column in chosen.values()), strict=True))
@@ -102,7 +113,7 @@ def find_when(columns: Sequence[Column], given: Mapping[str, Column], name: str,
     return replace(when, midnight_ends_day=_midnight_comes_last(stamps), is_last_minute=is_last_minute)
 
 
-def _refuse_codes(column: Column, name: str) -> None:
+def refuse_codes(column: Column, name: str) -> None:
     """Codes that would pass for a spreadsheet's days or for seconds since 1970, but skip numbers as those do not."""
     cells = [cell for cell in column.distinct if cell.isdecimal()]
     if len(cells) < _FEWEST_CODES:

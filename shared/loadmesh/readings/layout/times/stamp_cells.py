@@ -1,7 +1,10 @@
 """A row's date and time cells, combined into one stamp."""
 
+import re
+from datetime import datetime, timedelta
 from functools import lru_cache
 from typing import Literal, NamedTuple
+from zoneinfo import ZoneInfo
 
 from loadmesh.readings.formats import stamps
 from loadmesh.readings.formats.numbers import parse_number, parse_whole
@@ -20,6 +23,8 @@ class StampRule(NamedTuple):
     midnight_ends_day: bool
     # Each stamp is its interval's last minute: 00:29 stands for 00:30.
     is_last_minute: bool
+    # Midnight is written out, so a date with no time is no reading's.
+    has_midnights: bool
 
 
 def whole(text: str) -> int:
@@ -40,6 +45,8 @@ def combine(rule: StampRule, texts: tuple[str, ...]) -> Stamp | None:
     if not found:
         return None
     days, time = found
+    if rule.has_midnights and not time:
+        return None
     if "time" in cells and not (time and time.minute):
         text = cells["time"]
         if "minute" in cells:
@@ -53,7 +60,58 @@ def combine(rule: StampRule, texts: tuple[str, ...]) -> Stamp | None:
     time = time or Time(0)
     offset = 0 if rule.is_utc and time.offset == NO_OFFSET else time.offset
     minute = time.minute + (rule.is_last_minute and time.minute % 15 == 14)
-    return Stamp(days, minute or DAY * rule.midnight_ends_day, offset)
+    stamp = Stamp(
+        days, minute or DAY * rule.midnight_ends_day, offset, length=time.length or _length(cells, days, time)
+    )
+    return _on_own_clock(stamp, cells["offset"]) if "offset" in cells else stamp
+
+
+def _length(cells: dict[str, str], days: stamps.Days, start: Time) -> int:
+    """In minutes; 0 if the row does not say."""
+    if "length" in cells:
+        return minutes_in(cells["length"])
+    if not (text := cells.get("until")):
+        return 0
+    last_days, end = stamps.parse_date(text) or (days, stamps.parse_time(text))
+    end = end or Time(0)
+    shift = end.offset - start.offset if NO_OFFSET not in (end.offset, start.offset) else 0
+    return stamps.minutes_between(start.minute + shift, end.minute) or DAY * (last_days != days)
+
+
+def minutes_in(text: str) -> int:
+    """A duration such as 30, 1800, PT30M, 1 h or 00:30:00; 0 for anything else."""
+    if time := ":" in text and stamps.parse_time(text):
+        return time.minute
+    if not (found := re.fullmatch(r"(?:pt)?(\d{1,5})(?:[.,]0+)? ?([hms]?)[a-z]*", text.lower())):
+        return 0
+    number = int(found[1])
+    return (
+        number * 60
+        if found[2] == "h"
+        else number // 60
+        if found[2] == "s" or (not found[2] and number >= 300)
+        else number
+    )
+
+
+def offset_in(text: str, stamp: Stamp) -> int | None:
+    """From a cell with an offset or a zone's name, at a stamp in UTC."""
+    if "/" not in text:
+        return stamps.parse_offset(text)
+    try:
+        moment = datetime.fromtimestamp(60 * (max(stamp.days) * DAY + stamp.minute), ZoneInfo(text))
+    except (KeyError, ValueError, OSError):
+        return None
+    return (moment.utcoffset() or timedelta()) // timedelta(minutes=1)
+
+
+def _on_own_clock(stamp: Stamp, text: str) -> Stamp | None:
+    """A stamp in UTC, moved by its row's offset."""
+    if (offset := offset_in(text, stamp)) is None:
+        return None
+    later, minute = divmod(stamp.minute + offset, DAY)
+    first, second, third = (day + later if day >= 0 else day for day in stamp.days)
+    return stamp._replace(days=(first, second, third), minute=minute, offset=offset)
 
 
 def _time(text: str, fractions: Fractions) -> Time | None:

@@ -1,0 +1,1 @@
+"""Which columns and headers say when a reading was taken."""
