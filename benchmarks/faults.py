@@ -62,7 +62,7 @@ def nodes(work):
 
 def coordinator(work):
     with Deployment(work) as federation:
-        killer = federation.add("a", command=doomed("moments", pid=federation.coordinator.process.pid))
+        killer = federation.add("a", command=doomed("covariance", pid=federation.coordinator.process.pid))
         for name in "bcd":
             federation.add(name)
         federation.settle()

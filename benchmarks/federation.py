@@ -108,9 +108,9 @@ def london(peers, work):
             f"  Flower, {how}, from features: {seconds:.2f} s, error {excess:+.3%}; "
             f"{seconds / min(ours):.2f}x (target 1x)"
         )
-    print_traffic("London (targets: 40 sums, 2 MB)", work / "out")
-    simulate(files, work / "exact", "--min-cohort", "1")
-    print(f"With --min-cohort 1: error {np.divide(*errors_of(work / 'exact')) - 1:+.3%} over pooled")
+    print_traffic("London (target: 0.26 MB)", work / "out")
+    simulate(files, work / "exact", "--epsilon", "off")
+    print(f"With --epsilon off: error {np.divide(*errors_of(work / 'exact')) - 1:+.3%} over pooled")
     _, resident, private = watched(files, work / "out")
     print(f"Largest node: {resident / 1e6:.0f} MB resident, {private / 1e6:.0f} MB of it private")
 

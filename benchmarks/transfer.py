@@ -15,9 +15,9 @@ from pathlib import Path
 import numpy as np
 
 from loadmesh import TCA
-from loadmesh.federation.cohorts import sum_by
+from loadmesh.arrays import sum_by
 from loadmesh.solvers.kmeans.assignment import nearest
-from tests.federation.held_out import held_out
+from tests.federation.newcomer.held_out import held_out
 from tests.in_memory import features_of, labels_of
 
 

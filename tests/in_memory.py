@@ -1,14 +1,15 @@
-"""The in-process federation, with shorthands and a check that all sites agree."""
+"""The in-process federation, with seeded noise, shorthands and a check that all sites agree."""
 
-from dataclasses import replace
+import numpy as np
 
 from loadmesh.analysis.in_process import InProcessFederation
 from loadmesh.features.profiles import make_profiles
-from loadmesh.federation.contribution import to_features
-from loadmesh.federation.reference import publish_reference
-from loadmesh.federation.snapshot import take_snapshot
+from loadmesh.federation.customers import Customers
+from loadmesh.federation.part import Part
+from loadmesh.federation.stages import STAGES
 from loadmesh.model.fit_settings import FitSettings
-from loadmesh.solvers.kmeans.assignment import nearest
+from loadmesh.privacy.accounting import Terms
+from loadmesh.solvers.closeness import closeness
 
 
 def profiles_of(load):
@@ -16,34 +17,30 @@ def profiles_of(load):
 
 
 def features_of(model, profiles, adapter=None):
-    return to_features(profiles.whole, model.settings.features, model.basis, adapter)
+    return Customers(profiles, model.settings.features, adapter).points(model.basis)
 
 
 def labels_of(model, profiles, adapter=None):
-    return nearest(features_of(model, profiles, adapter), model.centres)
+    return closeness(features_of(model, profiles, adapter), model.centres).labels
 
 
 class Federation(InProcessFederation):
-    @classmethod
-    def of(cls, profiles, floor=5):
-        return cls(take_snapshot(site, floor) for site in profiles)
+    def __init__(self, sites, noise=0, members=0):
+        super().__init__(list(sites), np.random.default_rng([noise, 1]).bytes, members)
 
-    def fit(self, previous=None, solvers=None, confirmed=(), **options):
-        return self._agreed(self.models(FitSettings(**options), previous, solvers, confirmed))
+    def fit(self, previous=None, confirmed=(), **options):
+        return agreed(self.models(FitSettings(**options), previous, confirmed))
 
-    def reference(self, model):
-        return self.each(model.settings, lambda _, run: publish_reference(run.site, model, run.totals))[0]
+    def stage(self, name, model, own=lambda index: {}):
+        """Any later stage. `own(index)` gives a site's further fields of `Customers`."""
 
-    def join(self, model, reference=None, adapter=None):
-        """The last site is the newcomer, if there is a reference."""
+        def work(index, door):
+            site = Customers(self.sites[index], model.settings.features, **own(index))
+            return Part(str(index), site, model.settings, door, model).take(name)
 
-        def work(index, run):
-            is_new = index == len(self.snapshots) - 1
-            return replace(run, adapter=adapter).join(model, reference) if is_new else run.join(model)
+        return agreed(self.each(Terms.of(model.settings.epsilon, STAGES[name].fraction), work))
 
-        return self._agreed(self.each(model.settings, work))
 
-    @staticmethod
-    def _agreed(models):
-        assert len({model.model_dump_json() for model in models}) == 1
-        return models[0]
+def agreed(models):
+    assert len({model.digest() for model in models}) == 1
+    return models[0]

@@ -64,6 +64,11 @@ def rows(path):
         return list(csv.DictReader(file))
 
 
+def shared_columns(path):
+    """Of a labels.csv, what the model and the readings decide."""
+    return [{name: cell for name, cell in row.items() if name != "local_segment"} for row in rows(path)]
+
+
 class Service:
     """One command that can be stopped and started again. `log` is all that it has printed."""
 
@@ -95,7 +100,8 @@ class Deployment:
     def __init__(self, folder, *coordinator_flags, env=None):
         self.folder = folder
         # Unless a test asks for it, no look at the data falls between two of its steps.
-        self.env = {"LOADMESH_WATCH_SECONDS": "86400"} | (env or environment())
+        # A real node's noise cannot be seeded, so runs are exact unless a test asks for an ε.
+        self.env = {"LOADMESH_WATCH_SECONDS": "86400", "LOADMESH_MAX_EPSILON": "off"} | (env or environment())
         self.nodes = {}
         self.credentials = folder / "operator.json"
         self.control_port, self.enrol_port, api_port = free_ports(3)
@@ -161,7 +167,7 @@ class Deployment:
         return {node["name"]: node for node in until(idle)}
 
     def start_run(self, **request):
-        return self.api.post("/runs", json=request).raise_for_status().json()["id"]
+        return self.api.post("/runs", json={"epsilon": "off"} | request).raise_for_status().json()["id"]
 
     def finished(self, run_id):
         return until(lambda: (run := self.get(f"/runs/{run_id}", wait=5))["finished_at"] and run)

@@ -17,7 +17,7 @@ from loadmesh.wire.addresses import is_loopback
 from loadmesh.wire.operator import OperatorCredentials, default_path
 
 # With these, the request itself has to change.
-_BAD_REQUESTS = (*codes.RUN_FAULTS, "disconnected", "no_readings")
+_BAD_REQUESTS = (*codes.RUN_FAULTS, "disconnected", "over_limits", "no_readings")
 
 
 class Unreachable(LoadmeshError):

@@ -19,7 +19,9 @@ from loadmesh_cli.commands import (
     node,
     operator,
     simulate,
+    site,
     tariff,
+    versions,
 )
 from loadmesh_cli.options.spelling import as_flag
 
@@ -35,7 +37,8 @@ _add("Try a federation on this machine", demo.demo, simulate.simulate, demo.gene
 _add("One site's data", inspect.inspect, cluster.cluster, compare.compare, classify.classify)
 _add("From segments to decisions", tariff.tariff, tariff.target)
 _add("Services", coordinator.coordinator, node.node)
-_add("Operate a federation", *operator.COMMANDS)
+_add("Operate a federation", *operator.COMMANDS, *versions.COMMANDS)
+_add("Beside a node", *site.COMMANDS)
 
 
 def _show_version(asked: bool) -> None:

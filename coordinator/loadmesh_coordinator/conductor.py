@@ -4,24 +4,30 @@ It alone opens attempts and commits versions, one run at a time. Every change is
 it, so a restart or a full disk can repeat a decision but never contradict one.
 """
 
+import contextlib
 import logging
 import sqlite3
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator
 from datetime import timedelta
 
 from pydantic import TypeAdapter
 
 from loadmesh.consensus.topology import Topology
-from loadmesh.model import codes
+from loadmesh.federation.stages import Kind, fraction
 from loadmesh.model.record import Model
 from loadmesh.wire import PROTOCOL
 from loadmesh.wire.v1 import control_pb2 as pb
-from loadmesh_coordinator.history import stamped, summarise
-from loadmesh_coordinator.planning import attempt_message
+from loadmesh_coordinator.models.standing import Standings
+from loadmesh_coordinator.models.versions import Versions
 from loadmesh_coordinator.records import Member, Run, RunRequest
 from loadmesh_coordinator.roster import Conflict, Contact, Roster
-from loadmesh_coordinator.stages import Stages, Step
-from loadmesh_coordinator.store import Draft, Store
+from loadmesh_coordinator.runs.budgets import Budgets
+from loadmesh_coordinator.runs.offers import Offers
+from loadmesh_coordinator.runs.planning import attempt_message
+from loadmesh_coordinator.runs.quotes import Quote, quote
+from loadmesh_coordinator.runs.schedule import Schedule, Timetable
+from loadmesh_coordinator.runs.stages import Stages, Step
+from loadmesh_coordinator.store import Store
 
 log = logging.getLogger(__name__)
 
@@ -33,19 +39,22 @@ class Conductor:
     def __init__(self, store: Store, patience: timedelta = timedelta(hours=2)) -> None:
         self.store = store
         self.roster = Roster(store)
+        self.versions = Versions(store)
+        self.budgets = Budgets(store, self.roster.contacts)
+        self.sites = Standings(store, self.roster, self.versions, self.budgets)
         self.topology = _TOPOLOGY.validate_json(store.setting("topology") or '"auto"')
+        self.schedule = Schedule.model_validate_json(saved) if (saved := store.setting("schedule")) else None
         self.queue = store.unfinished_runs()
         self.on_change: Callable[[], None] = lambda: None
         self._patience = patience
         self._awake_since = store.now()
-        self._draft = store.draft(self.queue[0].id) if self.queue else Draft()
-        self._set_current(store.model())
-        self._offered: dict[str, object] = {}
+        self._so_far = store.model_so_far(self.queue[0].id) if self.queue else None
+        self._offers = Offers(store, self.roster, self.budgets)
         self._storing = True
 
     @property
     def model(self) -> Model | None:
-        return self._current.model
+        return self.versions.in_force.model if self.versions.in_force else None
 
     def connect(self, site: str, send: Callable[[pb.Directive | None], None]) -> None:
         contact = self.roster.contacts[site]
@@ -61,6 +70,11 @@ class Conductor:
         contact = self.roster.contacts[site]
         news = contact.sent is None or contact.lost or _gist(status) != _gist(contact.status)
         contact.status, contact.silent, contact.heard_at = status, 0, self.store.now()
+        if status.ledger:
+            # The node goes on saying it until it sees it in the copy.
+            with contextlib.suppress(sqlite3.OperationalError):
+                self.budgets.hear(site)
+                news, contact.sent = True, None
         if news:
             self.advance()
 
@@ -69,12 +83,25 @@ class Conductor:
             contact.silent += 1
         self.advance()
 
+    def quote(self, request: RunRequest) -> Quote:
+        waiting = [run for run in self.queue if run.kind != "join"]
+        last = waiting[-1] if waiting else self._last_asked()
+        if last and last.id < int(self.store.setting("links set before run") or 0):
+            last = last.changed(request=last.request.model_copy(update={"topology": None}))
+        return quote(
+            request.inheriting(last.request) if last else request, self.sites.current(), self.roster, self.budgets
+        )
+
     def request_run(self, request: RunRequest, actor: str) -> Run:
         if not self.roster.members:
             raise Conflict("No site has enrolled yet. Invite sites and start their nodes first.")
         if len(self.queue) >= MAX_QUEUED:
             raise Conflict(f"{MAX_QUEUED} runs are already waiting.")
-        run = self._enqueue("fit", request, [], actor)
+        if (quoted := self.quote(request)).obstacle:
+            raise Conflict(quoted.obstacle)
+        with self.store.transaction():
+            run = self._new_run(quoted.kind, quoted.request, [], actor)
+        self.queue.append(run)
         self.advance()
         return self.store.run(run.id) or run
 
@@ -91,13 +118,42 @@ class Conductor:
         self.advance()
         return run
 
+    @contextlib.contextmanager
+    def deciding(self, actor: str, action: str, detail: str) -> Iterator[Versions]:
+        """For one audited change to the versions."""
+        if self.queue:
+            raise Conflict(f"Run {self.queue[0].id} sets out from the model in force. Wait for it, or cancel it.")
+        before = self.versions.draft
+        with self.store.transaction():
+            yield self.versions
+            self.store.audit(actor, action, detail)
+            # A newcomer whose new segment is turned down must not propose it again at once.
+            model = self.store.model(int(self.store.setting("in force") or 0))
+            outside = (
+                set(before.model.sites) - set(model.sites)
+                if before and model and not self.store.setting("draft")
+                else ()
+            )
+            waiting = self._save_members(outside, join_cancelled=True)
+        self.roster.members |= waiting
+        self.versions.load()
+        self.advance()
+
     def set_topology(self, topology: Topology, actor: str) -> None:
         text = _TOPOLOGY.dump_json(topology).decode()
         with self.store.transaction():
             self.store.set_setting("topology", text)
+            self.store.set_setting("links set before run", str(self.store.next_run_id()))
             self.store.audit(actor, "set the allowed links", text[:1000])
         self.topology = topology
         self.advance()
+
+    def set_schedule(self, timetable: Timetable | None, actor: str) -> None:
+        schedule = Schedule.of(timetable, self.store.now()) if timetable else None
+        with self.store.transaction():
+            self.store.set_setting("schedule", schedule.model_dump_json() if schedule else "")
+            self.store.audit(actor, "set the schedule", timetable.model_dump_json() if timetable else "none")
+        self.schedule = schedule
 
     def advance(self) -> None:
         try:
@@ -113,113 +169,81 @@ class Conductor:
                 self._direct(site, contact, contact.send)
         self.on_change()
 
-    def in_model(self, site: str) -> bool:
-        """A name that was removed and given again belongs to a site that the model has never seen."""
-        member = self.roster.members.get(site)
-        return bool(member and self.model and site in self.model.sites and member.enrolled_at <= self._committed_at)
-
-    def owes_model(self, site: str) -> bool:
-        """Whether the site should label with the current model, and does not yet."""
-        model, status = self.model, self.roster.contacts[site].status
-        if not model or (status.model_version, status.model_digest) == (model.version, self._digest):
-            return False
-        if site in model.sites:
-            return self.in_model(site)
-        absent = site in model.missing and model.missing[site] not in (*codes.SUSPECT_DATA, "removed")
-        return absent and self.roster.members[site].founder
-
-    def left_out(self, site: str) -> str | None:
-        """Why the site was not in the last run that it should have been in, as a failure code that still holds."""
-        if self.in_model(site):
-            return None
-        ended = (run for run in self.store.runs(20) if run.finished and site in run.expected + run.newcomers)
-        # A period that no site has is the request's fault.
-        code = next((run.missing.get(site) for run in ended if run.error_code != "no_readings"), None)
-        code = code or (self.model.missing.get(site) if self.model else None)
-        return None if code == "lost" and self.roster.contacts[site].online else code
+    def _last_asked(self) -> Run | None:
+        """The run behind the model in force, joins and new names aside."""
+        return self.store.run(self.store.model_version(self.model.fit_version).run) if self.model else None
 
     def _next_step(self) -> Step | None:
         if not self.queue:
-            self._queue_join()
+            self._queue_what_is_due()
         if not self.queue:
             return None
-        roster, run = self.roster, self.queue[0]
-        stages = Stages(
-            roster.members, roster.contacts, self.topology, self.store.now(), self._awake_since, self._patience
-        )
-        if run.state != "queued":
-            return stages.advance(Step(run, self._draft))
-        model, reference = self._current
-        if model:
-            sites = [site for site in model.sites if self.in_model(site)]
-            model = model.model_copy(
-                update={"sites": sites, "transferred": [s for s in model.transferred if s in sites]}
-            )
-        return stages.begin(run, Draft(model, reference))
+        run, times = self.queue[0], (self.store.now(), self._awake_since, self._patience)
+        stages = Stages(self.roster, self.budgets, self.sites.current(), self.topology, *times)
+        return stages.begin(run) if run.state == "queued" else stages.advance(Step(run, self._so_far))
 
-    def _queue_join(self) -> None:
-        """Offer a join to a site outside the model, once for each state of things that could change the outcome."""
-        if not (model := self.model):
-            return
-        online = frozenset(site for site, contact in self.roster.contacts.items() if contact.online)
-        for site, member in self.roster.members.items():
-            status = self.roster.contacts[site].status
-            able = site in online and status.data_epoch and not status.problem
-            if member.founder or member.join_cancelled or self.in_model(site) or not able:
-                continue
-            refused = status.data_epoch, model.fit_version
-            circumstances = refused, online & set(model.sites), str(self.topology)
-            if self._offered.get(site) not in (refused, circumstances):
-                fit = self.store.run(self.store.model_versions(1, model.fit_version + 1)[0].run)
-                assert fit
-                links = fit.request.topology
-                unlisted = isinstance(links, list) and all(site not in link for link in links)
-                self._enqueue(
+    def _queue_what_is_due(self) -> None:
+        contacts, model = self.roster.contacts.values(), self.sites.current()
+        # After a start, the nodes get time to come back.
+        awake = all(contact.heard_at or contact.lost for contact in contacts)
+        if self.schedule and self.schedule.next_run <= self.store.now() and contacts and awake:
+            quoted, schedule = (
+                self.quote(RunRequest(draft=self.schedule.draft)),
+                Schedule.of(self.schedule, self.store.now()),
+            )
+            with self.store.transaction():
+                self.store.set_setting("schedule", schedule.model_dump_json())
+                run = self._new_run(quoted.kind, quoted.request, [], "schedule")
+            self.queue, self.schedule = [run], schedule
+        elif model and not self.versions.draft and (offer := self._offers.due(model, self.topology)):
+            last, site = self._last_asked(), offer[0]
+            assert last
+            links = last.request.topology
+            unlisted = isinstance(links, list) and all(site not in link for link in links)
+            with self.store.transaction():
+                run = self._new_run(
                     "join",
-                    fit.request.model_copy(update={"topology": None if unlisted else links}),
+                    last.request.model_copy(update={"topology": None if unlisted else links}),
                     [site],
                     "coordinator",
                 )
-                self._offered[site] = circumstances
-                return
+            self.queue = [run]
+            self._offers.made(*offer)
 
-    def _enqueue(self, kind: str, request: RunRequest, newcomers: list[str], actor: str) -> Run:
-        fields = {"kind": kind, "request": request, "newcomers": newcomers, "created_at": self.store.now()}
-        run = Run.model_validate({"id": self.store.next_run_id(), **fields})
+    def _new_run(self, kind: Kind, request: RunRequest, newcomers: list[str], actor: str) -> Run:
+        run = Run(
+            id=self.store.next_run_id(), kind=kind, request=request, newcomers=newcomers, created_at=self.store.now()
+        )
         detail = ", ".join(newcomers) or request.model_dump_json(exclude_defaults=True)[:1000]
-        with self.store.transaction():
-            self.store.save_run(run)
-            self.store.audit(actor, f"queued a {kind}", f"run {run.id}: {detail}")
-        self.queue.append(run)
+        self.store.save_run(run)
+        self.store.audit(actor, f"queued {'an' if kind == 'update' else 'a'} {kind}", f"run {run.id}: {detail}")
         return run
 
     def _apply(self, step: Step) -> None:
-        run, draft = step
-        current, changed = self._current, {}
+        (run, model), before, changed = step, self.queue[0], {}
         with self.store.transaction():
-            if run.state == "done" and draft.model:
-                current = Draft(model := stamped(draft.model, run, self.model), draft.reference)
-                run = run.changed(version=model.version)
-                self.store.add_model(model, draft.reference, run.id)
-                if run.kind == "fit":
-                    fitted = (set(model.sites) | set(run.missing)) - set(run.newcomers)
-                    changed = self._save_members(fitted, founder=True, join_cancelled=False)
-                    changed |= self._save_members(run.newcomers, join_cancelled=False)
-            elif run.finished and run.kind == "join" and draft.reference and current.model:
-                self.store.add_reference(current.model.version, draft.reference)
-                current = Draft(current.model, draft.reference)
-            self.store.save_run(run, draft)
+            if run.attempt and (plan := run.attempt.plan) and run.terms:
+                keys = {site: bytes.fromhex(member.mask_key) for site, member in plan.members.items()}
+                self.budgets.charge(run.id, run.terms._replace(fraction=fraction(str(run.stage), plan.resume)), keys)
+            if run.state == "done" and model:
+                run = run.changed(version=self.versions.commit(model, run))
+                if run.kind != "join":
+                    fitted = (set(model.sites) | set(run.missing)) - set(run.newcomers) if run.kind == "fit" else set()
+                    changed = self._save_members(self.roster.members.keys() - fitted, join_cancelled=False)
+                    changed |= self._save_members(fitted, founder=True, join_cancelled=False)
+            self.store.save_run(run, model)
             if run.finished:
                 outcome = f"model {run.version}" if run.version else run.error or "nothing to do"
                 self.store.audit("coordinator", f"run {run.state}", f"run {run.id}: {outcome}")
-        for event in run.events[len(self.queue[0].events) :]:
+        for event in run.events[len(before.events) :]:
             log.info("Run %s: %s", run.id, event.text, extra={"run": run.id})
         self.roster.members |= changed
-        self.queue[:1], self._draft = [] if run.finished else [run], draft
+        self.queue[:1], self._so_far = [] if run.finished else [run], model
         if run.finished:
             log.info("Run %s is %s: %s", run.id, run.state, outcome, extra={"run": run.id})
-            self._set_current(current)
-            self._remember_refusals(run)
+            self.versions.load()
+            if self.model:
+                self._offers.ended(run, self.model)
 
     def _save_members(self, sites: Iterable[str], **fields: bool) -> dict[str, Member]:
         """For the roster to take once the transaction has been committed."""
@@ -229,36 +253,36 @@ class Conductor:
             self.store.save_member(member)
         return changed
 
-    def _remember_refusals(self, run: Run) -> None:
-        for site in run.newcomers:
-            if self.model and run.missing.get(site) in codes.SUSPECT_DATA and site in self.roster.contacts:
-                self._offered[site] = self.roster.contacts[site].status.data_epoch, self.model.fit_version
-
-    def _set_current(self, current: Draft) -> None:
-        self._current = current
-        if current.model:
-            self._digest = current.model.digest()
-            self._committed_at = self.store.model_versions(1)[0].created_at
-            summary = summarise(self.store, current.model).model_dump_json()
-            self._publication = pb.Publication(model=current.model.model_dump_json(), summary=summary)
-
     def _direct(self, site: str, contact: Contact, send: Callable[[pb.Directive], None]) -> None:
         run = self.queue[0] if self.queue else None
         attempt = run.attempt if run and run.attempt and site in run.attempt.sites else None
-        owed = self.model if self.owes_model(site) else None
-        gist = attempt and (attempt.id, attempt.plan is None), owed and owed.version
+        owed, draft = self.sites.owed(site), self.sites.draft(site)
+        gist = (
+            attempt and (attempt.id, attempt.plan is None),
+            owed and owed.model.version,
+            draft and draft.model.version,
+        )
         if gist == contact.sent:
             return
-        directive = pb.Directive(protocol=PROTOCOL)
+        ledger = self.store.ledger(site).model_dump_json(exclude_defaults=True)
+        directive = pb.Directive(protocol=PROTOCOL, ledger=ledger, draft_version=draft.model.version if draft else 0)
         if owed:
-            directive.publication.CopyFrom(self._publication)
-            directive.publication.reference = (site in owed.transferred and self._current.reference) or ""
+            directive.publication.CopyFrom(self.sites.message(site, owed))
+        if draft and draft.model.version != contact.status.draft_version:
+            directive.draft.CopyFrom(self.sites.message(site, draft))
         if run and attempt:
-            directive.attempt.CopyFrom(attempt_message(run, attempt, site, self.model, self._draft))
+            directive.attempt.CopyFrom(attempt_message(run, site, self._so_far or self.sites.current()))
         contact.sent = gist
         send(directive)
 
 
 def _gist(status: pb.Status) -> object:
     progress = status.progress
-    return status.data_epoch, status.problem, status.model_version, progress.attempt, progress.phase
+    return (
+        status.data_epoch,
+        status.problem,
+        status.model_version,
+        status.draft_version,
+        progress.attempt,
+        progress.phase,
+    )

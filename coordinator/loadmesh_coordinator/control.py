@@ -9,6 +9,7 @@ import grpc
 from cryptography import x509
 
 from loadmesh.errors import InputError
+from loadmesh.privacy.ledger import Ledger, Limits
 from loadmesh.wire import PROTOCOL, addresses, tls
 from loadmesh.wire.certificates import key_id, node_host
 from loadmesh.wire.service.listeners import Reception
@@ -101,6 +102,7 @@ class ControlService:
                     if closed:
                         break
                     _require_protocol(status)
+                    _require_records(status)
                     status.address = _dialled_at(status.address, guest.host, self._host)
                     self._conductor.hear(caller.site, status)
             except InputError as error:
@@ -129,6 +131,16 @@ def _require_protocol(status: pb.Status) -> None:
         raise InputError(
             f"it speaks protocol {status.protocol} and the coordinator {PROTOCOL}. Run the same release on both."
         )
+
+
+def _require_records(status: pb.Status) -> None:
+    Ledger.parse(status.ledger or "{}", "its ledger")
+    try:
+        Limits.model_validate_json(status.limits or "{}")
+    except ValueError:
+        raise InputError("its limits on ε cannot be read.") from None
+    if any(not 12 <= month < 12 * 10_000 for month in (*status.months, *status.progress.months)):
+        raise InputError("it names months that no calendar has.")
 
 
 def _dialled_at(advertised: str, source: str, own_host: str) -> str:

@@ -6,14 +6,16 @@ from typing import Literal, Self
 from pydantic import ConfigDict, Field, model_validator
 
 from loadmesh.consensus.shapes import Shape
+from loadmesh.federation.stages import Kind
 from loadmesh.limits import MAX_SITES
 from loadmesh.model.fit_settings import FitSettings
+from loadmesh.model.record import Period
 from loadmesh.model.run_summary import Join
+from loadmesh.privacy.accounting import Terms
 from loadmesh.stored import Record
 from loadmesh.wire.site_names import SiteName
 
 Link = tuple[SiteName, SiteName]
-Stage = Literal["fit", "reference", "assess", "settle"]
 EventCode = Literal["opened", "ready", "note"]
 Role = Literal["admin", "read-only"]
 # FastAPI needs the validator of a request's body to be built beforehand.
@@ -52,10 +54,14 @@ class AuditEntry(Record):
 
 
 class RunRequest(FitSettings):
+    """What is left out is as in the last run, apart from `k`, `choose_k`, the period, `refit` and `draft`."""
+
     model_config = REQUEST
 
     topology: Shape | list[Link] | None = Field(None, description="By default, the federation's allowed links")
     quorum: int | None = Field(None, ge=1, le=MAX_SITES, description="By default a majority, and at least 3")
+    refit: bool = Field(False, description="Start a new generation, where the run would be an update")
+    draft: bool = Field(False, description="Hold the result for approval")
 
     @model_validator(mode="after")
     def _profile_can_be_shared(self) -> Self:
@@ -72,6 +78,8 @@ class PlannedMember(Record):
     address: str
     key_id: str
     mask_key: str
+    months: list[int] = Field([], description="Of its readings, each as 12 × year + month − 1")
+    rows_mark: str = ""
 
 
 class Plan(Record):
@@ -80,6 +88,8 @@ class Plan(Record):
     schedule: list[float]
     leader: str
     resume: bool
+    salt: str = ""
+    enrolled: int = 0
 
 
 class Attempt(Record):
@@ -97,14 +107,15 @@ class Event(Record):
 
 class Run(Record):
     id: int
-    kind: Literal["fit", "join"]
+    kind: Kind
     state: Literal["queued", "running", "done", "failed", "cancelled"] = "queued"
     request: RunRequest
     newcomers: list[str] = Field([], description="The sites to be joined by transfer")
     created_at: datetime
     started_at: datetime | None = None
     finished_at: datetime | None = None
-    stage: Stage | None = None
+    stage: str | None = None
+    terms: Terms | None = Field(None, description="What the current stage may spend")
     expected: list[str] = Field([], description="The sites that the current stage began with")
     attempt: Attempt | None = None
     attempts: int = 0
@@ -137,3 +148,9 @@ class ModelVersion(Record):
     customers: int
     sites: list[str]
     missing: dict[str, str]
+    parent: int | None = Field(None, description="The version that it was made from")
+    generation: int = 1
+    approved: bool = Field(True, description="It has been in force")
+    period: Period | None = None
+    epsilon: float | None = Field(None, description="Of its fit; none if it is not private")
+    refit_advised: bool = False

@@ -8,6 +8,7 @@ from datetime import datetime, timedelta
 
 from loadmesh.errors import InputError
 from loadmesh.limits import MAX_SITES
+from loadmesh.privacy.ledger import Limits
 from loadmesh.wire.certificates import Identity
 from loadmesh.wire.tokens import SECRET_BYTES
 from loadmesh.wire.v1 import control_pb2 as pb
@@ -17,7 +18,7 @@ from loadmesh_coordinator.store import Store
 TICK_SECONDS = 0.5
 # Longer than a node waits for a neighbour, so that a brief break is over before anyone acts on it.
 SILENT_TICKS = 13
-# The rest of the folder is worth keeping: it holds the site's log of disclosures, and the cohorts that it used.
+# The rest of the folder is worth keeping: it holds the site's log of disclosures, and its ledger.
 HOW_TO_RETURN = "To return, delete key.pem and membership.json from its state folder, and start it with a new token."
 
 
@@ -35,6 +36,10 @@ class Contact:
     # The open stream, if there is one. None closes it.
     send: Callable[[pb.Directive | None], None] | None = None
     sent: object = None
+
+    @property
+    def limits(self) -> Limits | None:
+        return Limits.model_validate_json(self.status.limits) if self.status.limits else None
 
     @property
     def lost(self) -> bool:

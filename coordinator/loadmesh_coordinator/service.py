@@ -34,9 +34,9 @@ _HOSTS = [COORDINATOR_HOST, ENROLMENT_HOST]
 
 
 async def serve(
-    settings: CoordinatorSettings, ready: Callable[[OperatorCredentials | None], None] | None = None
+    settings: CoordinatorSettings, ready: Callable[[OperatorCredentials | None, pb.Invitation], None] | None = None
 ) -> None:
-    """Run until cancelled. `ready` is called once every port is open."""
+    """Run until cancelled. `ready` is called once every port is open, with where the nodes dial."""
     async with contextlib.AsyncExitStack() as stack:
         stack.enter_context(holding(settings.state))
         store = Store(settings.state / "coordinator.sqlite", lambda: datetime.now(UTC))
@@ -78,7 +78,7 @@ async def serve(
         credentials = provide_credentials(store, settings, api.url, api.authority)
         log.info("Nodes dial %s and %s; the API is at %s", template.control_address, template.enrol_address, api.url)
         if ready:
-            ready(credentials)
+            ready(credentials, template)
 
         while True:
             for _ in range(_SAVE_CONTACTS_TICKS):

@@ -5,9 +5,10 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from datetime import datetime
 from pathlib import Path
-from typing import NamedTuple, TypeVar
+from typing import TypeVar
 
 from loadmesh.model.record import Model
+from loadmesh.privacy.ledger import Ledger
 from loadmesh.stored import Record
 from loadmesh_coordinator.database import open_database
 from loadmesh_coordinator.records import ApiToken, AuditEntry, Invitation, Member, ModelVersion, Run
@@ -30,16 +31,15 @@ MIGRATIONS = [
     CREATE TABLE audit (
         id INTEGER PRIMARY KEY, time TEXT NOT NULL, actor TEXT NOT NULL, action TEXT NOT NULL, detail TEXT NOT NULL
     );
+    """,
+    # A run that was under way begins again.
     """
+    CREATE TABLE ledgers (site TEXT PRIMARY KEY, record TEXT NOT NULL);
+    INSERT INTO settings SELECT 'in force', version FROM models ORDER BY version DESC LIMIT 1;
+    UPDATE runs SET record = replace(record, '"state":"running"', '"state":"queued"'), draft = NULL WHERE NOT finished
+    """,
 ]
 LAST = 2**63 - 1
-
-
-class Draft(NamedTuple):
-    """A model and, once the founders have published it, its reference for transfer (JSON)."""
-
-    model: Model | None = None
-    reference: str | None = None
 
 
 class Store:
@@ -117,39 +117,44 @@ class Store:
     def unfinished_runs(self) -> list[Run]:
         return self._all(Run, "SELECT record FROM runs WHERE NOT finished ORDER BY id")
 
-    def save_run(self, run: Run, draft: Draft | None = None) -> None:
-        model, reference = draft if draft and not run.finished else Draft()
-        row = run.id, run.finished, run.model_dump_json(), model and model.model_dump_json(), reference
-        self._db.execute("REPLACE INTO runs VALUES (?, ?, ?, ?, ?)", row)
+    def save_run(self, run: Run, model: Model | None = None) -> None:
+        """`model` is what the run has made so far."""
+        row = (
+            run.id,
+            run.finished,
+            run.model_dump_json(),
+            model.model_dump_json() if model and not run.finished else None,
+        )
+        self._db.execute("REPLACE INTO runs (id, finished, record, draft) VALUES (?, ?, ?, ?)", row)
 
-    def draft(self, run_id: int) -> Draft:
-        return self._draft("SELECT draft, reference FROM runs WHERE id = ?", run_id)
+    def model_so_far(self, run_id: int) -> Model | None:
+        return self._one(Model, "SELECT draft FROM runs WHERE id = ? AND draft IS NOT NULL", run_id)
 
-    def model(self, version: int | None = None) -> Draft:
-        """By default the latest."""
-        query = "SELECT model, reference FROM models WHERE version = coalesce(?, (SELECT max(version) FROM models))"
-        return self._draft(query, version)
+    def model(self, version: int) -> Model | None:
+        return self._one(Model, "SELECT model FROM models WHERE version = ?", version)
+
+    def model_version(self, version: int) -> ModelVersion:
+        return self._all(ModelVersion, "SELECT record FROM models WHERE version = ?", version)[0]
 
     def model_versions(self, limit: int, before: int = LAST) -> list[ModelVersion]:
         query = "SELECT record FROM models WHERE version < ? ORDER BY version DESC LIMIT ?"
         return self._all(ModelVersion, query, before, limit)
 
-    def add_model(self, model: Model, reference: str | None, run: int) -> None:
+    def add_model(self, entry: ModelVersion, model: Model) -> None:
         """A version is inserted once and never replaced."""
-        entry = ModelVersion(
-            version=model.version,
-            run=run,
-            created_at=self.now(),
-            k=model.k,
-            customers=model.customers,
-            sites=model.sites,
-            missing=model.missing,
-        )
-        row = model.version, entry.model_dump_json(), model.model_dump_json(), reference
-        self._db.execute("INSERT INTO models VALUES (?, ?, ?, ?)", row)
+        row = model.version, entry.model_dump_json(), model.model_dump_json()
+        self._db.execute("INSERT INTO models (version, record, model) VALUES (?, ?, ?)", row)
 
-    def add_reference(self, version: int, reference: str) -> None:
-        self._db.execute("UPDATE models SET reference = ? WHERE version = ?", (reference, version))
+    def mark_approved(self, version: int) -> None:
+        entry = self.model_version(version).model_copy(update={"approved": True})
+        self._db.execute("UPDATE models SET record = ? WHERE version = ?", (entry.model_dump_json(), version))
+
+    def ledger(self, site: str) -> Ledger:
+        """By name, so that it outlives a removal."""
+        return self._one(Ledger, "SELECT record FROM ledgers WHERE site = ?", site) or Ledger()
+
+    def save_ledger(self, site: str, ledger: Ledger) -> None:
+        self._db.execute("REPLACE INTO ledgers VALUES (?, ?)", (site, ledger.model_dump_json()))
 
     def audit(self, actor: str, action: str, detail: str) -> None:
         row = self.now().isoformat(), actor, action, detail
@@ -158,10 +163,6 @@ class Store:
     def audit_log(self, limit: int, before: int = LAST) -> list[AuditEntry]:
         rows = self._db.execute("SELECT * FROM audit WHERE id < ? ORDER BY id DESC LIMIT ?", (before, limit))
         return [AuditEntry(**dict(zip(AuditEntry.model_fields, row, strict=True))) for row in rows]
-
-    def _draft(self, query: str, key: int | None) -> Draft:
-        model, reference = self._db.execute(query, (key,)).fetchone() or (None, None)
-        return Draft(Model.model_validate_json(model) if model else None, reference)
 
     def _all(self, record: type[R], query: str, *values: object) -> list[R]:
         return [record.model_validate_json(row[0]) for row in self._db.execute(query, values)]

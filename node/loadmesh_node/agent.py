@@ -2,37 +2,35 @@
 
 import asyncio
 import contextlib
-from collections.abc import AsyncIterator, Callable
+from collections.abc import AsyncIterator
 
-from loadmesh.consensus.masks import MaskKey
 from loadmesh.model.record import Model
 from loadmesh.wire import PROTOCOL
 from loadmesh.wire.v1 import control_pb2 as pb
-from loadmesh_node.attempt import Attempt, Carrier, log_failure
-from loadmesh_node.task import Publication, SiteWork
+from loadmesh_node.attempt import Attempt, Means, log_failure
+from loadmesh_node.task import Publication
 
 HEARTBEAT_SECONDS = 1.0
 _RETRY_SECONDS = 10
 
 
 class Agent:
-    def __init__(
-        self, site: str, address: str, work: SiteWork, carrier: Carrier, random_bytes: Callable[[int], bytes]
-    ) -> None:
-        self._site = site
-        self._work = work
-        self._carrier = carrier
-        self._random_bytes = random_bytes
-        self._status = pb.Status(protocol=PROTOCOL, address=address)
-        self._data_problem = self._adoption_problem = ""
+    def __init__(self, address: str, means: Means) -> None:
+        self._means = means
+        self._status = pb.Status(protocol=PROTOCOL, address=address, limits=means.budget.limits.model_dump_json())
+        self._problems = {"data": "", "model": "", "draft": ""}
         self._changed = asyncio.Event()
         self._attempt: Attempt | None = None
-        self._adopting: tuple[str, asyncio.Task[None]] | None = None
+        self._taking: dict[str, tuple[str, asyncio.Task[None]]] = {}
 
     @property
     def status(self) -> pb.Status:
-        progress = self._attempt.progress if self._attempt else None
-        status = pb.Status(progress=progress, problem=self._data_problem or self._adoption_problem)
+        status = pb.Status(
+            progress=self._attempt.progress if self._attempt else None,
+            problem=next(filter(None, self._problems.values()), ""),
+            ledger=self._means.budget.news,
+            months=self._means.work.months,
+        )
         status.MergeFrom(self._status)
         return status
 
@@ -46,8 +44,8 @@ class Agent:
                     await self._changed.wait()
 
     def data_read(self, problem: str = "") -> None:
-        self._status.data_epoch = int.from_bytes(self._random_bytes(8)) | 1
-        self._data_problem = problem
+        self._status.data_epoch = int.from_bytes(self._means.keys.random_bytes(8)) | 1
+        self._problems["data"] = problem
         self._changed.set()
 
     def holds(self, model: Model) -> None:
@@ -55,46 +53,53 @@ class Agent:
         self._changed.set()
 
     def follow(self, directive: pb.Directive) -> None:
+        self._means.budget.hear(directive.ledger)
         if directive.HasField("publication"):
-            self._adopt_soon(directive.publication)
+            self._take_soon("model", directive.publication)
+        if directive.HasField("draft") or not directive.draft_version:
+            self._take_soon("draft", directive.draft)
         request, last = directive.attempt, self._attempt
         if last and last.request.id != request.id:
             last.close()
             self._attempt = None
-            self._changed.set()
         if request.id and not self._attempt:
             goes_on = last and (last.request.run, last.request.stage) == (request.run, request.stage)
-            checkpoint = last.checkpoint if last and goes_on else None
-            key = MaskKey(self._random_bytes(32))
-            self._attempt = Attempt(self._site, request, self._work, self._carrier, key, self._changed.set, checkpoint)
+            self._attempt = Attempt(
+                self._means, request, self._changed.set, last.groundwork if last and goes_on else None
+            )
         if self._attempt and request.HasField("plan"):
             self._attempt.offer(request.plan)
+        if self._means.budget.news or last is not self._attempt:
+            self._changed.set()
 
     async def close(self) -> None:
-        tasks = [*(self._attempt.close() if self._attempt else ())]
-        if self._adopting:
-            self._adopting[1].cancel()
-            tasks.append(self._adopting[1])
+        tasks = [*(self._attempt.close() if self._attempt else ()), *(task for _, task in self._taking.values())]
+        for task in tasks:
+            task.cancel()
         await asyncio.gather(*tasks, return_exceptions=True)
 
-    def _adopt_soon(self, message: pb.Publication) -> None:
-        if self._adopting:
-            model, task = self._adopting
+    def _take_soon(self, slot: str, message: pb.Publication) -> None:
+        if slot in self._taking:
+            model, task = self._taking[slot]
             if model == message.model:
                 return
             task.cancel()
-        self._adopting = message.model, asyncio.create_task(self._adopt(message))
+        self._taking[slot] = message.model, asyncio.create_task(self._take(slot, message))
 
-    async def _adopt(self, message: pb.Publication) -> None:
+    async def _take(self, slot: str, message: pb.Publication) -> None:
         """Keeps trying, since a full disk or missing data may be put right while the node runs."""
         while True:
             try:
-                publication = Publication.of(message)
-                await self._work.adopt(publication)
+                publication = Publication.of(message) if message.model else None
+                if slot == "draft":
+                    await self._means.work.preview(publication)
+                    self._status.draft_version = publication.model.version if publication else 0
+                elif publication:
+                    await self._means.work.adopt(publication)
+                    self.holds(publication.model)
+                self._problems[slot] = ""
+                return self._changed.set()
             except Exception as error:
-                self._adoption_problem = log_failure(error, "Cannot take up the new model")
+                self._problems[slot] = log_failure(error, f"Cannot take up the new {slot}")
                 self._changed.set()
                 await asyncio.sleep(_RETRY_SECONDS)
-            else:
-                self._adoption_problem = ""
-                return self.holds(publication.model)

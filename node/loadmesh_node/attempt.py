@@ -3,18 +3,23 @@
 import asyncio
 import logging
 from collections.abc import Callable, Coroutine, Mapping
+from dataclasses import dataclass
 from typing import Any
 
 from loadmesh.consensus.masked_sum import MaskedSum
 from loadmesh.consensus.masks import MaskKey, Words
-from loadmesh.consensus.totals import Totals
 from loadmesh.consensus.weights import link_weights
-from loadmesh.errors import LoadmeshError, PeerError
-from loadmesh.federation.reference import publish_reference
-from loadmesh.federation.run import Checkpoint, LazyCheckpoint, Run
-from loadmesh.stored import Record
+from loadmesh.errors import LoadmeshError, PeerError, option
+from loadmesh.federation.checks import stop
+from loadmesh.federation.part import Groundwork, Part
+from loadmesh.federation.period import is_out_of_season
+from loadmesh.federation.stages import fraction
+from loadmesh.model.record import Model
+from loadmesh.privacy.door import Door
 from loadmesh.wire.v1 import control_pb2 as pb
+from loadmesh_node.budget import Budget
 from loadmesh_node.network.links import TICK_SECONDS, Links
+from loadmesh_node.noise_keys import NoiseKeys
 from loadmesh_node.task import Prepared, SiteWork, Task
 
 log = logging.getLogger(__name__)
@@ -37,25 +42,28 @@ def log_failure(error: Exception, doing: str, **fields: object) -> str:
     return code
 
 
+@dataclass(frozen=True)
+class Means:
+    """What a node brings to every attempt."""
+
+    site: str
+    work: SiteWork
+    carrier: Carrier
+    budget: Budget
+    keys: NoiseKeys
+
+
 class Attempt:
     """It lives until the coordinator moves on, because neighbours may still ask for its last frames."""
 
     def __init__(
-        self,
-        site: str,
-        request: pb.Attempt,
-        work: SiteWork,
-        carrier: Carrier,
-        mask_key: MaskKey,
-        changed: Callable[[], None],
-        checkpoint: LazyCheckpoint | None,
+        self, means: Means, request: pb.Attempt, changed: Callable[[], None], groundwork: Groundwork | None
     ) -> None:
         self.request = request
-        self.checkpoint = checkpoint
-        self._site = site
-        self._work = work
-        self._carrier = carrier
-        self._mask_key = mask_key
+        self.groundwork = groundwork
+        self._site, self._work, self._carrier = means.site, means.work, means.carrier
+        self._budget, self._keys = means.budget, means.keys
+        self._mask_key = MaskKey(means.keys.random_bytes(32))
         self._changed = changed
         self._progress = pb.Progress(attempt=request.id)
         self._plan: asyncio.Future[pb.Plan] = asyncio.get_running_loop().create_future()
@@ -64,7 +72,7 @@ class Attempt:
 
     @property
     def progress(self) -> pb.Progress:
-        self._progress.has_checkpoint = self.checkpoint is not None
+        self._progress.has_groundwork = self.groundwork is not None
         if self._links:
             self._progress.steps, self._progress.bytes_sent = self._links.step, self._links.bytes_sent
         return self._progress
@@ -74,6 +82,8 @@ class Attempt:
             self._plan.set_result(plan)
 
     def close(self) -> list[asyncio.Task[None]]:
+        if self._progress.phase == pb.Progress.READY:
+            self._budget.waive(self._mask_key.public, self.request.run)
         for task in self._tasks:
             task.cancel()
         return self._tasks
@@ -82,13 +92,14 @@ class Attempt:
         progress = self._progress
         try:
             task = Task.of(self.request)
-            if task.stage == pb.Attempt.ASSESS:
-                await self._assess(task)
-            else:
-                prepared = await self._work.prepare(task)
-                progress.mask_key = self._mask_key.public
-                self._enter(pb.Progress.READY)
-                progress.result = (await self._take_part(task, prepared, await self._plan)).model_dump_json()
+            self._budget.check(task.terms._replace(fraction=0))
+            await self._work.consent(task, self._asking)
+            progress.asking = False
+            prepared = await self._work.prepare(task)
+            progress.rows_mark = await self._work.compute(lambda: self._keys.mark(prepared.customers))
+            progress.mask_key, progress.months[:] = self._mask_key.public, prepared.months
+            self._enter(pb.Progress.READY)
+            progress.result = (await self._take_part(task, prepared, await self._plan)).model_dump_json()
             self._enter(pb.Progress.DONE)
         except Exception as error:
             progress.failure = log_failure(error, f"Run {self.request.run}", attempt=self.request.id)
@@ -101,41 +112,45 @@ class Attempt:
         self._progress.phase = phase
         self._changed()
 
-    async def _assess(self, task: Task) -> None:
-        assert task.model and task.reference
-        before, after, objection = await self._work.assess(task.model, task.reference)
-        self._work.disclose(task, "MMD", 1 if after is None else 2, None)
-        self._progress.MergeFrom(pb.Progress(mmd_before=before, mmd_after=after))
-        if objection:
-            raise objection
+    def _asking(self) -> None:
+        self._progress.asking = True
+        self._changed()
 
-    async def _take_part(self, task: Task, prepared: Prepared, plan: pb.Plan) -> Record:
+    async def _take_part(self, task: Task, prepared: Prepared, plan: pb.Plan) -> Model:
         self._enter(pb.Progress.RUNNING)
+        self._budget.waive(self._mask_key.public, task.run)
+        others = [member.months for member in plan.members if member.months and member.site != self._site]
+        if task.founder and "season" not in prepared.confirmed and is_out_of_season(prepared.months, others):
+            fix = f"Use the same months at every site, or choose a period with {option('start')} and {option('end')}."
+            raise stop("season", "The readings here are from another season than those of the other founders.", fix)
         masked_sum = self._connect(plan)
-        cohorts = prepared.contribution.cohorts
-        smallest = int(cohorts.counts.min())
 
-        async def add(kind: str, words: Words) -> Words:
-            self._work.disclose(task, kind, len(words), smallest)
+        async def add(kind: str, words: Words, cost: float) -> Words:
+            self._work.disclose(task, kind, len(words), cost)
             self._progress.sum_kind = kind
             total = await masked_sum(words)
             self._progress.sums += 1
             return total
 
-        totals = await Totals.begin(add, cohorts.customers, leads=plan.leader == self._site)
-        run = Run(
-            prepared.contribution, task.settings, totals, task.model, prepared.adapter, self._keep, self._work.compute
+        terms, last = task.terms._replace(fraction=fraction(task.stage, plan.resume)), task.model
+        key = self._keys.key(self._site, self.request, plan)
+        sites, leads = len(plan.members), plan.leader == self._site
+        door = Door(add, terms, key, sites=sites, members=plan.enrolled, leads=leads, compute=self._work.compute)
+        published = Groundwork(basis=last.basis, summary=last.summary) if last and last.summary else None
+        part = Part(
+            self._site,
+            prepared.customers,
+            task.settings,
+            door,
+            last,
+            prepared.confirmed,
+            prepared.vote,
+            plan.resume,
+            self.groundwork or published,
+            self._keep,
         )
-        if task.stage == pb.Attempt.FIT:
-            assert prepared.local
-            resumed = await run.resume(self._kept) if plan.resume else None
-            model = resumed or await run.fit(prepared.local, prepared.confirmed)
-            await self._work.contributed(model)
-            return model
-        assert task.model
-        if task.stage == pb.Attempt.REFERENCE:
-            return await publish_reference(prepared.contribution, task.model, totals, self._work.compute)
-        return await run.join(task.model, task.reference)
+        with self._budget.spending(self._mask_key.public, task, terms, door):
+            return await part.take(task.stage)
 
     def _connect(self, plan: pb.Plan) -> MaskedSum:
         members = {member.site: member for member in plan.members}
@@ -147,13 +162,8 @@ class Attempt:
         self._tasks.append(asyncio.create_task(_keep_time(links)))
         return MaskedSum(links.exchange, masks, weights, list(plan.schedule), len(members))
 
-    def _keep(self, checkpoint: LazyCheckpoint) -> None:
-        self.checkpoint = checkpoint
-
-    def _kept(self) -> Checkpoint:
-        if self.checkpoint is None:
-            raise LoadmeshError("The plan resumes from a checkpoint that this node lacks.", code="stale_plan")
-        return self.checkpoint()
+    def _keep(self, groundwork: Groundwork) -> None:
+        self.groundwork = groundwork
 
 
 async def _keep_time(links: Links) -> None:

@@ -1,58 +1,80 @@
 """The site's readings, read again only when they may have changed."""
 
 import logging
-from datetime import date
+from datetime import date, timedelta
 from typing import NamedTuple
 
+from loadmesh.analysis.points.site_points import require_enough
 from loadmesh.errors import InputError
 from loadmesh.features.profiles import PeriodProfiles, make_profiles
-from loadmesh.federation.snapshot import require_enough
+from loadmesh.federation.period import month_number, months_used, period_of
+from loadmesh.model.fit_settings import FitSettings
 from loadmesh.readings.load import Load
 from loadmesh.readings.reader import read
 from loadmesh.readings.sources.paths import fingerprint, redacted
+from loadmesh_node.erasure import Erased
 from loadmesh_node.settings import NodeSettings
 
 log = logging.getLogger(__name__)
 
-Period = tuple[date | None, date | None]
+Bounds = tuple[date | None, date | None]
 
 
 class Readings(NamedTuple):
     load: Load
     profiles: PeriodProfiles
-    period: Period
+    months: list[int]
+    bounds: Bounds
+    erased: Erased
     fingerprint: str | None
 
 
 class SiteData:
     def __init__(self, settings: NodeSettings) -> None:
         self._settings = settings
-        self._readings: Readings | None = None
+        self.last: Readings | None = None
 
-    def get(self, period: Period = (None, None)) -> Readings:
+    def get(self, wanted: FitSettings) -> Readings:
         """What was last read, if it is of this period."""
-        return self._readings if self._readings and self._readings.period == period else self._read(period)
+        last, asked = self.last, ((wanted.start, wanted.end), Erased.read(self._settings.state))
+        return last if last and (last.bounds, last.erased) == asked else self._read(wanted)
 
-    def fresh(self, period: Period = (None, None)) -> Readings:
+    def fresh(self, wanted: FitSettings) -> Readings:
         """A database gives no sign of change, so it is read again."""
-        known = self._readings.fingerprint if self._readings else None
-        return self.get(period) if known and known == fingerprint(self._settings.data) else self._read(period)
+        known = self.last.fingerprint if self.last else None
+        return self.get(wanted) if known and known == fingerprint(self._settings.data) else self._read(wanted)
 
-    def _read(self, period: Period) -> Readings:
+    def _read(self, wanted: FitSettings) -> Readings:
         settings, own = self._settings, self._settings.reading
         # A run's period narrows the site's own, and never widens it.
-        start = max(filter(None, (period[0], own.start)), default=None)
-        end = min(filter(None, (period[1], own.end)), default=None)
-        self._readings = None
-        mark = fingerprint(settings.data)
-        cache = settings.state / "readings" if settings.cache_readings else None
-        load = read(settings.data, own.model_copy(update={"start": start, "end": end}), cache=cache)
+        start = max(filter(None, (wanted.start, own.start)), default=None)
+        end = min(filter(None, (wanted.end, own.end)), default=None)
+        self.last = None
+        mark, erased = fingerprint(settings.data), Erased.read(settings.state)
+        # The cache has whole files, and so would bring an erased customer back.
+        cache = settings.state / "readings" if settings.cache_readings and not erased.marks else None
+
+        def between(first: date | None, last: date | None) -> Load:
+            return read(settings.data, own.model_copy(update={"start": first, "end": last}), cache=cache)
+
+        load = between(start, end)
+        months = months_used(set(map(month_number, load.months)), start, end)
+        # Only over a fixed period is one customer's row free of the others' dates. A read within it, over twice the
+        # days that a customer needs, gives the same rows.
+        if not (start and end) and (period := period_of(months, start, end)):
+            days = load.hourly.shape[1]
+            inside = period.first <= load.first_day and load.first_day + timedelta(days - 1) <= period.last
+            if not inside or days < 2 * own.min_days:
+                del load
+                load = between(period.first, period.last)
+        load = erased.removed_from(load)
         for note in load.inspection.notes:
             log.warning("%s", note, extra={"note": note})
         try:
-            require_enough(len(load.meter_ids), settings.min_cohort)
+            require_enough(len(load.meter_ids))
         except InputError as error:
             raise InputError(f"{redacted(settings.data)}: {error}", code=error.code) from None
         log.info("Read %s usable meters and set aside %s", f"{len(load.meter_ids):,}", f"{len(load.excluded):,}")
-        self._readings = Readings(load, make_profiles(load.hourly, load.first_day, settings.weekend), period, mark)
-        return self._readings
+        profiles = make_profiles(load.hourly, load.first_day, settings.weekend)
+        self.last = Readings(load, profiles, months, (wanted.start, wanted.end), erased, mark)
+        return self.last

@@ -13,6 +13,7 @@ from prometheus_client.exposition import ThreadingWSGIServer
 from loadmesh.errors import InputError
 from loadmesh.wire import addresses
 from loadmesh.wire.v1.control_pb2 import Status
+from loadmesh_node.budget import Budget
 
 
 class _Quiet(WSGIRequestHandler):
@@ -23,13 +24,18 @@ class _Quiet(WSGIRequestHandler):
 
 
 @contextmanager
-def monitoring(address: str, status: Callable[[], Status], connected: Callable[[], bool]) -> Iterator[None]:
+def monitoring(
+    address: str, status: Callable[[], Status], connected: Callable[[], bool], budget: Budget
+) -> Iterator[None]:
     registry = CollectorRegistry()
     ProcessCollector(registry=registry)
     gauges: dict[str, tuple[str, Callable[[], float]]] = {
         "connected": ("Whether the coordinator is in contact", connected),
         "problem": ("Whether data or results are failing", lambda: bool(status().problem)),
         "model_version": ("The model that labels this site", lambda: status().model_version),
+        "epsilon_spent": ("The ε of all that was sent in 365 days", lambda: budget.standing.epsilon_spent),
+        "budget_spent_ratio": ("The share of the privacy budget that this is", lambda: budget.standing.share_spent),
+        "awaiting_consent": ("Whether a run waits for the site's answer", lambda: status().progress.asking),
         "attempt_sums": ("Global sums in the current attempt", lambda: status().progress.sums),
         "attempt_bytes": ("Bytes sent in the current attempt", lambda: status().progress.bytes_sent),
     }

@@ -3,13 +3,15 @@
 from collections.abc import Iterable
 from importlib import import_module
 
+from loadmesh.federation.stages import STAGES
 from loadmesh.solvers.registry import SOLVERS
-from loadmesh.stored import Record
+from loadmesh.stored import Record, Versioned
 
 
 def preload(solvers: Iterable[str]) -> None:
     """Starts no thread and no gRPC."""
-    for module in ("loadmesh_node.service", *(SOLVERS[solver] for solver in solvers)):
+    stages = (f"loadmesh.federation.{stage.work.partition(':')[0]}" for stage in STAGES.values())
+    for module in ("loadmesh_node.service", *stages, *(SOLVERS[solver] for solver in solvers)):
         import_module(module)
-    for record in Record.__subclasses__():
+    for record in (*Record.__subclasses__(), *Versioned.__subclasses__()):
         record.model_rebuild()

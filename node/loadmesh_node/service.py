@@ -6,6 +6,7 @@ import secrets
 import socket
 from collections.abc import Awaitable, Callable
 from contextlib import AsyncExitStack
+from typing import Any
 
 import grpc
 
@@ -17,9 +18,10 @@ from loadmesh.wire.service.listeners import INSIDE, Listener, Reception
 from loadmesh.wire.service.state_lock import holding
 from loadmesh.wire.v1.control_pb2_grpc import ControlStub
 from loadmesh_node.agent import Agent
-from loadmesh_node.attempt import log_failure
+from loadmesh_node.attempt import Means, log_failure
 from loadmesh_node.network.enrolment import Enrolment
 from loadmesh_node.network.mesh import Mesh
+from loadmesh_node.noise_keys import NoiseKeys
 from loadmesh_node.settings import NodeSettings
 from loadmesh_node.site import Site
 from loadmesh_node.state import NodeState
@@ -30,12 +32,14 @@ _REDIAL_SECONDS = 0.5
 
 
 class Node:
-    def __init__(self, settings: NodeSettings) -> None:
+    def __init__(self, settings: NodeSettings, noise_secret: bytes | None = None) -> None:
+        """Only a simulation has a `noise_secret`."""
         self._settings = settings
+        self._keys = NoiseKeys(secrets.token_bytes, noise_secret)
         self._connected = False
 
-    async def serve(self, invited: Callable[[], Awaitable[str]] | None = None) -> None:
-        """Run until cancelled or removed. `invited` gives the token later, so that reading need not wait for it."""
+    async def serve(self, invited: Callable[[], Awaitable[dict[str, Any]]] | None = None) -> None:
+        """Run until cancelled or removed. `invited` gives the token or addresses later, while it reads."""
         settings = self._settings
         async with AsyncExitStack() as stack:
             stack.enter_context(holding(settings.state))
@@ -43,23 +47,24 @@ class Node:
             site = Site(settings, state)
             stack.callback(site.close)
             if invited:
+                site.labelling.site = known.site if (known := state.membership()) else ""
                 await site.refresh()
-                settings = settings.with_token(await invited())
+                settings = settings.model_copy(update=await invited())
             enrolment = Enrolment(settings, state)
-            site.name = enrolment.membership.site
+            name = site.labelling.site = enrolment.membership.site
             if not enrolment.enrolled:
                 # Bad data stops the node while the token is still unspent.
                 await site.refresh()
                 await enrolment.enrol()
 
-            mesh = Mesh(site.name, enrolment.credentials)
+            mesh = Mesh(name, enrolment.credentials)
             address = await self._listen(stack, mesh, enrolment)
-            agent = Agent(site.name, address, site, mesh.carry, secrets.token_bytes)
+            agent = Agent(address, Means(name, site, mesh.carry, site.budget, self._keys))
             stack.push_async_callback(agent.close)
-            if site.held:
-                agent.holds(site.held.model)
+            if held := site.labelling.held:
+                agent.holds(held.model)
             if settings.monitor:
-                await self._monitor(stack, settings.monitor, agent)
+                await self._monitor(stack, settings.monitor, agent, site)
             try:
                 async with asyncio.TaskGroup() as group:
                     group.create_task(self._watch_data(site, agent))
@@ -81,13 +86,13 @@ class Node:
         log.info("%s listens for its neighbours on port %s", site, port, extra={"site": site})
         return addresses.advertised(settings.listen, port, settings.advertise)
 
-    async def _monitor(self, stack: AsyncExitStack, listen: str, agent: Agent) -> None:
+    async def _monitor(self, stack: AsyncExitStack, listen: str, agent: Agent, site: Site) -> None:
         from loadmesh_node.monitor import monitoring
 
         listener = Listener(Reception(), listen)
         with socket.create_server((INSIDE, 0)) as spare:
             port = spare.getsockname()[1]
-        stack.enter_context(monitoring(f"{INSIDE}:{port}", lambda: agent.status, lambda: self._connected))
+        stack.enter_context(monitoring(f"{INSIDE}:{port}", lambda: agent.status, lambda: self._connected, site.budget))
         await stack.enter_async_context(listener.leading_to(port))
 
     async def _watch_data(self, site: Site, agent: Agent) -> None:

@@ -1,15 +1,16 @@
-"""A site's settings. The cohort floor and the solver are the site's policy: no plan can change them."""
+"""A site's settings. Its limits on ε, its consent and its solver are its own policy: no plan can change them."""
 
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated, Any, Literal
 
 from pydantic import BeforeValidator, Field, SecretStr
 from pydantic_settings import NoDecode
 
 from loadmesh.features.definition import WEEKEND, Weekday
 from loadmesh.federation.checks import Check
-from loadmesh.limits import DEFAULT_MIN_COHORT
 from loadmesh.model.fit_settings import SegmentCount, SolverName
+from loadmesh.privacy.accounting import Epsilon
+from loadmesh.privacy.ledger import Limits
 from loadmesh.readings.options import ReadOptions
 from loadmesh_node.network.network_settings import NetworkSettings
 
@@ -25,7 +26,10 @@ class NodeSettings(NetworkSettings):
     state: Path = Path("loadmesh-node")
     out: Path | None = None
 
-    min_cohort: int = Field(DEFAULT_MIN_COHORT, ge=1)
+    max_epsilon: Epsilon = Limits().max_epsilon
+    budget: Epsilon = Limits().budget
+    approve: Literal["auto", "manual"] = "auto"
+    adapter: Literal["auto", "off"] = "auto"
     solver: SolverName | None = None
     local_k: SegmentCount | None = None
     confirm: Annotated[tuple[Check, ...], NoDecode, BeforeValidator(_words)] = ()
@@ -39,5 +43,6 @@ class NodeSettings(NetworkSettings):
     def results(self) -> Path:
         return self.out or self.state / "results"
 
-    def with_token(self, token: str) -> "NodeSettings":
-        return self.model_copy(update={"token": SecretStr(token)})
+    @property
+    def limits(self) -> Limits:
+        return Limits(max_epsilon=self.max_epsilon, budget=self.budget)

@@ -1,22 +1,23 @@
-"""The node's state folder: its identity, its last model, and its log of disclosures."""
+"""The node's state folder: its identity, its last model, its past labels, its ledger and its log of disclosures."""
 
 import contextlib
-import json
 import logging
+import shutil
 import time
-import zipfile
 from pathlib import Path
 from typing import TextIO, TypeVar
 
-import numpy as np
+from pydantic import Field
 
+from loadmesh.analysis.kept import Kept
 from loadmesh.analysis.labels import Labels
 from loadmesh.arrays import Ints
 from loadmesh.errors import InputError
-from loadmesh.files import replacing, write_text
+from loadmesh.files import write_text
 from loadmesh.model.record import Model
 from loadmesh.model.run_summary import RunSummary
-from loadmesh.stored import Versioned
+from loadmesh.privacy.ledger import Ledger, Limits
+from loadmesh.stored import Array, Versioned
 from loadmesh.wire.certificates import PrivateKey, identity, key_from_pem, key_id, key_to_pem, new_key
 
 log = logging.getLogger(__name__)
@@ -36,6 +37,13 @@ class Held(Versioned):
 
     model: Model
     summary: RunSummary
+    outline: dict[str, Array] = Field({}, description="Of the data that it first labelled, to check later data against")
+
+
+class Account(Versioned):
+    limits: Limits
+    ledger: Ledger
+    results: Path = Field(description="The folder, for the commands that are given only the state")
 
 
 class NodeState:
@@ -62,48 +70,56 @@ class NodeState:
     def save_membership(self, membership: Membership) -> None:
         write_text(self.folder / "membership.json", membership.model_dump_json(indent=1), private=True)
 
+    def migrate(self) -> None:
+        """The first release kept the profiles of every customer that it had ever sent."""
+        shutil.rmtree(self.folder / "cohorts", ignore_errors=True)
+
     def held(self) -> Held | None:
-        try:
-            return self._read("held.json", Held)
-        except InputError as error:
-            if error.code == "wrong_version":
-                raise
-            log.warning("%s is damaged. The coordinator will send the model again.", self.folder / "held.json")
-            return None
+        return self._unless_damaged("held.json", Held, "the model")
+
+    def account(self) -> Account | None:
+        return self._unless_damaged("ledger.json", Account, "its copy of the ledger")
+
+    def save_account(self, account: Account) -> None:
+        write_text(self.folder / "ledger.json", account.model_dump_json(), private=True)
 
     def save_held(self, held: Held) -> None:
         write_text(self.folder / "held.json", held.model_dump_json(), private=True)
 
     def save_baseline(self, labels: Labels) -> None:
-        """Keep the labels of this fit and of the one before, to show who moved."""
+        """Keep the labels of this run and of the one before, to show who moved."""
         fit = labels.model.fit_version
-        with replacing(self.folder / "labels" / f"{fit}.npz", private=True) as file:
-            ids = np.frombuffer(json.dumps(labels.meter_ids).encode(), np.uint8)
-            np.savez(file, format_version=1, meter_ids=ids, segments=labels.segments)
-        # Later ones are from before the coordinator went back to a backup.
+        Kept(labels.meter_ids, {"segments": labels.segments}).write(self.folder / "labels" / f"{fit}.npz")
+        # Later ones are from before a rollback, or before the coordinator went back to a backup.
         kept = {*self._baselines_before(fit)[-1:], self.folder / "labels" / f"{fit}.npz"}
         for other in set(self.folder.glob("labels/[0-9]*.npz")) - kept:
             other.unlink()
 
-    def has_baseline(self, model: Model) -> bool:
-        return _read_baseline(self.folder / "labels" / f"{model.fit_version}.npz") is not None
+    def baseline(self, model: Model, meter_ids: list[str]) -> Ints | None:
+        kept = Kept.read(self.folder / "labels" / f"{model.fit_version}.npz")
+        return kept.of("segments", meter_ids) if kept else None
 
     def previous_segments(self, labels: Labels) -> Ints | None:
-        if not (earlier := self._baselines_before(labels.model.fit_version)):
-            return None
-        if (before := _read_baseline(earlier[-1])) is None:
-            log.warning("%s is damaged, so the results cannot show who moved until the next run.", earlier[-1])
-            return None
-        return np.array([before.get(meter, -1) for meter in labels.meter_ids])
+        earlier = self._baselines_before(labels.model.fit_version)
+        return kept.of("segments", labels.meter_ids) if earlier and (kept := Kept.read(earlier[-1])) else None
 
-    def disclose(self, run: int, attempt: int, kind: str, values: int, smallest_cohort: int | None) -> None:
+    def disclose(self, run: int, attempt: int, kind: str, values: int, rho: float | None) -> None:
         """Written before the values are sent: if it cannot be logged, it is not disclosed."""
         now = time.strftime("%Y-%m-%dT%H:%M:%SZ", time.gmtime())
-        cohort = "" if smallest_cohort is None else f" smallest_cohort={smallest_cohort}"
+        cost = "exact" if rho is None else f"rho={rho:.6g}"
         # Opening the file costs a tenth of a round. Once for each attempt still lets it be rotated.
         if not self._log or self._log[0] != attempt:
             self._log = attempt, (self.folder / "disclosures.log").open("a", buffering=1)
-        self._log[1].write(f'{now} run={run} attempt={attempt} kind="{kind}" values={values}{cohort}\n')
+        self._log[1].write(f'{now} run={run} attempt={attempt} kind="{kind}" values={values} {cost}\n')
+
+    def _unless_damaged(self, name: str, record: type[R], what: str) -> R | None:
+        try:
+            return self._read(name, record)
+        except InputError as error:
+            if error.code == "wrong_version":
+                raise
+            log.warning("%s is damaged. The coordinator will send %s again.", self.folder / name, what)
+            return None
 
     def _baselines_before(self, fit: int) -> list[Path]:
         found = sorted((int(path.stem), path) for path in self.folder.glob("labels/*.npz") if path.stem.isdecimal())
@@ -112,14 +128,3 @@ class NodeState:
     def _read(self, name: str, record: type[R]) -> R | None:
         path = self.folder / name
         return record.parse(path.read_bytes(), path, "Restore it from a backup.") if path.exists() else None
-
-
-def _read_baseline(path: Path) -> dict[str, int] | None:
-    """Each meter's segment. None if the file is missing or damaged."""
-    try:
-        with path.open("rb") as file, np.load(file) as saved:
-            if saved["format_version"] == 1:
-                return dict(zip(json.loads(saved["meter_ids"].tobytes()), saved["segments"].tolist(), strict=True))
-    except (OSError, EOFError, KeyError, RuntimeError, ValueError, zipfile.BadZipFile):
-        return None
-    raise InputError(f"{path} is from a newer release of loadmesh. Upgrade this node.")

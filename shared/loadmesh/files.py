@@ -3,6 +3,7 @@
 import glob
 import os
 import secrets
+import shutil
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -26,6 +27,19 @@ def replacing(path: Path, *, private: bool = False) -> Iterator[BinaryIO]:
             leftover.unlink(missing_ok=True)
     finally:
         partial.unlink(missing_ok=True)
+
+
+@contextmanager
+def replacing_all(folder: Path) -> Iterator[Path]:
+    """Yield an empty folder whose files take their places in `folder` once all are complete."""
+    aside = folder / ".next"
+    shutil.rmtree(aside, ignore_errors=True)
+    try:
+        yield aside
+        for path in sorted(aside.iterdir()):
+            path.replace(folder / path.name)
+    finally:
+        shutil.rmtree(aside, ignore_errors=True)
 
 
 def write_text(path: Path, text: str, *, private: bool = False) -> None:

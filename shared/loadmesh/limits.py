@@ -2,7 +2,6 @@
 
 # A site with fewer customers does not take part, and no smaller segment is published.
 MIN_CUSTOMERS = 15
-DEFAULT_MIN_COHORT = 5
 MAX_SITES = 256
 MAX_K = 64
 MAX_COMPONENTS = 24

@@ -1,4 +1,3 @@
-from dataclasses import replace
 from functools import cache
 
 import numpy as np
@@ -58,20 +57,6 @@ def test_the_model_carries_its_evidence(solver):
         2: model.customers,
         4: model.customers,
     }
-
-
-def test_the_segments_at_neighbouring_k_give_no_customer_away_by_their_difference():
-    """Of the true labellings, some here differ by a single customer."""
-    for site in loads("london"):
-        points, asked = real_points("london", site), []
-
-        def describe(labels, k, points=points, asked=asked):
-            asked.append(labels)
-            return points.describe(labels, k)
-
-        if not cluster(replace(points, describe=describe), FitSettings()).model.site_only:
-            assert len(asked) > 1
-            assert np.unique(np.column_stack(asked), axis=0, return_counts=True)[1].min() >= 5
 
 
 def test_too_few_customers_for_two_full_segments_still_give_a_site_only_model(tmp_path):

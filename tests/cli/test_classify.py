@@ -7,7 +7,7 @@ from loadmesh.solvers.registry import SOLVERS
 from tests.analysis.commands import run
 from tests.analysis.samples import customer_rows, plant_days, write_plant, write_rows
 from tests.data import real
-from tests.services import loadmesh, rows
+from tests.services import loadmesh, rows, shared_columns
 from tests.synthetic import write_site
 
 DATA = {
@@ -25,7 +25,7 @@ def model_of(capsys, folder, data, *flags):
 def assert_reproduced(capsys, folder, data, *flags):
     run(capsys, "classify", model_of(capsys, folder, data, *flags), data, "--out", folder / "again.csv")
     (labels,) = folder.glob("out/sites/*/labels.csv")
-    assert (folder / "again.csv").read_bytes() == labels.read_bytes()
+    assert shared_columns(folder / "again.csv") == shared_columns(labels)
 
 
 @pytest.mark.parametrize("solver", SOLVERS)
@@ -103,7 +103,9 @@ def test_an_input_is_never_overwritten(tmp_path, capsys):
 def test_a_file_that_is_no_model_is_refused(tmp_path, capsys):
     (model := tmp_path / "model.json").write_text('{"k": 3}')
     data = write_site(tmp_path, "site", 20)
-    assert "not a loadmesh model" in run(capsys, "classify", model, data, "--out", tmp_path / "x.csv", status=2).err
+    assert (
+        "damaged or of another kind" in run(capsys, "classify", model, data, "--out", tmp_path / "x.csv", status=2).err
+    )
 
 
 @pytest.mark.parametrize("name", ["l.xlsx", "l.PARQUET", "l.json", "l.csv.gz"])

@@ -21,7 +21,7 @@ def site(tmp_path_factory):
 
 def test_a_real_site_gives_the_listed_files_and_accounts_for_every_meter(tmp_path):
     (data,) = real("swiss/swiss-1.parquet")
-    printed = loadmesh("cluster", data, "--out", tmp_path, "--k", 3, "--min-cohort", 1)
+    printed = loadmesh("cluster", data, "--out", tmp_path, "--k", 3)
     folder = tmp_path / "sites" / "swiss-1"
     model, summary = (json.loads((tmp_path / name).read_text()) for name in ("model.json", "run.json"))
     assert (summary["k"], summary["k_source"], summary["global_sums"], summary["bytes_sent"]) == (3, "given", 0, 0)

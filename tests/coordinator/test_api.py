@@ -32,7 +32,7 @@ def schema(federation):
 @pytest.fixture(scope="module")
 def operations(schema):
     """Every method and path that the API has, with names that exist."""
-    names = {"name": "basel", "run_id": 1, "version": 1, "label": "admin"}
+    names = {"name": "basel", "run_id": 1, "version": 1, "other": 1, "segment": 0, "label": "admin"}
     return [
         (method.upper(), path.removeprefix("/api/v1").format(**names))
         for path, methods in schema["paths"].items()
@@ -78,7 +78,7 @@ def test_a_bad_request_is_told_its_cause(federation):
         ("/invitations", {"name": "basel"}, 409, "already a member"),
         ("/invitations", {"name": "../etc"}, 422, "cannot name a site"),
         ("/runs", {"kk": 4}, 422, "kk"),
-        ("/runs", {"min_cohort": 1}, 422, "min_cohort"),
+        ("/runs", {"budget": 100}, 422, "budget"),
         ("/runs", {"features": {"profile": "raw"}}, 422, "would expose"),
     ]:
         answer = federation.api.post(path, json=body)

@@ -11,7 +11,7 @@ from loadmesh_coordinator.records import RunRequest
 from loadmesh_coordinator.roster import Conflict
 from tests.simulator.clock import run_virtual
 from tests.simulator.network import COORDINATOR, Network
-from tests.simulator.sites import NEWCOMER
+from tests.simulator.sites import EPSILON, NEWCOMER
 from tests.simulator.world import World
 
 
@@ -24,7 +24,7 @@ async def founded(sites=4):
 
 
 async def run(world, **request):
-    number = world.conductor.request_run(RunRequest(k=3, **request), "test").id
+    number = world.conductor.request_run(RunRequest(**{"k": 3, "epsilon": EPSILON} | request), "test").id
     await asyncio.sleep(60)
     return world.store.run(number)
 
@@ -32,10 +32,10 @@ async def run(world, **request):
 def test_a_lost_site_that_is_back_has_no_problem():
     async def play():
         (world := await founded()).crash("s0")
-        assert (await run(world)).missing == {"s0": "lost"} and world.conductor.left_out("s0") == "lost"
+        assert (await run(world)).missing == {"s0": "lost"} and world.conductor.sites.left_out("s0") == "lost"
         world.start("s0")
         await asyncio.sleep(2)
-        assert world.conductor.left_out("s0") is None
+        assert world.conductor.sites.left_out("s0") is None
 
     run_virtual(play())
 
@@ -56,7 +56,7 @@ def test_every_site_is_heard_before_a_period_is_found_empty(empty, error):
         for number in range(empty):
             world.sites[f"s{number}"].prepare = finding_nothing(5 * number)
         assert (await run(world, start="2031-01-01")).error.startswith(error)
-        assert world.conductor.left_out("s0") == (None if empty == 4 else "no_readings")
+        assert world.conductor.sites.left_out("s0") == (None if empty == 4 else "no_readings")
 
     run_virtual(play())
 
@@ -72,7 +72,7 @@ def test_a_cancelled_join_waits_for_the_next_run_whatever_restarts():
             await asyncio.sleep(30)
         assert join.kind == "join" and world.store.runs(1) == [join]
         await run(world)
-        assert world.conductor.in_model(NEWCOMER) and not world.conductor.roster.members[NEWCOMER].join_cancelled
+        assert world.conductor.sites.in_model(NEWCOMER) and not world.conductor.roster.members[NEWCOMER].join_cancelled
 
     run_virtual(play())
 

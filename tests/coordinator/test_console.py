@@ -19,7 +19,7 @@ from cryptography.hazmat.primitives.serialization import Encoding, PublicFormat
 from playwright.sync_api import Error, expect
 
 from loadmesh.report.page.wording import percent
-from loadmesh_coordinator.stages import FEW_SITES
+from loadmesh_coordinator.runs.stages import FEW_SITES
 from tests.faults.held import held
 from tests.report.browser import blank_charts, chromium, launch, overflows, watched_page
 from tests.services import PATIENCE, Deployment, until

@@ -13,6 +13,7 @@ import pytest
 
 from tests.namespaces import Network
 from tests.services import PATIENCE, Service, environment, until
+from tests.simulator.sites import EPSILON
 from tests.synthetic import write_site
 
 # What a site's network allows, and what its node is told.
@@ -82,7 +83,9 @@ class Firewalled(contextlib.ExitStack):
             data = write_site(self.folder, site, seed=list(self.sites).index(site))
             flags = {CLOSED: ["--listen", "none"], PROXIED: ["--proxy", self._proxy]}.get(self.sites[site], [])
             token = self.api("/invitations", {"name": site})["token"]
-            self.nodes[site] = self._start(site, "node", "--token", token, "--data", data, *flags)
+            self.nodes[site] = self._start(
+                site, "node", "--token", token, "--data", data, "--max-epsilon", "off", "--budget", "off", *flags
+            )
         self.settle()
 
     def settle(self):
@@ -98,7 +101,7 @@ class Firewalled(contextlib.ExitStack):
         """With `coordinator_away`, it is killed as it relays, and is started again after so many seconds."""
         if coordinator_away is not None:
             (self.folder / "doom").touch()
-        number = self.api("/runs", request)["id"]
+        number = self.api("/runs", {"epsilon": EPSILON} | request)["id"]
         if coordinator_away is not None:
             assert self.coordinator.wait() == -signal.SIGKILL
             starts = self.coordinator.log.count("the API is at")

@@ -15,6 +15,7 @@ def test_sites_behind_firewalls_and_a_proxy_fit_and_join_although_the_relay_dies
 
         federation.add("d")
         assert federation.api("/models/latest")["sites"] == list("abcd")
+        assert federation.run()["expected"] == list("abcd")
         shown, needed = federation.relayed()
         assert shown == needed and ("b", "d") in shown
         assert [bool(node["address"]) for node in federation.api("/nodes")] == [False, True, True, False]

@@ -80,7 +80,7 @@ def test_following_both_guides_gives_a_working_federation(hosts):
     def hand_over(*names):
         for name in names:
             shutil.copy(operator.home / f"{name}.token", hosts[name].home / "site.token")
-            write_site(hosts[name].path("/srv/readings"), name, seed=list(hosts).index(name))
+            write_site(hosts[name].path("/srv/readings"), name, 500, seed=list(hosts).index(name))
 
     operators.follow("Start the coordinator", operator)
     operators.follow("Invite the founders", operator)
@@ -110,7 +110,7 @@ def test_following_both_guides_gives_a_working_federation(hosts):
     sites.follow("Restore", basel)
     operator.run("loadmesh nodes --wait-for 4")
     until(basel.path(f"{RESULTS}/labels.csv").exists)
-    assert len(rows(basel.path(f"{RESULTS}/labels.csv"))) == 100
+    assert len(rows(basel.path(f"{RESULTS}/labels.csv"))) == 500
 
     operators.follow("Every month", operator)
     until(lambda: bern.model()["version"] == 3)

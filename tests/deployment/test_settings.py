@@ -32,14 +32,14 @@ def node_settings(monkeypatch, tmp_path):
 
 def test_a_flag_beats_a_variable_which_beats_the_file(node_settings):
     settings = node_settings(
-        'data = "file"\nmin_cohort = 6\nlocal_k = 3\nsolver = "pso"\nweekend = ["thu"]\nconfirm = ["unit"]',
-        *("--min-cohort", "8"),
-        min_cohort="7",
+        'data = "file"\nmax_epsilon = 6\nlocal_k = 3\nsolver = "pso"\nweekend = ["thu"]\nconfirm = ["unit"]',
+        *("--max-epsilon", "8"),
+        max_epsilon="7",
         local_k="4",
         weekend="Fri, Sat",
         solver="",
     )
-    assert (settings.min_cohort, settings.local_k, settings.solver) == (8, 4, "pso")
+    assert (settings.max_epsilon, settings.local_k, settings.solver) == (8, 4, "pso")
     assert (settings.data, settings.weekend, settings.confirm) == ("file", ("fri", "sat"), ("unit",))
 
 
@@ -63,10 +63,10 @@ def test_the_guides_table_is_read_as_windows_saves_it(node_settings):
 @pytest.mark.parametrize(
     ("toml", "cause"),
     [
-        ("min_cohrot = 20", "min_cohrot"),
-        ("min-cohort = 20", "min-cohort"),
-        ("[reading]\nmin_cohort = 20", "reading.min_cohort"),
-        ("min_cohort = 0", "min_cohort"),
+        ("max_epsilno = 20", "max_epsilno"),
+        ("max-epsilon = 20", "max-epsilon"),
+        ("[reading]\nmax_epsilon = 20", "reading.max_epsilon"),
+        ("max_epsilon = 0", "max_epsilon"),
         ('listen = "7402"', "has no port"),
         ("token = lm1_secret", "node.toml: not valid TOML"),
         ('token = ["lm1_secret"]', "token"),

@@ -31,7 +31,7 @@ def federation(tmp_path_factory, monitor):
         env = environment(**proxies, no_proxy="", NO_PROXY="", no_grpc_proxy="", LOADMESH_WATCH_SECONDS="0.2")
         with Deployment(tmp_path_factory.mktemp("sites"), env=env) as deployment:
             deployment.add("basel", "--monitor", monitor.base_url.netloc.decode())
-            deployment.add("bern", "--min-cohort", 10, "--solver", "minmax")
+            deployment.add("bern", "--solver", "minmax")
             deployment.add("chur", "--listen", f"127.0.0.1:{free_ports(1)[0]}")
             deployment.settle()
             refit(deployment)
@@ -63,17 +63,15 @@ def segments(federation, site, column="segment"):
 
 def disclosures(federation, site, run):
     lines = (federation.folder / site / "state" / "disclosures.log").read_text().splitlines()
-    form = r'\S+ run=(\d+) attempt=\d+ kind="[^"]+" values=[1-9]\d* smallest_cohort=(\d+)'
-    return [int(found[2]) for found in (re.fullmatch(form, line) for line in lines) if int(found[1]) == run["id"]]
+    form = r'\S+ run=(\d+) attempt=\d+ kind="[^"]+" values=[1-9]\d* (exact|rho=\S+)'
+    return [found[2] for found in (re.fullmatch(form, line) for line in lines) if int(found[1]) == run["id"]]
 
 
 def test_a_sites_policy_beats_the_plan_and_every_sum_is_logged(federation):
     run, _ = refit(federation, solver="kmeans")
-    for site, solver, floor in (("basel", "kmeans", 5), ("bern", "minmax", 10)):
+    for site, solver in (("basel", "kmeans"), ("bern", "minmax")):
         assert re.findall(r"Clustered locally with (\w+)", federation.nodes[site].log)[-1] == solver
-        smallest = disclosures(federation, site, run)
-        assert len(smallest) == run["global_sums"] > 0
-        assert floor <= min(smallest) < 2 * floor
+        assert disclosures(federation, site, run) == ["exact"] * run["global_sums"] != []
 
 
 def test_a_site_labels_new_readings_alone_and_the_refit_shows_who_moved(federation, monitor):
@@ -145,7 +143,7 @@ def test_secrets_are_private_hashed_and_in_no_log(federation):
     states = [coordinator, *(federation.folder / site / "state" for site in SITES)]
     assert {state.stat().st_mode & 0o777 for state in states} == {0o700}
     files = [federation.credentials, *(path for state in states for path in state.rglob("*") if path.is_file())]
-    assert {path.name for path in files if path.stat().st_mode & 0o077} <= {"lock", "disclosures.log"}
+    assert {path.name for path in files if path.stat().st_mode & 0o077} <= {"lock", "customers.lock", "disclosures.log"}
 
     tokens = [token_of(node) for node in federation.nodes.values()]
     keys = [(state / "key.pem").read_text().splitlines()[2] for state in states[1:]]

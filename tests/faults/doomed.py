@@ -12,7 +12,7 @@ from loadmesh_cli.main import main
 from loadmesh_node.site import Site
 
 # Apart from the first and the last, a phase is the start of a kind of global sum.
-PHASES = ["preparing", "customer count", "moments", "basis", "summary", "starts", "cluster", "segment", "labelling"]
+PHASES = ["preparing", "customer count", "covariance", "basis", "summary", "starts", "cluster", "segment", "labelling"]
 
 
 def doomed(phase, how="SIGKILL", pid=0):
@@ -21,8 +21,7 @@ def doomed(phase, how="SIGKILL", pid=0):
 
 if __name__ == "__main__":
     phase, how, pid = (sys.argv.pop(1) for _ in range(3))
-    # By the third round every site has finished the first, and so has centres to go on from.
-    strikes_at = [False, False, True] if phase == "cluster" else [True]
+    strikes_at = [True]
 
     def reach(name):
         if name.startswith(phase) and strikes_at and strikes_at.pop(0):

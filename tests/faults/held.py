@@ -9,7 +9,7 @@ import asyncio
 import sys
 from pathlib import Path
 
-from loadmesh.consensus.totals import Totals
+from loadmesh.privacy.door import Door
 from loadmesh_cli.main import main
 from loadmesh_node.site import Site
 
@@ -34,7 +34,7 @@ if __name__ == "__main__":
 
         return gated
 
-    begin = Totals.begin
-    Totals.begin = lambda add, *more, **named: begin(after_the_gate(add, lambda given: given[0]), *more, **named)
+    Door.sum = after_the_gate(Door.sum, lambda given: given[1])
+    Door.share = after_the_gate(Door.share, lambda given: given[1])
     Site.prepare = after_the_gate(Site.prepare, lambda _: "preparing")
     main()

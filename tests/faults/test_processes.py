@@ -9,7 +9,7 @@ from tests.faults.partition import partitioned_run
 from tests.services import LOADMESH, Deployment, until
 
 
-@pytest.mark.parametrize(("phase", "how"), [("moments", "SIGKILL"), ("cluster", "SIGSTOP")])
+@pytest.mark.parametrize(("phase", "how"), [("covariance", "SIGKILL"), ("cluster", "SIGSTOP")])
 def test_the_survivors_finish_and_the_lost_node_catches_up(tmp_path, phase, how):
     with Deployment(tmp_path) as federation:
         victim = federation.add("a", command=doomed(phase, how))
@@ -20,7 +20,7 @@ def test_the_survivors_finish_and_the_lost_node_catches_up(tmp_path, phase, how)
         model = federation.get("/models/latest")
         assert (run["state"], model["sites"], model["missing"]) == ("done", ["b", "c", "d"], {"a": "lost"})
         assert sum(segment["customers"] for segment in model["segments"]) == 300
-        assert ("Resumed from the last centres" in str(run["events"])) == (phase == "cluster")
+        assert ("Going on from the published" in str(run["events"])) == (phase == "cluster")
         assert "stopped answering" in federation.api.get("/models/latest/report").text
 
         if how == "SIGSTOP":
@@ -35,7 +35,7 @@ def test_the_survivors_finish_and_the_lost_node_catches_up(tmp_path, phase, how)
 
 def test_the_nodes_finish_without_the_coordinator_and_it_commits_their_result(tmp_path):
     with Deployment(tmp_path) as federation:
-        federation.add("a", command=doomed("moments", pid=federation.coordinator.process.pid))
+        federation.add("a", command=doomed("covariance", pid=federation.coordinator.process.pid))
         for name in "bc":
             federation.add(name)
         federation.settle()

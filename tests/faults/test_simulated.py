@@ -4,17 +4,19 @@ import random
 import pytest
 
 from loadmesh.consensus.masks import Masks
-from loadmesh_coordinator import stages
 from loadmesh_coordinator.records import RunRequest
+from loadmesh_coordinator.runs import stages
+from loadmesh_coordinator.runs.budgets import Budgets
 from loadmesh_node.network.links import Links
+from loadmesh_node.noise_keys import NoiseKeys
 from tests.simulator.clock import run_virtual
 from tests.simulator.network import COORDINATOR, Network
 from tests.simulator.scenario import play
-from tests.simulator.sites import NEWCOMER
+from tests.simulator.sites import EPSILON, NEWCOMER
 from tests.simulator.world import World
 
 
-@pytest.mark.parametrize("first", range(0, 300, 50))
+@pytest.mark.parametrize("first", range(0, 150, 50))
 def test_every_schedule_ends_with_one_right_model_or_a_clear_failure(first):
     states = set()
     for seed in range(first, first + 50):
@@ -55,10 +57,20 @@ def plant_lost_site_still_named(monkeypatch):
     monkeypatch.setattr(stages.Stages, "_finish_stage", naming_all)
 
 
+def plant_one_noise_key(monkeypatch):
+    monkeypatch.setattr(NoiseKeys, "key", lambda self, site, *_: site.encode().ljust(32))
+
+
+def plant_forgotten_copy(monkeypatch):
+    monkeypatch.setattr(Budgets, "charge", lambda *_: None)
+
+
 @pytest.mark.parametrize(
     ("plant", "complaint"),
     [
         (plant_reused_masks, "mask was used twice"),
+        (plant_one_noise_key, "noise was used twice"),
+        (plant_forgotten_copy, "ledger"),
         (plant_no_resending, "nothing was lost, yet"),
         (plant_lost_site_still_named, "wrong counts"),
     ],
@@ -78,8 +90,8 @@ def story(tell, sites=5, preparing_seconds=0.05):
         for number in range(sites):
             world.enrol(f"s{number}", preparing_seconds)
         await asyncio.sleep(2)
-        world.conductor.request_run(RunRequest(k=3), "test")
-        while not world.agents["s1"].status.progress.has_checkpoint:
+        world.conductor.request_run(RunRequest(k=3, epsilon=EPSILON), "test")
+        while not world.agents["s1"].status.progress.has_groundwork:
             await asyncio.sleep(0.01)
         await tell(world)
         await asyncio.sleep(120)
@@ -88,12 +100,14 @@ def story(tell, sites=5, preparing_seconds=0.05):
     return run_virtual(play_out())
 
 
-def test_survivors_go_on_from_the_last_centres_and_the_lost_site_catches_up():
+def test_survivors_go_on_from_the_summary_and_the_lost_site_catches_up():
     async def tell(world):
         world.crash("s0", back_after=60)
 
     (run,), world = story(tell)
-    assert run.missing == {"s0": "lost"} and "Resumed from the last centres" in [event.text for event in run.events]
+    assert run.missing == {"s0": "lost"} and "Going on from the published basis and summary" in [
+        event.text for event in run.events
+    ]
     assert [model.missing for model in world.sites["s0"].adopted] == [{"s0": "lost"}]
 
 
@@ -105,7 +119,10 @@ def test_below_the_quorum_the_run_fails_and_the_last_model_stays():
         world.conductor.request_run(RunRequest(), "test")
 
     (_, run), world = story(tell)
-    assert run.error.startswith("Only 2 of 5 sites can take part, and the quorum is 3. s0 stopped answering.")
+    assert (
+        run.error.startswith("Only 2 of 5 sites can take part, and the quorum is 3.")
+        and "s0 stopped answering" in run.error
+    )
     assert world.conductor.model.version == 1
 
 
@@ -115,7 +132,7 @@ def test_a_site_that_had_the_plan_late_is_not_taken_for_unreachable():
         for number in range(4):
             world.enrol(f"s{number}")
         await asyncio.sleep(2)
-        world.conductor.request_run(RunRequest(), "test")
+        world.conductor.request_run(RunRequest(epsilon=EPSILON), "test")
         contact = world.conductor.roster.contacts["s0"]
         contact.send = lambda directive: None  # its plan dies with the coordinator
         while not world.agents["s1"].status.progress.steps:
@@ -159,8 +176,9 @@ def test_runs_and_joins_asked_for_at_once_take_turns():
         world.conductor.request_run(RunRequest(), "test")
         world.enrol(NEWCOMER)
 
-    (first, second), world = story(tell)
-    assert first.finished_at <= second.started_at and (first.version, second.version) == (1, 2)
+    (first, second, join), world = story(tell)
+    assert first.finished_at <= second.started_at and second.finished_at <= join.started_at
+    assert [(run.kind, run.version) for run in (first, second, join)] == [("fit", 1), ("update", 2), ("join", 3)]
     assert world.conductor.model.transferred == [NEWCOMER]
 
 

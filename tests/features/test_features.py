@@ -8,8 +8,7 @@ from sklearn.decomposition import PCA
 from loadmesh.features.definition import FeatureSettings
 from loadmesh.features.extraction import own_basis
 from loadmesh.features.profiles import CURVE_BOUND, make_profiles
-from loadmesh.features.vectors import INDICES, VECTOR_BOUND, vectors
-from loadmesh.federation.cohorts import feature_bound
+from loadmesh.features.vectors import INDICES, vectors
 from loadmesh_cli.simulation.synthetic import FIRST_DAY
 from tests.synthetic import hourly_load, profiles
 
@@ -58,8 +57,8 @@ def test_any_load_stays_within_the_public_bounds(seed):
     wild_vectors = vectors(found, SETTINGS)
     basis = own_basis(vectors(profiles(hourly_load(30, seed)[0]).whole, SETTINGS), SETTINGS)
     assert np.abs(found.week).max() <= CURVE_BOUND
-    assert np.abs(wild_vectors).max() <= VECTOR_BOUND
-    assert np.abs(basis.project(wild_vectors)).max() <= feature_bound(basis)
+    assert np.abs(wild_vectors).max() <= CURVE_BOUND
+    assert np.isfinite(basis.project(wild_vectors)).all()
 
 
 def test_the_basis_is_pca_and_z_scores_with_the_stated_weights():

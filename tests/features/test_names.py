@@ -63,7 +63,7 @@ def test_any_curves_get_distinct_short_names(curves):
 
 
 def test_londons_names_fit_its_curves():
-    model = Federation.of(map(profiles_of, data.loads("london").values())).fit(k=4)
+    model = Federation(map(profiles_of, data.loads("london").values())).fit(k=4, epsilon="off")
     days = {segment.name: segment.curve[:24] for segment in model.segments}
     assert set(days) == {"Evening peak", "Day and evening", "High base load", "Night heating"}
     assert max(days, key=lambda name: days[name][18:22].mean()) == "Evening peak"

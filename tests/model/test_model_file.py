@@ -9,7 +9,7 @@ from tests.synthetic import hourly_load, profiles
 
 @pytest.fixture(scope="module")
 def model():
-    return Federation.of([profiles(hourly_load(150)[0])]).fit()
+    return Federation([profiles(hourly_load(150)[0])]).fit(epsilon="off")
 
 
 def test_a_model_survives_its_file_bit_for_bit(model, tmp_path):

@@ -38,7 +38,8 @@ def tapped_channel(*arguments, channel=tls.channel):
 
 
 def noting_words(self, words, add=MaskedSum.__call__):
-    keep("unmasked", words.tobytes())
+    if self._neighbours:
+        keep("unmasked", words.tobytes())
     return add(self, words)
 
 

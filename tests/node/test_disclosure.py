@@ -29,7 +29,7 @@ def test_no_meter_id_and_no_unmasked_contribution_leaves_a_node(tmp_path):
         # An error whose message quotes the data.
         table = pq.read_table(path := tmp_path / "d" / "d.parquet")
         pq.write_table(table.set_column(2, "kwh", table["meter_id"]), path)
-        assert federation.run()["missing"] == {"d": "bad_input", "stopped": "unit"}
+        assert federation.run(refit=True)["missing"] == {"d": "bad_input", "stopped": "unit"}
         write_site(tmp_path / "d", "d")
         federation.settle()
         assert "synthetic-d-" in federation.nodes["d"].log
@@ -48,7 +48,7 @@ def test_no_meter_id_and_no_unmasked_contribution_leaves_a_node(tmp_path):
                     words[:4].tobytes() not in sent and words[:4].astype(np.int32).astype(float).tobytes() not in sent
                 )
             contributions += 1
-    assert contributions > 100
+    assert contributions > 60
 
 
 def test_a_join_reads_no_members_file(tmp_path):

@@ -5,7 +5,7 @@ import pytest
 from tests.services import rows
 
 # Fields that a later release may drop on purpose.
-RETIRED = {"format_version", "min_cohort"}
+RETIRED = {"format_version"}
 
 
 def assert_keeps(old, new, where=""):

@@ -44,7 +44,7 @@ def test_a_newer_file_is_refused(stored, tmp_path, name, read):
         read(path)
 
 
-@pytest.mark.parametrize("name", ["membership.json", "held.json", "cohorts/index.json", "labels/1.npz"])
+@pytest.mark.parametrize("name", ["membership.json", "held.json", "labels/1.npz"])
 def test_a_node_labels_nothing_from_a_newer_state(stored, tmp_path, name):
     state = shutil.copytree(stored / "federation" / "aarau" / "state", tmp_path / "state")
     newer = from_a_later_release(state / name)

@@ -8,7 +8,7 @@ from sklearn.metrics import adjusted_rand_score
 from tests.released.agreement import assert_keeps, assert_same_labels
 from tests.released.make import LAPSED
 from tests.released.readings import FOUNDERS, SITES, planted_type
-from tests.services import Deployment, Service, loadmesh, until
+from tests.services import Deployment, Service, environment, loadmesh, until
 
 # What a node is doing, and where, is not stored.
 OF_THE_MOMENT = ("address", "last_contact")
@@ -41,7 +41,7 @@ def test_a_federation_goes_on_from_where_the_release_left_it(stored, tmp_path):
     members = [{name: node[name] for name in node if name not in OF_THE_MOMENT} for node in said.pop("/nodes")]
     links = said.pop("/links")
 
-    with Deployment(tmp_path) as federation:
+    with Deployment(tmp_path, env=environment(LOADMESH_BUDGET="off")) as federation:
         assert federation.token == json.loads((old / "operator.json").read_text())["token"]
         for path, answer in said.items():
             assert_keeps(answer, federation.get(path), path)
@@ -63,9 +63,10 @@ def test_a_federation_goes_on_from_where_the_release_left_it(stored, tmp_path):
         assert {entry["actor"] for entry in since if entry["action"] == "renewed its certificate"} == {f"node {LAPSED}"}
 
         assert json.loads(federation.credentials.read_text())["url"] == federation.url
-        loadmesh("run", "--credentials", federation.credentials)
+        loadmesh("run", "--epsilon", 100, "--credentials", federation.credentials)
         all_label_with(federation, 4)
         model = federation.get("/models/latest")
+        assert (model["generation"], model["cohorts"], model["privacy"]["epsilon"]) == (2, False, 100)
         assert (model["k"], sorted(model["sites"]), model["missing"]) == (4, sorted(SITES), {})
         labels = [row for name in FOUNDERS for row in federation.labels(name)]
         planted = [planted_type(row["meter_id"]) for row in labels]
@@ -74,4 +75,5 @@ def test_a_federation_goes_on_from_where_the_release_left_it(stored, tmp_path):
             assert_keeps(said[path], federation.get(path)[-len(said[path]) :], path)
         for name in SITES:
             before, after = ((home / name / "state" / "disclosures.log").read_text() for home in (old, tmp_path))
+            assert not (tmp_path / name / "state" / "cohorts").exists() and (old / name / "state" / "cohorts").exists()
             assert after.startswith(before) and len(after) > len(before) > 0

@@ -37,7 +37,7 @@ SUMMARY = RunSummary(
 
 @cache
 def shared_model():
-    model = Federation.of(profiles(hourly_load(seed=seed)[0]) for seed in range(3)).fit(k=5)
+    model = Federation(profiles(hourly_load(seed=seed)[0]) for seed in range(3)).fit(k=5, epsilon="off")
     return model.model_copy(update={"version": 2, "sites": SITES, "transferred": [MARKUP]})
 
 

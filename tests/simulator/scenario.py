@@ -1,6 +1,7 @@
 """One seeded schedule of faults, and what must hold at its end."""
 
 import asyncio
+import contextlib
 import itertools
 import random
 from dataclasses import dataclass, field
@@ -8,15 +9,18 @@ from unittest import mock
 
 import numpy as np
 
+from loadmesh.arrays import sum_by
 from loadmesh.consensus.masks import Masks
-from loadmesh.federation.cohorts import sum_by
-from loadmesh.federation.reference import Reference
-from loadmesh.solvers.kmeans.assignment import nearest
+from loadmesh.privacy.accounting import rho_for
+from loadmesh.privacy.ledger import Ledger
+from loadmesh.privacy.noise import Noise
+from loadmesh.solvers.closeness import closeness
 from loadmesh_coordinator.records import RunRequest
-from loadmesh_coordinator.stages import quorum
+from loadmesh_coordinator.roster import Conflict
+from loadmesh_coordinator.runs.stages import quorum
 from tests.simulator.clock import now, run_virtual
 from tests.simulator.network import COORDINATOR, Network
-from tests.simulator.sites import NEWCOMER, prepared
+from tests.simulator.sites import EPSILON, NEWCOMER, as_counted
 from tests.simulator.world import EPOCH, World
 
 # In virtual seconds. Faults last 40 s at most, and lossy lines need a second for each lost frame.
@@ -42,7 +46,7 @@ class Schedule:
         self.coordinator_troubled = False
         self.liars = set()
         kinds = [self.crash, self.crash, self.isolate, self.cut, self.partition, self.blink]
-        kinds += [self.crash_coordinator, self.fill_disk, self.garble]
+        kinds += [self.crash_coordinator, self.fill_disk, self.garble, self.restore_backup]
         span = rng.choice([40, 300, 1500])
         strikes = [(rng.randrange(span), rng.choice(kinds)) for _ in range(rng.choice([0, 1, 1, 2, 2, 3, 4]))]
         start = world.network.messages
@@ -60,6 +64,14 @@ class Schedule:
         if back is None and self.world.is_up(site):
             self.gone[site] = now()
         self.world.crash(site, back)
+        return site, back
+
+    def restore_backup(self):
+        """The site comes back with the ledger of its first day."""
+        site, back = self.rng.choice(self.sites), self._duration() or 1
+        if self.world.is_up(site):
+            self.world.crash(site, back)
+            self.world.sites[site].ledger = Ledger()
         return site, back
 
     def isolate(self):
@@ -115,12 +127,20 @@ def play(seed):
 
     def recorded(self, length):
         mask = take(self, length)
-        masks.append(mask[:2].tobytes())
+        masks.extend([mask[:2].tobytes()] * bool(self._streams))
         return mask
 
-    with mock.patch.object(Masks, "take", recorded):
+    def drawn(self, sigma, count):
+        values = draw(self, sigma, count)
+        if count > 8:
+            noise.append(values.tobytes())
+        return values
+
+    noise, draw = [], Noise.draw
+    with mock.patch.object(Masks, "take", recorded), mock.patch.object(Noise, "draw", drawn):
         outcome = run_virtual(_play(random.Random(seed)))
     assert len(set(masks)) == len(masks), "a mask was used twice"
+    assert len(set(noise)) == len(noise), "noise was used twice"
     return outcome
 
 
@@ -135,24 +155,41 @@ async def _play(rng):
     await asyncio.sleep(2)
     schedule = Schedule(world, rng, sites, outcome)
     request = RunRequest(
-        topology=rng.choice(["complete", "ring", "line", "star"]), tolerance=0, k=rng.choice([None, 3])
+        topology=rng.choice(["complete", "ring", "line", "star"]),
+        tolerance=0,
+        k=rng.choice([None, 3]),
+        epsilon=rng.choice([EPSILON, "off"]),
     )
 
-    def start_run():
-        world.conductor.request_run(request, "test")
+    def start_run(**more):
+        world.conductor.request_run(request.model_copy(update=more), "test")
 
     await world.as_operator(start_run)
     if rng.random() < 0.3:
         await asyncio.sleep(rng.choice([0, 2]))
         await world.as_operator(lambda: world.enrol(NEWCOMER))
-    if rng.random() < 0.2:
+    if again := rng.random() < 0.4:
         await asyncio.sleep(rng.choice([0, 5]))
-        await world.as_operator(start_run)
+        await world.as_operator(lambda: start_run(draft=rng.random() < 0.5, refit=rng.random() < 0.2))
     await _until_quiet(world, outcome)
+    for _ in range(2 * again):
+        await world.as_operator(lambda: _decide(world.conductor, rng))
+        await _until_quiet(world, outcome)
     assert not errors, errors
     outcome.runs = world.store.runs(1000)[::-1]
     _check(world, schedule, outcome)
     return outcome
+
+
+def _decide(conductor, rng):
+    if conductor.model:
+        with contextlib.suppress(Conflict), conductor.deciding("test", "decided", "") as versions:
+            if versions.draft and rng.random() < 0.7:
+                versions.approve(versions.draft.model.version)
+            elif rng.random() < 0.5:
+                versions.rename(conductor.model.version, 0, f"name {rng.random()}")
+            else:
+                versions.roll_back(1)
 
 
 async def _until_quiet(world, outcome):
@@ -164,7 +201,7 @@ async def _until_quiet(world, outcome):
         assert now() < TIME_LIMIT, "hang"
         conductor = world.conductor
         reachable = [site for site in world.sites if world.is_up(site) and world.network.is_open(site, COORDINATOR)]
-        busy = not conductor or conductor.queue or any(map(conductor.owes_model, reachable))
+        busy = not conductor or conductor.queue or any(map(conductor.sites.is_behind, reachable))
         if not busy:
             world.network.triggers.clear()
         returning = any(
@@ -175,15 +212,16 @@ async def _until_quiet(world, outcome):
 
 
 def _check(world, schedule, outcome):
-    published = {}
+    versions = world.store.model_versions(1000)
+    published = {entry.version: world.store.model(entry.version).digest() for entry in versions}
+    approved = {entry.version for entry in versions if entry.approved}
     for run in outcome.runs:
         assert run.state in ("done", "failed")
         if run.state == "failed":
             assert run.error and run.version is None, "a failure must say why and publish nothing"
         if run.version:
-            model, reference = world.store.model(run.version)
-            published[run.version] = model.digest()
-            _check_model(world, model, reference)
+            model = world.store.model(run.version)
+            _check_model(model)
             assert set(model.sites).isdisjoint(model.missing)
             assert set(schedule.sites) <= {*model.sites, *model.missing}, "a site is neither in nor named as missing"
             if run.kind == "fit":
@@ -194,7 +232,7 @@ def _check(world, schedule, outcome):
         assert blamed <= schedule.liars, "an honest site was blamed"
     first = outcome.runs[0]
     if first.version:
-        founders = world.store.model(first.version).model.sites
+        founders = world.store.model(first.version).sites
         assert len(founders) >= quorum(len(schedule.sites), None), "published below the quorum"
     for site, died in schedule.gone.items():
         named = [event.time for event in first.events if event.text == f"{site} stopped answering"]
@@ -202,20 +240,30 @@ def _check(world, schedule, outcome):
             assert (named[0] - EPOCH).total_seconds() - died <= NAMED_WITHIN, "a dead site was named late"
     for site in world.sites.values():
         assert all(published[model.version] == model.digest() for model in site.adopted), "two models, one version"
+        assert {model.version for model in site.adopted} <= approved, "a draft went into force"
+        assert not site.uncharged, "a sum was sent that the site's ledger did not have"
+        copied = sum(charge.rho for charge in world.store.ledger(site.name).charges.values())
+        assert copied >= sum(cost for _, cost in site.sent) - 1e-9, "the copy of a ledger lacks a sum"
+        for run in outcome.runs:
+            spent = sum(cost for number, cost in site.sent if number == run.id)
+            assert spent <= 2.1 * rho_for(EPSILON), "a failing run drained the budget"
     outcome.digests = list(published.values())
 
 
-def _check_model(world, model, reference):
-    """Its counts are those of exactly the sites that it names, and its centres are their k-means fixed point."""
-    sizes, weights, sums = 0, 0, 0
+def _check_model(model):
+    """Its counts are those of exactly the sites that it names. With no noise its centres are their fixed point."""
+    sizes, sums = 0, 0
     for name in model.sites:
-        known = Reference.model_validate_json(reference) if name in model.transferred else None
-        adapter, site = world.sites[name].adapter(model, known), prepared(name)[1].contribution
-        cohorts = known.matching(site.cohorts, model.basis, adapter) if known else site.cohorts
-        points = cohorts.project(model.basis, adapter)
-        labels = nearest(points.means, model.centres)
-        sizes += site.census(model.basis, adapter).sizes(model.centres)
-        weights += sum_by(labels, points.weights, model.k)
-        sums += sum_by(labels, points.means * points.weights[:, None], model.k)
+        site = as_counted(name, model)
+        points = site.points(model.basis)
+        labels = closeness(points, model.centres).labels
+        sizes += np.bincount(labels, minlength=model.k)
+        sums += sum_by(labels, points, model.k)
+    if model.privacy:
+        error = np.linalg.norm([segment.customers_error for segment in model.segments])
+        assert abs(model.customers - sizes.sum()) <= 6 * error + model.k, "wrong counts for the named sites"
+        return
     assert [segment.customers for segment in model.segments] == sizes.tolist(), "wrong counts for the named sites"
-    assert np.allclose(model.centres, sums / weights[:, None], atol=1e-4), "wrong centres for the named sites"
+    # A transferred site's unmatched customers stay out of the centres.
+    if not model.transferred:
+        assert np.allclose(model.centres, sums / sizes[:, None], atol=1e-4), "wrong centres for the named sites"

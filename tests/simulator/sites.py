@@ -3,55 +3,54 @@
 import asyncio
 from functools import cache
 
-import numpy as np
-
 from loadmesh.features.definition import FeatureSettings
-from loadmesh.federation.contribution import cluster_locally, contribute
-from loadmesh.federation.snapshot import take_snapshot
-from loadmesh.federation.transfer import Newcomer
-from loadmesh_node.task import Assessment, Prepared
+from loadmesh.federation.customers import Customers, shifting
+from loadmesh.privacy.ledger import Ledger, Limits
+from loadmesh_node.task import Prepared
 from tests.synthetic import hourly_load, profiles
 
 NEWCOMER = "new"
+# The sites are tiny, so only a large ε leaves their segments clear of the noise.
+EPSILON = 60.0
 
 
 @cache
-def prepared(name):
-    """The snapshot and what is worked out from it. Sizes differ, so a count shows who is in a model."""
+def customers(name):
+    """Sizes differ, so a count shows who is in a model."""
     number = 99 if name == NEWCOMER else int(name[1:])
-    load = hourly_load(60 + 5 * (number % 11), number, cooling=0.8 * (name == NEWCOMER))[0]
-    snapshot = take_snapshot(profiles(load), 5)
-    local = cluster_locally(snapshot, FeatureSettings(), "kmeans", 5, np.random.default_rng(0))
-    return snapshot, Prepared(contribute(snapshot, FeatureSettings()), local)
+    load = hourly_load(60 + 5 * (number % 11), number, cooling=0.3 * (name == NEWCOMER))[0]
+    return Customers(profiles(load), FeatureSettings())
+
+
+def as_counted(name, model):
+    if name not in model.transfers:
+        return customers(name)
+    return Customers(customers(name).profiles, FeatureSettings(), shifting(model.transfers[name].shift))
 
 
 class SimulatedSite:
-    """What it has adopted outlives a crash, as a state folder does."""
+    """What it has adopted and its ledger outlive a crash, as a state folder does."""
+
+    months = (24_288,)
 
     def __init__(self, name, seconds):
         self.name = name
-        self.adopted = []
+        self.adopted, self.draft = [], None
+        self.limits, self.ledger = Limits(max_epsilon="off", budget="off"), Ledger()
+        self.sent = []  # the run and cost of every sum, which no restored backup takes back
+        self.uncharged = False
         self._seconds = seconds
-        self._adapters = {}
 
-    def adapter(self, model, reference):
-        if reference is None:
-            return None
-        if (key := reference.sums.tobytes()) not in self._adapters:
-            self._adapters[key] = Newcomer(prepared(self.name)[0], model, reference).fit_adapter()
-        return self._adapters[key]
+    def save(self, ledger):
+        self.ledger = ledger
+
+    async def consent(self, task, asking):
+        pass
 
     async def prepare(self, task):
         await asyncio.sleep(self._seconds)
-        return prepared(self.name)[1]._replace(adapter=self.adapter(task.model, task.reference))
-
-    async def assess(self, model, reference):
-        await asyncio.sleep(self._seconds)
-        newcomer = Newcomer(prepared(self.name)[0], model, reference)
-        return Assessment(newcomer.mmd(), newcomer.mmd(self.adapter(model, reference)), None)
-
-    async def contributed(self, model):
-        pass
+        site = customers(self.name) if task.stage in ("fit", "assess") else as_counted(self.name, task.model)
+        return Prepared(site, self.months, vote=5)
 
     async def compute(self, work):
         return work()
@@ -60,5 +59,10 @@ class SimulatedSite:
         await asyncio.sleep(0.05)
         self.adopted.append(publication.model)
 
-    def disclose(self, task, kind, values, smallest_cohort):
-        pass
+    async def preview(self, draft):
+        self.draft = draft and draft.model
+
+    def disclose(self, task, kind, values, cost):
+        self.sent.append((task.run, cost))
+        charged = sum(charge.rho for charge in self.ledger.charges.values())
+        self.uncharged |= sum(cost for _, cost in self.sent) > charged + 1e-9

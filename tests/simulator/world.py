@@ -9,6 +9,9 @@ from loadmesh_coordinator.conductor import Conductor
 from loadmesh_coordinator.roster import TICK_SECONDS
 from loadmesh_coordinator.store import Store
 from loadmesh_node.agent import Agent
+from loadmesh_node.attempt import Means
+from loadmesh_node.budget import Budget
+from loadmesh_node.noise_keys import NoiseKeys
 from tests.simulator.clock import now
 from tests.simulator.network import COORDINATOR, Stream
 from tests.simulator.sites import SimulatedSite
@@ -31,6 +34,7 @@ class World:
         self.conductor = None
         self._tasks = {}
         self._streams = {}
+        self._lives = {}
         self.start(COORDINATOR)
 
     def enrol(self, name, preparing_seconds=0.05):
@@ -50,7 +54,16 @@ class World:
             self._tasks[name] = asyncio.create_task(self._tick(self.conductor))
             return
         site = self.sites[name]
-        self.agents[name] = agent = Agent(name, "host:1", site, self._carrier(name), self.network.rng.randbytes)
+        life = self._lives[name] = object()
+
+        def save(ledger):
+            # A process that has died writes nothing more.
+            if self._lives.get(name) is life:
+                site.save(ledger)
+
+        budget = Budget(site.limits, site.ledger, save, lambda: self.store.now().timestamp())
+        means = Means(name, site, self._carrier(name), budget, NoiseKeys(self.network.rng.randbytes))
+        self.agents[name] = agent = Agent("host:1", means)
         agent.data_read()
         if site.adopted:
             agent.holds(site.adopted[-1])
@@ -61,6 +74,7 @@ class World:
             return
         self._tasks.pop(name).cancel()
         self.links.pop(name, None)
+        self._lives.pop(name, None)
         for site, stream in self._streams.items():
             if name in (site, COORDINATOR):
                 stream.broken.set()

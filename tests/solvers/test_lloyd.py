@@ -49,11 +49,10 @@ def test_labels_after_any_number_of_rounds_are_scikit_learns(rounds):
     assert ours.error == pytest.approx(theirs.inertia_)
 
 
-def test_each_round_is_reported_and_the_error_only_falls():
-    points, seen = rng().normal(size=(500, 3)), []
-    fit = converge(points, seeds(points, 5, rng(), 2), tol=0, max_rounds=4, on_round=seen.append)
-    assert len({centres.tobytes() for centres in seen}) == fit.rounds == 4
-    assert np.array_equal(seen[-1], fit.centres)
+def test_the_error_only_falls():
+    points = rng().normal(size=(500, 3))
+    fit = converge(points, seeds(points, 5, rng(), 2), tol=0, max_rounds=4)
+    assert len(fit.history) == fit.rounds == 4
     assert fit.history == sorted(fit.history, reverse=True)
     assert not fit.converged
 

@@ -20,6 +20,7 @@ def classify(
     model: Annotated[Path, typer.Argument(metavar="MODEL", help="A model.json. A joined site needs its own copy.")],
     data: flags.Data,
     out: Annotated[Path, typer.Option(metavar="FILE", help="The CSV file to write.")],
+    state: flags.State = None,
     *,
     reading: "ReadOptions",
 ) -> None:
@@ -30,7 +31,7 @@ def classify(
     check_output_file(out, data, model)
     check_csv_name(out)
     check_output_file(reasons := out.with_name(f"{out.stem}.excluded.csv"), data, model)
-    labels = Model.load(model).classify(data, options=reading)
+    labels = Model.load(model).classify(data, state, options=reading)
     for note in labels.notes:
         say(note)
     labels.save(out)

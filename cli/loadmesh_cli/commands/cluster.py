@@ -39,9 +39,8 @@ def cluster(
     weekend: flags.Weekend = None,
     seed: flags.Seed = None,
     attributes: flags.Attributes = None,
-    min_cohort: Annotated[
-        int | None, typer.Option(metavar="N", min=1, help="Changes nothing here, as nothing is sent.")
-    ] = None,
+    state: flags.State = None,
+    refit: flags.Refit = False,
     *,
     reading: "ReadOptions",
 ) -> None:
@@ -58,6 +57,15 @@ def cluster(
     period = {"start": reading.start, "end": reading.end}
     settings = flags.run_settings(FitSettings, profile, feature, k=k, solver=solver, seed=seed, **period)
     wanted = flags.run_settings(PointSettings, profile, feature, by=by, level=level, use=use, weekend=weekend)
+    monthly = None
+    if state:
+        from loadmesh.analysis.monthly import Monthly
+
+        if last := (monthly := Monthly(state)).last:
+            settings = settings.inheriting(last.settings)
+            wanted = wanted.model_copy(
+                update={"features": settings.features} | ({} if weekend else {"weekend": last.weekend})
+            )
     options = clustering.solver_options(settings.solver, _pairs(option or []))
     if attributes and not attributes.is_file():
         raise InputError(f"--attributes {attributes}: no such file. Check the path.")
@@ -65,7 +73,12 @@ def cluster(
         points = read_points(data, reading, wanted)
         for note in points.notes:
             say(note)
-        labels, site = clustering.cluster(points, settings, options), _site_name(data)
+        labels = (
+            monthly.cluster(points, settings, options, refit)
+            if monthly
+            else clustering.cluster(points, settings, options)
+        )
+        site = _site_name(data)
         model = labels.model.model_copy(update={"sites": [site]})
         source = model.choice.source if model.choice.source in ("given", "density_peaks") else "sweep"
         summary = RunSummary(k=model.k, k_source=source, seconds=time.perf_counter() - started, sites=[site])
@@ -74,6 +87,8 @@ def cluster(
             stage / "sites" / site, site, labels, points.load, summary, attributes, reading
         )
         write_result(stage, model, summary, report)
+    if monthly:
+        monthly.keep(points, labels)
     print_result(model, summary)
     for caution in cautions:
         say(caution)

@@ -8,7 +8,6 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from loadmesh.errors import InputError
-from loadmesh.limits import DEFAULT_MIN_COHORT
 from loadmesh_cli.options import point_options
 from loadmesh_cli.options import run_options as flags
 from loadmesh_cli.options.reading_options import with_reading_options
@@ -53,7 +52,7 @@ def compare(
     labels: Annotated[Path | None, typer.Option(metavar="FILE", help="A table of ids and known labels.")] = None,
     label_column: Annotated[str | None, typer.Option(metavar="NAME", help="Its column of labels.")] = None,
     solver: flags.Solver = None,
-    min_cohort: flags.MinCohort = None,
+    epsilon: flags.EpsilonFlag = None,
     by: point_options.By = None,
     level: point_options.Level = None,
     use: point_options.Use = None,
@@ -77,9 +76,7 @@ def compare(
         check_output_file(out, data, labels)
     if own_k and k:
         raise InputError("Give --k or --own-k, not both.")
-    if min_cohort is not None and min_cohort < 1:
-        raise InputError("--min-cohort must be 1 or more.")
-    settings = flags.run_settings(FitSettings, profile, feature, k=k, solver=solver, seed=seed)
+    settings = flags.run_settings(FitSettings, profile, feature, k=k, solver=solver, seed=seed, epsilon=epsilon)
     known = KnownLabels.read(labels, label_column, by_day=by == "day") if labels else None
     chosen = {"by": by, "level": level, "use": use, "weekend": weekend, "without": known and [known.column]}
     wanted = flags.run_settings(PointSettings, profile, feature, **chosen)
@@ -87,7 +84,7 @@ def compare(
     for note in points.notes:
         say(note)
     classes = known.of(points) if known else None
-    comparison = Comparison(points, settings, min_cohort or DEFAULT_MIN_COHORT, classes, own_k=own_k)
+    comparison = Comparison(points, settings, classes, own_k=own_k)
     count, width = points.features.shape
     heading = f"{count:,} {'days' if points.days else 'customers'}, {width} features. {comparison.note}"
     if classes is not None:

@@ -41,7 +41,7 @@ def coordinator(
 
     settings = CoordinatorSettings.gather(**given)
     start_logging(settings.log_format)
-    until_signalled(serve(settings, lambda _: _tell_systemd_ready()))
+    until_signalled(serve(settings, lambda *_: _tell_systemd_ready()))
 
 
 def _tell_systemd_ready() -> None:

@@ -14,7 +14,7 @@ from loadmesh_cli.short_process import collect_garbage_rarely
 _TYPES_FILE = "planted-types.csv"
 
 
-def demo(out: flags.Out = Path("out/demo"), seed: flags.Seed = None) -> None:
+def demo(out: flags.Out = Path("out/demo"), seed: flags.Seed = None, epsilon: flags.EpsilonFlag = None) -> None:
     """Six founding and four joining sites, on synthetic data."""
     collect_garbage_rarely()
     from loadmesh_cli.output.output_folder import staged
@@ -22,7 +22,7 @@ def demo(out: flags.Out = Path("out/demo"), seed: flags.Seed = None) -> None:
     from loadmesh_cli.simulation.synthetic import FOUNDERS, NEWCOMERS
     from loadmesh_coordinator.records import RunRequest
 
-    request = flags.run_settings(RunRequest, None, None, seed=seed)
+    request = flags.run_settings(RunRequest, None, None, seed=seed, epsilon=epsilon)
     with staged(out) as stage:
         say("Generating synthetic readings for ten cities")
         folder = stage / "synthetic-data"

@@ -3,8 +3,7 @@
 import time
 from collections.abc import Callable
 from datetime import UTC, datetime
-from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
 
@@ -116,12 +115,16 @@ def run(
     start: Annotated[str | None, typer.Option("--from", metavar="YYYY-MM-DD", help="The first day to use.")] = None,
     end: Annotated[str | None, typer.Option("--to", metavar="YYYY-MM-DD", help="The last day to use.")] = None,
     seed: flags.Seed = None,
+    epsilon: flags.EpsilonFlag = None,
+    refit: flags.Refit = False,
+    draft: Annotated[bool, typer.Option("--draft", help="Hold the result for approval.")] = False,
+    check: Annotated[bool, typer.Option("--check", help="Only show what it would cost, and whether it fits.")] = False,
     wait: Annotated[bool, typer.Option(help="Follow the run to its end.")] = True,
     json: Json = False,
     credentials: Credentials = None,
     api: Api = None,
 ) -> None:
-    """Fit a model on the sites' current readings."""
+    """Update the model with the sites' current readings, or fit one. Options stay as in the last run."""
     from loadmesh_cli.client import require_success
     from loadmesh_coordinator.records import RunRequest
 
@@ -134,10 +137,16 @@ def run(
         "start": start,
         "end": end,
         "seed": seed,
+        "epsilon": epsilon,
+        "refit": refit,
+        "draft": draft,
     }
     request = flags.run_settings(RunRequest, profile, feature, topology=graph, **chosen)
     client = connect(credentials, api)
-    started = client.post("/runs", request.model_dump(mode="json"))
+    body = request.model_dump(mode="json", exclude_unset=True)
+    if check:
+        return _show_quote(client.post("/quotes", body), json)
+    started = client.post("/runs", body)
     number = started["id"]
     say(f"Run {number} is {started['state']}. It goes on without this command; `loadmesh cancel {number}` stops it.")
     ended = client.follow(number, lambda event: say(event["text"])) if wait else started
@@ -147,6 +156,17 @@ def run(
         require_success(ended)
         if not json:
             print_result(*client.result(ended["version"]))
+        if draft:
+            say(
+                f"Model {ended['version']} is a draft. See `loadmesh diff`, then `loadmesh approve {ended['version']}`."
+            )
+
+
+def _show_quote(quote: dict[str, Any], json: bool) -> None:
+    cost = f"at most ε = {quote['most_epsilon']:g}" if quote["most_epsilon"] else "its exact sums, with no noise"
+    show(quote) if json else print(f"This {quote['kind']} would cost each of {len(quote['sites'])} sites {cost}.")
+    if quote["obstacle"]:
+        raise InputError(quote["obstacle"])
 
 
 def runs(
@@ -191,40 +211,6 @@ def cancel(
     show(cancelled) if json else say(f"Run {number} is cancelled.")
 
 
-def models(limit: Limit = 20, json: Json = False, credentials: Credentials = None, api: Api = None) -> None:
-    """List the model versions, newest first."""
-    found = connect(credentials, api).get("/models", limit=limit)
-    rows = [
-        (
-            m["version"],
-            plain_time(m["created_at"]),
-            m["k"],
-            f"{m['customers']:,}",
-            len(m["sites"]),
-            ", ".join(m["missing"]),
-        )
-        for m in found
-    ]
-    show_list(json, found, ["Model", "Made (UTC)", "K", "Customers", "Sites", "Missing"], rows)
-
-
-def report(
-    out: flags.Out = Path("out"),
-    version: Annotated[int | None, typer.Option(metavar="N", help="By default the latest model.")] = None,
-    json: Json = False,
-    credentials: Credentials = None,
-    api: Api = None,
-) -> None:
-    """Save a model with its report: model.json, run.json and report.html."""
-    from loadmesh_cli.output.output_folder import write_result
-
-    client = connect(credentials, api)
-    model, summary = client.result("latest" if version is None else version)
-    write_result(out, model, summary, client.report(model.version))
-    show(summary.model_dump(mode="json")) if json else print_result(model, summary)
-    say(f"The report is {out / 'report.html'}")
-
-
 def audit(limit: Limit = 50, json: Json = False, credentials: Credentials = None, api: Api = None) -> None:
     """Show who did what, newest first."""
     found = connect(credentials, api).get("/audit", limit=limit)
@@ -260,4 +246,4 @@ def tokens(
     )
 
 
-COMMANDS: list[Callable[..., None]] = [invite, nodes, remove, links, run, runs, cancel, models, report, audit, tokens]
+COMMANDS: list[Callable[..., None]] = [invite, nodes, remove, links, run, runs, cancel, audit, tokens]

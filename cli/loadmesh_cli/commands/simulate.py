@@ -28,7 +28,9 @@ def simulate(
     solver: flags.Solver = None,
     topology: flags.TopologyFlag = None,
     relay: Annotated[bool, typer.Option("--relay", help="Send every link through the coordinator's relay.")] = False,
-    min_cohort: flags.MinCohort = None,
+    epsilon: flags.EpsilonFlag = None,
+    state: flags.State = None,
+    refit: flags.Refit = False,
     quorum: flags.Quorum = None,
     profile: flags.Profile = None,
     feature: flags.Feature = None,
@@ -37,7 +39,7 @@ def simulate(
     attributes: flags.Attributes = None,
     confirm: Annotated[
         list[str] | None,
-        typer.Option(metavar="SITE[=CHECK]", help="Let a site pass the clock, unit or distance check."),
+        typer.Option(metavar="SITE[=CHECK]", help="Let a site pass the clock, unit, season or distance check."),
     ] = None,
     site: Annotated[
         list[str] | None,
@@ -56,9 +58,9 @@ def simulate(
     from loadmesh_cli.simulation.launcher import Simulation
     from loadmesh_coordinator.records import RunRequest
 
-    chosen = {"k": k, "solver": solver, "quorum": quorum, "seed": seed}
+    chosen = {"k": k, "solver": solver, "quorum": quorum, "seed": seed, "epsilon": epsilon, "refit": refit}
     request = flags.run_settings(RunRequest, profile, feature, topology=flags.read_topology(topology), **chosen)
-    shared = {"min_cohort": min_cohort, "weekend": weekend, "attributes": attributes}
+    shared = {"weekend": weekend, "attributes": attributes}
     sites = {
         name: shared | {"data": source, "reading": reading.model_dump(exclude_unset=True)}
         for name, source in named_sites([*data, *(join or [])]).items()
@@ -67,7 +69,11 @@ def simulate(
     names = list(sites)
     _check_links(request, names, len(data))
     simulation = Simulation(
-        {n: sites[n] for n in names[: len(data)]}, {n: sites[n] for n in names[len(data) :]}, request, relay=relay
+        {n: sites[n] for n in names[: len(data)]},
+        {n: sites[n] for n in names[len(data) :]},
+        request,
+        relay=relay,
+        state=state,
     )
     with staged(out) as stage:
         result = simulation.run(stage)
@@ -90,7 +96,7 @@ def _apply_own_settings(
 
     for confirmation in confirmations:
         name, _, checks = (
-            (confirmation, "", "clock,unit,distance") if confirmation in sites else confirmation.partition("=")
+            (confirmation, "", "clock,unit,distance,season") if confirmation in sites else confirmation.partition("=")
         )
         own = site("--confirm", name)
         own["confirm"] = f"{own.get('confirm', '')},{checks}"
@@ -104,11 +110,12 @@ def _apply_own_settings(
             own["reading"][field] = {**own["reading"].get(field, {}), key: value}
         elif field in reading_fields:
             own["reading"][field] = value
-        elif field in ("solver", "local_k", "min_cohort", "weekend", "attributes"):
+        elif field in ("solver", "local_k", "adapter", "max_epsilon", "budget", "weekend", "attributes"):
             own[field] = value
         else:
             raise InputError(
-                f"--site {setting}: set solver, local-k, min-cohort, weekend, attributes or a reading option."
+                f"--site {setting}: set solver, local-k, adapter, max-epsilon, budget, weekend, attributes or a "
+                "reading option."
             )
 
 

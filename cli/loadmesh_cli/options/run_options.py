@@ -49,10 +49,15 @@ Quorum = Annotated[
     int | None,
     _option("--quorum", metavar="N", help="The fewest sites that may finish. Default: a majority, at least 3."),
 ]
-MinCohort = Annotated[
-    int | None,
-    _option("--min-cohort", metavar="N", help="The fewest customers in any sum that is sent. Default 5."),
+EpsilonFlag = Annotated[
+    str | None,
+    _option("--epsilon", metavar="E|off", help="A fit's privacy loss. Default (`auto`): by the number of customers."),
 ]
+State = Annotated[
+    Path | None,
+    _option("--state", metavar="DIR", help="Keep what a deployment would, so that the next call is next month's."),
+]
+Refit = Annotated[bool, typer.Option("--refit", help="Start a new generation, instead of updating the model.")]
 Weekend = Annotated[str | None, _option("--weekend", metavar="DAYS", help="The days off. Default sat,sun.")]
 Attributes = Annotated[
     Path | None,
@@ -71,8 +76,11 @@ def run_settings(kind: type[M], profile: str | None, feature: list[str] | None, 
     features: dict[str, Any] = {"profile": profile} if profile else {}
     for name, _, value in (pair.partition("=") for pair in feature or []):
         features[name.replace("-", "_")] = value.split("-") if name in ("evening", "daytime", "night") else value
+    given = {name: value for name, value in flags.items() if value is not None}
+    if given.get("epsilon") == "auto":
+        given["epsilon"] = None
     try:
-        return kind.model_validate({"features": features} | {k: v for k, v in flags.items() if v is not None})
+        return kind.model_validate({"features": features} | given)
     except ValidationError as error:
         raise InputError(f"Bad option. {explain(error)}") from None
 

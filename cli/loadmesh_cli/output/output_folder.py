@@ -13,8 +13,6 @@ from loadmesh.model.record import Model
 from loadmesh.model.run_summary import RunSummary
 from loadmesh.model.saving import save_model
 
-_SITE_FILES = ("labels.csv", "excluded.csv", "features.parquet", "report.html", "model.json")
-
 
 @contextlib.contextmanager
 def staged(out: Path) -> Iterator[Path]:
@@ -29,9 +27,11 @@ def staged(out: Path) -> Iterator[Path]:
         (out / "run.json").unlink(missing_ok=True)
         for earlier in out.glob("sites/*/model.json"):
             if not (stage / earlier.relative_to(out)).exists():
+                from loadmesh.report.site_files import SITE_FILES
+
                 # Beside the new model it would pass for a part of this result.
                 (aside := out / "earlier-sites" / earlier.parent.name).mkdir(parents=True, exist_ok=True)
-                for file in filter(Path.exists, map(earlier.with_name, _SITE_FILES)):
+                for file in filter(Path.exists, map(earlier.with_name, SITE_FILES)):
                     file.replace(aside / file.name)
                 with contextlib.suppress(OSError):
                     earlier.parent.rmdir()

@@ -1,7 +1,7 @@
 """What commands print: progress on stderr, tables on stdout. Names from users are never read as markup."""
 
 import sys
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
@@ -38,10 +38,10 @@ def print_result(model: "Model", summary: "RunSummary") -> None:
         (
             number,
             segment.name,
-            f"{segment.customers:,}",
-            f"{segment.customers / model.customers:.0%}",
+            counted_with_error(segment.customers, segment.customers_error),
+            f"{segment.customers / max(model.customers, 1):.0%}",
             None if segment.daily_kwh is None else f"{daily_flows(segment).net:,.1f}",
-            _sparkline(segment.curve[:24].tolist(), top),
+            sparkline(segment.curve[:24].tolist(), top),
         )
         for number, segment in enumerate(model.segments)
     ]
@@ -51,6 +51,7 @@ def print_result(model: "Model", summary: "RunSummary") -> None:
     headers = ["#", "Segment", counted, "Share", energy, curve][: 4 if model.points == "table" else None]
     print_table(headers, [row[: len(headers)] for row in rows], right=(0, 2, 3, 4))
     print(f"\n{model.choice.note}")
+    print(" ".join(_facts(model)))
     if summary.joins:
         joins = [
             (
@@ -73,11 +74,26 @@ def print_result(model: "Model", summary: "RunSummary") -> None:
         )
 
 
+def counted_with_error(customers: int, error: float) -> str:
+    return f"{customers:,}" + f" ± {error:,.0f}" * (error >= 0.5)
+
+
+def _facts(model: "Model") -> Iterator[str]:
+    if model.period:
+        yield f"Readings of {model.period}."
+    yield model.privacy_note
+    if (changes := model.changes) and (total := sum(map(sum, changes.moves))):
+        stayed = sum(row[i] for i, row in enumerate(changes.moves[: model.k]))
+        yield f"About {1 - stayed / total:.0%} of the customers changed segment."
+    if changes and changes.refit_advised:
+        yield "The customers have drifted from those of the fit: run with --refit."
+
+
 def _figure(value: float | None) -> str:
     return "" if value is None else f"{value:.2f}"
 
 
-def _sparkline(values: list[float], top: float | None) -> str:
+def sparkline(values: list[float], top: float | None) -> str:
     if not values or "utf" not in (sys.stdout.encoding or "").lower():
         return ""
     low, high = min(0.0, *values), max(values) if top is None else top

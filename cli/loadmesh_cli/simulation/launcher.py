@@ -10,10 +10,13 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+from pydantic import SecretStr
+
 from loadmesh.errors import InputError, LoadmeshError
 from loadmesh.model import codes
 from loadmesh.model.record import Model
 from loadmesh.model.run_summary import RunSummary
+from loadmesh.wire.service.noise_secret import noise_secret
 from loadmesh_cli.output.output_folder import write_result
 from loadmesh_cli.output.terminal import say
 from loadmesh_cli.simulation.processes import Child, run_coordinator, run_node
@@ -38,6 +41,7 @@ class Simulation:
     request: RunRequest
     synthetic: bool = False
     relay: bool = False
+    state: Path | None = None
     refusals: list[str] = field(default_factory=list)
     _nodes: dict[str, Child] = field(default_factory=dict)
     _lost: set[str] = field(default_factory=set)
@@ -48,10 +52,15 @@ class Simulation:
         try:
             with (
                 tempfile.TemporaryDirectory(prefix="loadmesh-") as work,
-                self._services(Path(work), stage) as client,
+                self._services(self.state or Path(work), stage) as client,
             ):
-                self._found(client)
-                for name in self.newcomers:
+                members = {node["name"] for node in client.get("/nodes")}
+                if absent := members - self._nodes.keys():
+                    raise InputError(
+                        f"--state {self.state} also has {', '.join(sorted(absent))}. Give every site's data."
+                    )
+                self._found(client, members)
+                for name in (name for name in self.newcomers if name not in members):
                     self._join(client, name)
                 model, summary = client.result()
                 self._require_results(client, model)
@@ -78,9 +87,10 @@ class Simulation:
             self._start_nodes(work, stage)
             from loadmesh_cli.client import Client, Unreachable
 
-            if (credentials := self._coordinator.receive(_START_SECONDS)) is None:
+            if (started := self._coordinator.receive(_START_SECONDS)) is None:
                 self._coordinator.receive(1)
                 raise LoadmeshError(f"The coordinator {self._coordinator.death or 'did not start'}.")
+            credentials, *self._addresses = started
             try:
                 yield Client(credentials)
             except Unreachable:
@@ -100,22 +110,29 @@ class Simulation:
 
         sites = {**self.founders, **self.newcomers}
         fixed = {"listen": "none" if self.relay else _ANY_PORT, "cache_readings": False}
+        # Whoever runs a simulation speaks for its sites.
+        leave = {"max_epsilon": "off", "budget": "off"}
         settings = {
-            name: NodeSettings.exactly(state=work / "nodes" / name, out=stage / "sites" / name, **fixed, **own)
+            name: NodeSettings.exactly(state=work / "nodes" / name, out=stage / "sites" / name, **fixed, **leave | own)
             for name, own in sites.items()
         }
         preload({own.solver or self.request.solver for own in settings.values()})
+        threads, secret = -(-thread_count() // len(sites)), noise_secret()
         for name in sites:
-            self._nodes[name] = Child(name, run_node, name, settings[name], -(-thread_count() // len(sites)))
+            self._nodes[name] = Child(name, run_node, name, settings[name], threads, secret)
 
-    def _found(self, client: "Client") -> None:
+    def _found(self, client: "Client", members: Collection[str]) -> None:
         from loadmesh_cli.client import require_success
 
-        self._enrol(client, self.founders)
-        say(f"{len(self.founders)} founding sites have read their data and enrolled; fitting")
-        started = client.post("/runs", self.request.model_dump(mode="json"))
+        present = [name for name in self._nodes if name in self.founders or name in members]
+        self._enrol(client, present, members)
+        started = client.post("/runs", self.request.model_dump(mode="json", exclude_unset=True))
+        say(
+            f"{len(present)} sites have read their data and enrolled; "
+            f"{'updating' if started['kind'] == 'update' else 'fitting'}"
+        )
         require_success(client.follow(started["id"], _tell_trouble, self._watch))
-        self._wait_for_nodes(client, len(self.founders))
+        self._wait_for_nodes(client, len(present))
 
     def _join(self, client: "Client", name: str) -> None:
         say(f"{name} is joining by transfer")
@@ -130,10 +147,15 @@ class Simulation:
                 f"{name} could not join. {run['error'] if run else ''} {failure.message if failure else ''}"
             )
 
-    def _enrol(self, client: "Client", names: Collection[str]) -> None:
+    def _enrol(self, client: "Client", names: Collection[str], members: Collection[str] = ()) -> None:
         for name in names:
+            # The ports are others than last time.
+            given: dict[str, Any] = dict(zip(("coordinator", "enrol"), self._addresses, strict=True))
+            if name not in members:
+                invitation = {"name": name, "founder": bool(members) and name in self.founders}
+                given["token"] = SecretStr(client.post("/invitations", invitation)["token"])
             with contextlib.suppress(BrokenPipeError):
-                self._nodes[name].pipe.send(client.post("/invitations", {"name": name})["token"])
+                self._nodes[name].pipe.send(given)
         self._wait_for_nodes(client, len(client.get("/invitations")), needed=names)
         for note in dict.fromkeys(note for name in names for note in self._nodes[name].notes):
             sites = [name for name in names if note in self._nodes[name].notes]

@@ -118,20 +118,19 @@ def _live(pipe: Connection, body: Callable[..., None], arguments: tuple[Any, ...
 def run_coordinator(pipe: Connection, settings: "CoordinatorSettings") -> None:
     from loadmesh_coordinator.service import serve
 
-    uvloop.run(serve(settings, pipe.send))
+    uvloop.run(serve(settings, lambda credentials, at: pipe.send((credentials, at.control_address, at.enrol_address))))
 
 
-def run_node(pipe: Connection, site: str, settings: "NodeSettings", threads: int) -> None:
+def run_node(pipe: Connection, site: str, settings: "NodeSettings", threads: int, secret: bytes) -> None:
     import pyarrow
 
     from loadmesh.compute.threads import set_thread_count
     from loadmesh_node.service import Node
 
-    async def invited() -> str:
-        token: str = await asyncio.to_thread(pipe.recv)
-        return token
+    async def invited() -> dict[str, Any]:
+        return dict(await asyncio.to_thread(pipe.recv))
 
     spell_options(partial(as_site_flag, site))
     set_thread_count(threads)
     pyarrow.set_cpu_count(threads)
-    uvloop.run(Node(settings).serve(invited))
+    uvloop.run(Node(settings, secret).serve(invited))

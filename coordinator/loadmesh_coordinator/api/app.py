@@ -12,7 +12,7 @@ from loadmesh.limits import MAX_MESSAGE_BYTES
 from loadmesh.stored import explain
 from loadmesh.wire.service.listeners import Reception
 from loadmesh.wire.v1.control_pb2 import Invitation
-from loadmesh_coordinator.api import nodes, oversight, runs
+from loadmesh_coordinator.api import models, nodes, oversight, runs
 from loadmesh_coordinator.api.access import problems, signed_in
 from loadmesh_coordinator.api.gate import PREFIX, Gate
 from loadmesh_coordinator.conductor import Conductor
@@ -38,7 +38,7 @@ def make_app(
     conductor.on_change = wake_waiters
     app.add_middleware(RequestBodyLimitMiddleware, max_body_size=MAX_MESSAGE_BYTES)
     app.add_middleware(Gate, store=conductor.store, reception=reception)
-    for router in (nodes.router, runs.router, oversight.router):
+    for router in (nodes.router, runs.router, models.router, oversight.router):
         app.include_router(
             router, prefix=PREFIX, dependencies=[Depends(signed_in)], responses=problems(400, 401, 422, 429)
         )

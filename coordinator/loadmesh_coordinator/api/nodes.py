@@ -9,15 +9,16 @@ from pydantic import Field
 from loadmesh.consensus.shapes import Shape
 from loadmesh.limits import MAX_SITES
 from loadmesh.model import codes
+from loadmesh.privacy.ledger import Standing
 from loadmesh.stored import Record
 from loadmesh.wire.site_names import SiteName
 from loadmesh.wire.tokens import encode_token
 from loadmesh.wire.v1 import control_pb2 as pb
 from loadmesh_coordinator.api.access import Admin, Federation, Wait, problems, wait_until
 from loadmesh_coordinator.conductor import Conductor
-from loadmesh_coordinator.records import REQUEST, Invitation, Link, Member
+from loadmesh_coordinator.records import REQUEST, Invitation, Link, Member, Run
 from loadmesh_coordinator.relay.switchboard import Switchboard
-from loadmesh_coordinator.stages import next_founders
+from loadmesh_coordinator.runs.quotes import next_founders
 
 router = APIRouter(tags=["sites"])
 
@@ -46,6 +47,7 @@ class NodeView(Member):
     in_model: bool
     problem_code: str | None
     problem: str | None
+    budget: Standing | None = Field(description="Its privacy budget, once it has been in contact")
 
 
 class AllowedLinks(Record):
@@ -108,8 +110,11 @@ async def remove(name: str, conductor: Federation, actor: Admin) -> None:
 
 @router.get("/links")
 async def links(conductor: Federation, request: Request) -> Links:
-    run = next((run for run in conductor.store.runs(50) if run.links or (run.attempt and run.attempt.plan)), None)
-    used = run.attempt.plan.links if run and run.attempt and run.attempt.plan else run.links if run else []
+    def used_by(run: Run) -> list[tuple[str, str]]:
+        return (run.attempt.plan.links if run.attempt and run.attempt.plan else []) or run.links
+
+    run = next(filter(used_by, conductor.store.runs(50)), None)
+    used = used_by(run) if run else []
     contacts = conductor.roster.contacts
     switchboard: Switchboard = request.app.state.switchboard
     views = [
@@ -142,12 +147,12 @@ def node_state(conductor: Conductor, name: str) -> State:
         return "reading"
     if (run := conductor.queue[0] if conductor.queue else None) and name in run.expected + run.newcomers:
         return "working"
-    return "labelling" if conductor.owes_model(name) else "ready"
+    return "labelling" if conductor.sites.is_behind(name) else "ready"
 
 
 def _view(conductor: Conductor, member: Member) -> NodeView:
     contact = conductor.roster.contacts[member.name]
-    code = codes.known(contact.status.problem) if contact.status.problem else conductor.left_out(member.name)
+    code = codes.known(contact.status.problem) if contact.status.problem else conductor.sites.left_out(member.name)
     return NodeView(
         **member.model_dump(exclude={"last_contact"}),
         last_contact=contact.heard_at or member.last_contact,
@@ -155,7 +160,8 @@ def _view(conductor: Conductor, member: Member) -> NodeView:
         founds=member.name in next_founders(conductor.roster.members, conductor.model),
         address=contact.status.address,
         model_version=contact.status.model_version,
-        in_model=conductor.in_model(member.name),
+        in_model=conductor.sites.in_model(member.name),
+        budget=conductor.budgets.standing(member.name),
         problem_code=code,
         problem=code and f"{member.name} {codes.reason(code)}",
     )

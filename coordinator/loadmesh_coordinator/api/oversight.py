@@ -41,7 +41,7 @@ async def tokens(conductor: Federation) -> list[ApiToken]:
 @router.post("/tokens", status_code=201, responses=problems(403, 409))
 async def create_token(body: TokenRequest, conductor: Federation, actor: Admin) -> IssuedToken:
     store = conductor.store
-    if body.label == "coordinator" or any(token.label == body.label for token in store.api_tokens()):
+    if body.label in ("coordinator", "schedule") or any(token.label == body.label for token in store.api_tokens()):
         raise Conflict(f"The label {body.label} is taken.")
     with store.transaction():
         return IssuedToken(**dict(body), token=issue_token(store, body.label, body.role, actor))
@@ -75,11 +75,20 @@ async def metrics(conductor: Federation) -> bytes:
     states = Counter(node_state(conductor, name) for name in conductor.roster.members)
     for state in get_args(State):
         nodes.labels(state).set(states[state])
+    spent = Gauge("loadmesh_budget_spent_ratio", "Of a site's privacy budget", ["site"], registry=registry)
+    for name in conductor.roster.members:
+        if standing := conductor.budgets.standing(name):
+            spent.labels(name).set(standing.share_spent)
     model = conductor.model
     last = next((run for run in conductor.store.runs(len(conductor.queue) + 1) if run.finished), None)
     values: dict[str, tuple[str, float]] = {
         "runs_waiting": ("Runs queued or running", len(conductor.queue)),
         "model_version": ("The current model", model.version if model else 0),
+        "draft_version": (
+            "The draft that awaits approval",
+            draft.model.version if (draft := conductor.versions.draft) else 0,
+        ),
+        "refit_advised": ("Whether a refit is due", bool(model and model.changes and model.changes.refit_advised)),
         "model_missing_sites": ("Sites left out of the current model", len(model.missing) if model else 0),
     }
     if last and last.finished_at:

@@ -1,15 +1,11 @@
-"""Runs, and the model versions that they commit."""
+"""Runs, and their schedule."""
 
-from typing import Annotated, Literal
+from typing import Literal
 
-from fastapi import APIRouter, HTTPException, Path, Request
-from fastapi.responses import HTMLResponse
+from fastapi import APIRouter, HTTPException, Request
 from pydantic import Field
 
 from loadmesh.model import codes
-from loadmesh.model.record import Model
-from loadmesh.model.run_summary import RunSummary
-from loadmesh.report.federation import federation_report
 from loadmesh.stored import Record
 from loadmesh.wire.v1.control_pb2 import Progress
 from loadmesh_coordinator.api.access import (
@@ -24,17 +20,16 @@ from loadmesh_coordinator.api.access import (
     wait_until,
 )
 from loadmesh_coordinator.conductor import Conductor
-from loadmesh_coordinator.faults import progress_of
-from loadmesh_coordinator.history import summarise
-from loadmesh_coordinator.records import ModelVersion, Run, RunRequest
+from loadmesh_coordinator.records import Run, RunRequest
+from loadmesh_coordinator.runs.faults import progress_of
+from loadmesh_coordinator.runs.quotes import Quote
+from loadmesh_coordinator.runs.schedule import Schedule, Timetable
 
 router = APIRouter(tags=["runs"])
 
-Version = Annotated[str, Path(pattern=r"^(latest|[0-9]{1,9})$", description="A number, or `latest`")]
-
 
 class SiteProgress(Record):
-    phase: Literal["preparing", "ready", "running", "done", "failed"]
+    phase: Literal["asking", "preparing", "ready", "running", "done", "failed"]
     sum_kind: str = Field(description="The global sum that it is making")
     sums: int
 
@@ -46,8 +41,14 @@ class RunView(Run):
 
 @router.post("/runs", status_code=202, responses=problems(403, 409))
 async def start_run(conductor: Federation, actor: Admin, body: RunRequest | None = None) -> RunView:
-    """Fit the founders, then join the transferred sites again. It waits its turn if another run is going."""
+    """Update the model in force, or fit a new generation. It waits its turn if another run is going."""
     return _view(conductor, conductor.request_run(body or RunRequest(), actor))
+
+
+@router.post("/quotes", responses=problems(403))
+async def quote(conductor: Federation, _: Admin, body: RunRequest | None = None) -> Quote:
+    """What that run would be and cost, and whether it would fit the sites' budgets. Nothing is started."""
+    return conductor.quote(body or RunRequest())
 
 
 @router.get("/runs")
@@ -67,31 +68,21 @@ async def cancel_run(run_id: Number, conductor: Federation, actor: Admin) -> Run
     return _view(conductor, conductor.cancel(_run(conductor, run_id), actor))
 
 
-@router.get("/models")
-async def models(conductor: Federation, limit: Limit = 50, before: Before = NEWEST) -> list[ModelVersion]:
-    return conductor.store.model_versions(limit, before)
+@router.get("/schedule")
+async def schedule(conductor: Federation) -> Schedule | None:
+    return conductor.schedule
 
 
-@router.get("/models/{version}", responses=problems(404))
-async def model(version: Version, conductor: Federation) -> Model:
-    """model.json"""
-    found = conductor.store.model(None if version == "latest" else int(version)).model
-    if found is None:
-        raise HTTPException(404, "There is no model yet." if version == "latest" else f"There is no model {version}.")
-    return found
+@router.put("/schedule", responses=problems(403))
+async def set_schedule(body: Timetable, conductor: Federation, actor: Admin) -> Schedule | None:
+    """Each scheduled run is like one that is started with no options."""
+    conductor.set_schedule(body, actor)
+    return conductor.schedule
 
 
-@router.get("/models/{version}/summary", responses=problems(404))
-async def summary(version: Version, conductor: Federation) -> RunSummary:
-    """run.json"""
-    return summarise(conductor.store, await model(version, conductor))
-
-
-@router.get("/models/{version}/report", response_class=HTMLResponse, responses={404: {"description": "No such model"}})
-async def report(version: Version, conductor: Federation) -> str:
-    """report.html"""
-    found = await model(version, conductor)
-    return federation_report(found, summarise(conductor.store, found))
+@router.delete("/schedule", status_code=204, responses=problems(403))
+async def end_schedule(conductor: Federation, actor: Admin) -> None:
+    conductor.set_schedule(None, actor)
 
 
 def _run(conductor: Conductor, run_id: int) -> Run:
@@ -107,7 +98,11 @@ def _view(conductor: Conductor, run: Run) -> RunView:
         said = progress_of(conductor.roster.contacts.get(site), run.attempt)
         phase = Progress.Phase.Name(min(max(said.phase, 0), Progress.FAILED)).lower()
         progress[site] = SiteProgress.model_validate(
-            {"phase": phase, "sum_kind": said.sum_kind[:80], "sums": said.sums}
+            {
+                "phase": "asking" if said.asking and phase == "preparing" else phase,
+                "sum_kind": said.sum_kind[:80],
+                "sums": said.sums,
+            }
         )
     reasons = {site: codes.reason(code) for site, code in run.missing.items()}
     return RunView(**dict(run), progress=progress, reasons=reasons)

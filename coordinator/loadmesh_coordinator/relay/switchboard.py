@@ -55,9 +55,9 @@ class Switchboard:
                 self._saved = self._use.model_copy(deep=True)
 
     def _follow_plan(self) -> bool:
-        """Whether there is one."""
+        """Whether there is one with links."""
         run = self._conductor.queue[0] if self._conductor.queue else None
-        if not (run and run.attempt and run.attempt.plan):
+        if not (run and run.attempt and run.attempt.plan and run.attempt.plan.links):
             return False
         if (run.id, run.attempt.id) != (self._use.run, self._use.attempt):
             self._use, self._planned = _Use(run=run.id, attempt=run.attempt.id), set()

@@ -11,6 +11,7 @@ from cryptography import x509
 
 from loadmesh.errors import InputError, LoadmeshError, option
 from loadmesh.files import write_text
+from loadmesh.model.fit_settings import FitSettings
 from loadmesh.readings.attributes import read_attributes
 from loadmesh.wire import addresses, tls
 from loadmesh.wire.certificates import COORDINATOR_HOST, ENROLMENT_HOST, certify, key_id, node_host
@@ -68,7 +69,7 @@ def preflight(settings: NodeSettings) -> Iterator[Verdict]:
 
 def _check_data(settings: NodeSettings) -> Verdict:
     try:
-        load = SiteData(settings.model_copy(update={"cache_readings": False})).get().load
+        load = SiteData(settings.model_copy(update={"cache_readings": False})).get(FitSettings()).load
         if settings.attributes:
             read_attributes(settings.attributes, settings.reading, load.meter_ids)
     except (LoadmeshError, OSError) as error:

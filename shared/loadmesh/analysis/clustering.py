@@ -8,17 +8,17 @@ from typing import Any
 import numpy as np
 
 from loadmesh.analysis.fitting import WANTED_SIZE, fit
-from loadmesh.analysis.labels import Labels, label_vectors
+from loadmesh.analysis.labels import Labels, dated, label_vectors
 from loadmesh.analysis.neighbours import neighbours
 from loadmesh.analysis.points.site_points import SitePoints
 from loadmesh.errors import InputError, option
-from loadmesh.federation.census import Census, Closeness
-from loadmesh.federation.contribution import to_features
-from loadmesh.federation.segments import numbering
+from loadmesh.federation.customers import Customers
 from loadmesh.limits import MAX_K, MIN_CUSTOMERS
 from loadmesh.model.fit_settings import FitSettings
 from loadmesh.model.record import Choice, Evidence, Model, SweepPoint
+from loadmesh.model.segments import succession
 from loadmesh.solvers.choose_k import KS, SWEEP_SAMPLE, pick, sweep
+from loadmesh.solvers.closeness import MARGIN_BINS, Closeness
 from loadmesh.solvers.points import count_distinct, sample
 from loadmesh.solvers.registry import SOLVERS
 from loadmesh.solvers.rules import NearestCentre, Rule
@@ -35,7 +35,10 @@ def solver_options(solver: str, given: Mapping[str, Any]) -> dict[str, Any]:
     return options.of(**given).model_dump(exclude_unset=True)
 
 
-def cluster(points: SitePoints, settings: FitSettings, options: Mapping[str, Any] | None = None) -> Labels:
+def cluster(
+    points: SitePoints, settings: FitSettings, options: Mapping[str, Any] | None = None, previous: Model | None = None
+) -> Labels:
+    """The segments take over the numbers and names of those in `previous` that they match."""
     options = solver_options(settings.solver, options or {})
     check_k(points, settings.k or 2)
     solution = fit(points.features, points.kind, settings.solver, settings.k, settings.seed, **options)
@@ -44,17 +47,17 @@ def cluster(points: SitePoints, settings: FitSettings, options: Mapping[str, Any
             f"{settings.solver} makes {solution.k} segment(s) of these {len(points.vectors):,} {_NOUNS[points.kind]}, "
             f"not {settings.k or f'2 to {MAX_K}'}. Choose another {option('k')} or {option('solver')}."
         )
-    segments = points.describe(solution.labels, solution.k)
-    order = numbering(segments)
+    order, segments = succession(points.describe(solution.labels, solution.k), previous.segments if previous else ())
     rule = solution.rule.renumbered(order)
     smallest = min(segment.customers for segment in segments)
     candidates = _sweep(points, settings, solution, options.get("min_size", min(smallest, WANTED_SIZE[points.kind])))
     model = Model(
         points=points.kind,
+        generation=previous.generation + 1 if previous else 0,
         k=solution.k,
         # The means of a converged k-means are a hair off the centres that gave its labels.
         centres=rule.centres if isinstance(rule, NearestCentre) else solution.centres[order],
-        segments=[segments[i] for i in order],
+        segments=segments,
         basis=points.basis,
         settings=settings,
         choice=_choice(solution, candidates),
@@ -69,11 +72,18 @@ def cluster(points: SitePoints, settings: FitSettings, options: Mapping[str, Any
         converged=solution.details.get("converged", True),
         source_bytes=points.load.inspection.source_bytes if points.load else 0,
         repeats=_repeats(points, settings, rule),
-        margins=Closeness(labels.distance, labels.margin).margin_counts().tolist(),
-        neighbours=neighbours(points, model, labels.segments, candidates),
+        margins=margin_counts(labels),
+        neighbours=neighbours(points, model, candidates),
     )
-    model = model.model_copy(update={"evidence": evidence})
+    if points.dates:
+        labels = replace(dated(labels, points.dates), local=labels.segments)
+    model = model.model_copy(update={"evidence": evidence, "period": labels.period})
     return replace(labels, model=model, days=points.days, excluded_days=points.excluded_days, notes=points.notes)
+
+
+def margin_counts(labels: Labels) -> list[int]:
+    bins = Closeness(labels.segments, labels.distance, labels.margin).margin_bins
+    return list(np.bincount(bins, minlength=MARGIN_BINS).tolist())
 
 
 def why_site_only(model: Model) -> str:
@@ -123,5 +133,5 @@ def _choice(solution: Solution, candidates: list[Candidate]) -> Choice:
 def _repeats(points: SitePoints, settings: FitSettings, rule: Rule) -> list[list[int]]:
     if points.profiles is None:
         return []
-    census = Census(points.profiles, lambda profiles: to_features(profiles, settings.features, points.basis, None))
-    return census.repeats(rule.k, rule.label).tolist()
+    pairs = Customers(points.profiles, settings.features).halves(points.basis, rule.k, rule.label)
+    return list(np.bincount(pairs[pairs >= 0], minlength=rule.k**2).reshape(rule.k, -1).tolist())

@@ -1,67 +1,69 @@
-"""A federation in one process: the production run at every site, with plain addition in place of the network."""
+"""A federation in one process: the production code at every site, with plain addition in place of the network."""
 
-import asyncio
-from collections.abc import Awaitable, Callable, Collection, Iterable, Sequence
-from dataclasses import replace
-from typing import TypeVar
+from collections.abc import Callable, Collection, Coroutine, Generator, Sequence
+from typing import Any, TypeVar
 
 import numpy as np
 
+from loadmesh.analysis.local_segments import local_segments
 from loadmesh.consensus.masks import Words
-from loadmesh.consensus.totals import Totals
+from loadmesh.features.profiles import PeriodProfiles
 from loadmesh.federation.checks import Check
-from loadmesh.federation.contribution import cluster_locally, contribute
-from loadmesh.federation.run import Run
-from loadmesh.federation.snapshot import Snapshot
+from loadmesh.federation.customers import Customers
+from loadmesh.federation.part import Part
 from loadmesh.model.fit_settings import FitSettings
 from loadmesh.model.record import Model
+from loadmesh.privacy.accounting import Terms
+from loadmesh.privacy.door import Door
 
 T = TypeVar("T")
 
 
+class _Sum:
+    def __init__(self, kind: str, words: Words, cost: float) -> None:
+        self.kind, self.words = kind, words
+
+    def __await__(self) -> Generator["_Sum", Words, Words]:
+        return (yield self)
+
+
 class InProcessFederation:
-    """`seen` collects every total, with the kind of sum that it is."""
+    """`random_bytes` keys the noise. `seen` collects every total, with the kind of sum that it is."""
 
-    def __init__(self, snapshots: Iterable[Snapshot]) -> None:
-        self.snapshots = list(snapshots)
+    def __init__(self, sites: Sequence[PeriodProfiles], random_bytes: Callable[[int], bytes], members: int = 0) -> None:
+        self.sites = sites
         self.seen: list[tuple[str, Words]] = []
+        self._random_bytes, self._members = random_bytes, members
 
-    def each(self, settings: FitSettings, work: Callable[[int, Run], Awaitable[T]]) -> list[T]:
-        """Run `work(index, run)` at every site, and return their results."""
-        waiting: list[tuple[Words, asyncio.Future[Words]]] = []
+    def each(self, terms: Terms, work: Callable[[int, Door], Coroutine[Any, Any, T]]) -> list[T]:
+        """Run `work(index, door)` at every site in lock step, with no event loop, and return their results."""
 
-        async def add(kind: str, words: Words) -> Words:
-            waiting.append((words, future := asyncio.get_running_loop().create_future()))
-            if len(waiting) == len(self.snapshots):
-                total = np.add.reduce([words for words, _ in waiting], dtype=np.uint32)
-                self.seen.append((kind, total))
-                for _, each in waiting:
-                    each.set_result(total)
-                waiting.clear()
-            return await future
+        async def site(index: int) -> T:
+            key = self._random_bytes(32)
+            door = Door(_Sum, terms, key, sites=len(self.sites), members=self._members, leads=index == 0)
+            return await work(index, door)
 
-        async def site(index: int, snapshot: Snapshot) -> T:
-            contribution = contribute(snapshot, settings.features)
-            totals = await Totals.begin(add, contribution.cohorts.customers, leads=index == 0)
-            return await work(index, Run(contribution, settings, totals))
-
-        async def everyone() -> list[T]:
-            return await asyncio.gather(*(site(*pair) for pair in enumerate(self.snapshots)))
-
-        return asyncio.run(everyone())
+        running, total = [site(index) for index in range(len(self.sites))], None
+        while True:
+            sent, results = [], []
+            for each in running:
+                try:
+                    sent.append(each.send(total))
+                except StopIteration as finished:
+                    results.append(finished.value)
+            if not sent:
+                return results
+            total = np.add.reduce([one.words for one in sent], dtype=np.uint32)
+            self.seen.append((sent[0].kind, total))
 
     def models(
-        self,
-        settings: FitSettings,
-        previous: Model | None = None,
-        solvers: Sequence[str] | None = None,
-        confirmed: Collection[Check] = (),
+        self, settings: FitSettings, previous: Model | None = None, confirmed: Collection[Check] = ()
     ) -> list[Model]:
-        """Fit, and return each site's copy of the model. `solvers` has one for each site."""
+        """Fit, and return each site's copy of the model. The first is the leader's."""
 
-        def work(index: int, run: Run) -> Awaitable[Model]:
-            solver, rng = solvers[index] if solvers else settings.solver, np.random.default_rng(settings.seed)
-            local = cluster_locally(self.snapshots[index], settings.features, solver, None, rng)
-            return replace(run, previous=previous).fit(local, confirmed)
+        def work(index: int, door: Door) -> Coroutine[Any, Any, Model]:
+            site = Customers(self.sites[index], settings.features)
+            vote = local_segments(site.vectors, settings).peaks if door.exact else None
+            return Part(str(index), site, settings, door, previous, confirmed, vote).take("fit")
 
-        return self.each(settings, work)
+        return self.each(Terms.of(settings.epsilon), work)

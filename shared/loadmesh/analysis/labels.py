@@ -2,23 +2,28 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
+from datetime import date
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
+from loadmesh.analysis.confidence import confidence
 from loadmesh.analysis.points import days, table
 from loadmesh.analysis.points.site_points import require_meters
+from loadmesh.analysis.steady import Memory
 from loadmesh.arrays import Floats, Ints
 from loadmesh.display import Shown, labels_view
 from loadmesh.errors import InputError, option
+from loadmesh.features.definition import FeatureSettings
 from loadmesh.features.extraction import load_vectors
 from loadmesh.features.profiles import Profiles, make_profiles
-from loadmesh.federation.census import closeness
-from loadmesh.model.record import Model
+from loadmesh.model.record import Model, Period
+from loadmesh.privacy.ledger import Standing
 from loadmesh.readings.load import Load
 from loadmesh.readings.reader import read
 from loadmesh.readings.spreadsheet import write_csv
+from loadmesh.solvers.closeness import assigned
 from loadmesh.solvers.kmeans.assignment import nearest
 
 # Sums of its square are still finite.
@@ -37,10 +42,16 @@ class Labels(Shown):
     margin: Floats
     excluded: dict[str, str]
     unadapted: Ints | None = None  # at a transferred site: the segment without its adapter
-    previous: Ints | None = None  # under the model of the fit before; -1 for a new customer
+    previous: Ints | None = None  # under the model of the run before; -1 for a new customer
     days: list[str] | None = None  # of meter-days: each entry's date, and `meter_ids` then repeat
     excluded_days: Sequence[tuple[str, str, str]] = ()  # meter, date and reason
     notes: Sequence[str] = ()  # what was assumed in reading
+    standing: Standing | None = None  # of a node's privacy budget, for its report
+    # Of customers only:
+    confidence: Floats | None = None
+    local: Ints | None = None  # the site's own clusters
+    period: Period | None = None  # of the readings
+    earlier_weight: float = 0  # of remembered readings from before the period, for a typical customer
 
     _view = labels_view
 
@@ -63,6 +74,12 @@ class Labels(Shown):
             columns["unmatched"] = (self.distance > self.model.radius).astype(np.int8)
         if self.previous is not None:
             columns["previous_segment"] = [None if old < 0 else old for old in self.previous.tolist()]
+        if self.period and self.confidence is not None:
+            count = len(self.segments)
+            columns["confidence"] = self.confidence.round(2)
+            columns["local_segment"] = [None] * count if self.local is None else self.local
+            columns["model_version"] = np.full(count, self.model.version)
+            columns |= {f"period_{end}": np.full(count, np.datetime64(day)) for end, day in self.period}
         return columns
 
     def save(self, path: str | Path) -> None:
@@ -82,7 +99,9 @@ class Labels(Shown):
         write_csv(Path(path), columns)
 
 
-def label_vectors(model: Model, ids: list[str], vectors: Floats, excluded: Mapping[str, str]) -> Labels:
+def label_vectors(
+    model: Model, ids: list[str], vectors: Floats, excluded: Mapping[str, str], prior: Ints | None = None
+) -> Labels:
     if vectors.shape[1] != len(model.basis.mean):
         raise InputError(
             f"The model was made from {len(model.basis.mean)} values for each customer, and this data gives "
@@ -96,14 +115,14 @@ def label_vectors(model: Model, ids: list[str], vectors: Floats, excluded: Mappi
             "The model's centres or basis give numbers too large to measure a distance by. The model is damaged, or "
             "was made from data in quite another unit."
         )
-    segments = model.rule.label(features) if model.rule else nearest(features, model.centres)
-    near = closeness(features, model.centres, segments)
+    near = assigned(features, model.centres, prior, model.rule.label(features) if model.rule else None)
     # Only a transferred site's copy of the model has a radius.
-    unadapted = None if model.radius is None else nearest(plain, model.centres)
-    return Labels(model, ids, features, segments, near.distance, near.margin, dict(excluded), unadapted)
+    unadapted = None if model.radius is None else nearest(plain, model.centres) if model.adapter else near.labels
+    return Labels(model, ids, features, near.labels, near.distance, near.margin, dict(excluded), unadapted)
 
 
-def label_load(model: Model, load: Load, profiles: Profiles | None = None) -> Labels:
+def label_load(model: Model, load: Load, profiles: Profiles | None = None, memory: Memory | None = None) -> Labels:
+    """With a `memory` the labels are steady. It is the caller who has them remembered."""
     require_meters(load.meter_ids, load.excluded)
     if model.raw_from and model.raw_from.weekday() != load.first_day.weekday():
         raise InputError(
@@ -112,18 +131,40 @@ def label_load(model: Model, load: Load, profiles: Profiles | None = None) -> La
         )
     if profiles is None:
         profiles = make_profiles(load.hourly, load.first_day, model.weekend).whole
-    vectors = load_vectors(load, profiles, model.settings.features, model.weekend)
-    return label_vectors(model, load.meter_ids, vectors, load.excluded)
+    steady, prior, earlier = memory.recall(model, load, profiles) if memory else (profiles, None, 0)
+    vectors = load_vectors(load, steady, model.settings.features, model.weekend)
+    labels = label_vectors(model, load.meter_ids, vectors, load.excluded, prior)
+    return replace(dated(labels, steady), earlier_weight=earlier)
 
 
-def classify(model: Model, data: Any, **reading: Any) -> Labels:
+def dated(labels: Labels, profiles: Profiles) -> Labels:
+    """With the period, and how sure each label is on so many days."""
+    first, last = (date.fromordinal(day) for day in (profiles.span.min(), profiles.span.max()))
+    sure = confidence(profiles, labels.features, labels.model.centres, labels.segments)
+    return replace(labels, confidence=sure, period=Period(first=first, last=last))
+
+
+def require_steady(points: str, features: FeatureSettings) -> None:
+    if points != "customers" or features.profile == "raw":
+        raise InputError(f"{option('state')} keeps customers' weekly or daily profiles, which this model does not use.")
+
+
+def classify(model: Model, data: Any, state: str | Path | None = None, **reading: Any) -> Labels:
+    model.settings.features.require_known()
+    if state:
+        require_steady(model.points, model.settings.features)
     if model.points == "table":
         rows = table.complete_rows(table.read_table(data, **reading), model.columns)
         return label_vectors(model, rows.ids, rows.values, rows.excluded)
     if not isinstance(data, Load):
         data = read(data, keep_intervals=model.settings.features.profile == "raw", **reading)
     if model.points == "customers":
-        return replace(label_load(model, data), notes=data.inspection.notes)
+        memory = Memory(Path(state) / "steady") if state else None
+        profiles = make_profiles(data.hourly, data.first_day, model.weekend).whole
+        labels = label_load(model, data, profiles, memory)
+        if memory:
+            memory.keep(model, data.meter_ids, profiles, labels.segments)
+        return replace(labels, notes=data.inspection.notes)
     found = days.meter_days(data, model.full_day_kw)
     labels = label_vectors(model, found.meter_ids, found.vectors(model.day_level), data.excluded)
     return replace(labels, days=found.days, excluded_days=found.excluded, notes=data.inspection.notes)

@@ -30,9 +30,12 @@ class Model(Shown, record.Model):
     def save(self, path: str | Path) -> None:
         save_model(self, Path(path))
 
-    def classify(self, data: Any, **reading: Any) -> Labels:
-        """Label the customers in `data`: a `Load`, or whatever `loadmesh.read` takes, with its options."""
-        return classify(self, data, **reading)
+    def classify(self, data: Any, state: str | Path | None = None, **reading: Any) -> Labels:
+        """Label the customers in `data`: a `Load`, or whatever `loadmesh.read` takes, with its options.
+
+        With a `state` folder the labels are steady from one call to the next.
+        """
+        return classify(self, data, state, **reading)
 
     def bills(self, data: Any, tariffs: TariffSource, *, revenue_neutral: bool = False, **options: Any) -> Bills:
         """Each customer's bill under each tariff of a TOML file, or of the same as a dict."""

@@ -1,4 +1,4 @@
-"""The arithmetic of a global sum: real numbers to 32-bit words, masking, averaging, and back.
+"""The arithmetic of a global sum: masking 32-bit words, averaging them, and back.
 
 A sum is a few hundred words, made once a round. NumPy would spend ten times as long on its calls as on the work.
 """
@@ -10,22 +10,6 @@ from loadmesh.compute.blocks import inner
 from loadmesh.compute.jit import kernel
 
 _WORDS, _WHOLE, _REAL = (f"Array({kind}, 1, 'C', readonly=True)" for kind in ("u4", "i4", "f8"))
-
-
-@kernel(f"b1({_REAL}, f8, f8, u4[::1], i8)", _nrt=False)
-def to_words(values: Floats, scale: float, limit: float, words: Ints, first: int) -> bool:
-    """Write the values in fixed point from `first` on. False if one is NaN or larger than `limit`."""
-    for i in range(len(values)):
-        if not abs(values[i]) <= limit:
-            return False
-        words[first + i] = np.int64(np.rint(values[i] * scale))
-    return True
-
-
-@kernel(f"void({_WORDS}, i8, f8, f8[::1])", _nrt=False)
-def from_words(words: Ints, first: int, scale: float, values: Floats) -> None:
-    for i in range(len(values)):
-        values[i] = np.int32(words[first + i]) / scale
 
 
 @inner

@@ -13,7 +13,7 @@ _LEAST_VARIANCE = 1e-4
 
 
 class Moments(NamedTuple):
-    """Sums over customers. `products` is over cohort means, weighted; `squares` is over the plain columns."""
+    """Sums over customers. `squares` is over the plain columns."""
 
     customers: float
     sums: Floats

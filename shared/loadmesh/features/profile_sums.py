@@ -3,15 +3,34 @@
 import numpy as np
 
 from loadmesh.arrays import Floats, Ints
+from loadmesh.compute.blocks import inner
 from loadmesh.compute.jit import kernel
 
 
-@kernel("void(Array(float32, 3, 'C', readonly=True), int64[::1], int64[::1], float64[:, :, :, ::1])")
-def accumulate(hourly: Floats, half: Ints, day_type: Ints, out: Floats) -> None:
-    """Fill `out[meter, half, moment, 24 * day_type + hour]` with the count and the sums of x, |x|, x² and x³."""
+@inner
+def _is_empty(day: Floats) -> bool:
+    empty = True
+    for value in day:
+        empty &= value != value
+    return empty
+
+
+@kernel("void(Array(float32, 3, 'C', readonly=True), int64[::1], int64, float64[:, :, :, ::1], float64[:, ::1])")
+def accumulate(hourly: Floats, day_type: Ints, most_days: int, out: Floats, spans: Floats) -> None:
+    """Fill `out[meter, half, moment, 24 * day_type + hour]` with the count and the sums of x, |x|, x² and x³.
+
+    The halves are those of the meter's own span, of `most_days` at most, whose first and last day go to `spans[meter]`.
+    """
     for meter in range(hourly.shape[0]):
-        for day in range(hourly.shape[1]):
-            cells = out[meter, half[day]]
+        first_day, last_day = 0, hourly.shape[1] - 1
+        while first_day < last_day and _is_empty(hourly[meter, last_day]):
+            last_day -= 1
+        first_day = max(0, last_day - most_days + 1)
+        while first_day < last_day and _is_empty(hourly[meter, first_day]):
+            first_day += 1
+        spans[meter, 0], spans[meter, 1] = first_day, last_day
+        for day in range(first_day, last_day + 1):
+            cells = out[meter, int(2 * day >= first_day + last_day)]
             first = 24 * day_type[day]
             for hour in range(24):
                 value = np.float64(hourly[meter, day, hour])

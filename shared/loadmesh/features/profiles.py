@@ -12,7 +12,10 @@ from loadmesh.compute.threads import over_chunks
 from loadmesh.features.definition import WEEKEND, Weekday
 from loadmesh.features.profile_sums import accumulate
 
-COLUMNS = 51
+COLUMNS = 54
+LEVEL = 48
+# The columns that tell when a profile is from, and not what it is.
+FIRST, LAST, DAYS = 51, 52, 53
 # No hour counts for more than this many times the customer's mean.
 CURVE_BOUND = 12.0
 
@@ -31,7 +34,7 @@ class Profiles:
     @property
     def level(self) -> Floats:
         """Mean absolute load in kW."""
-        return self.values[:, 48]
+        return self.values[:, LEVEL]
 
     @property
     def skewness(self) -> Floats:
@@ -41,6 +44,16 @@ class Profiles:
     def dispersion(self) -> Floats:
         """The hourly readings' standard deviation over their mean absolute value."""
         return self.values[:, 50]
+
+    @property
+    def span(self) -> Ints:
+        """The ordinals of each customer's first and last day with a reading."""
+        return self.values[:, FIRST : LAST + 1].astype(np.int64)
+
+    @property
+    def days(self) -> Floats:
+        """How many days' worth of readings it rests on."""
+        return self.values[:, DAYS]
 
     @property
     def usable(self) -> Bools:
@@ -60,7 +73,7 @@ class Profiles:
 
 
 class PeriodProfiles(NamedTuple):
-    """The halves of the period show how well segments repeat."""
+    """The halves of each customer's days show how well segments repeat."""
 
     whole: Profiles
     first_half: Profiles
@@ -78,25 +91,26 @@ def day_types(first_day: date, days: int, weekend: Sequence[Weekday] = WEEKEND) 
     return np.isin((first_day.weekday() + np.arange(days)) % 7, numbers).astype(np.int64)
 
 
-def make_profiles(hourly: Floats, first_day: date, weekend: Sequence[Weekday] = WEEKEND) -> PeriodProfiles:
-    """Reduce (customers, days, 24) kW with NaN gaps. Takes 612 bytes for each customer."""
+def make_profiles(
+    hourly: Floats, first_day: date, weekend: Sequence[Weekday] = WEEKEND, latest: int | None = None
+) -> PeriodProfiles:
+    """Reduce (customers, days, 24) kW with NaN gaps, or only each one's `latest` days. Takes 648 bytes a customer."""
     hourly = np.ascontiguousarray(hourly, dtype=np.float32)
     customers, days, _ = hourly.shape
-    half = (np.arange(days) >= days // 2).astype(np.int64)
     types = day_types(first_day, days, weekend)
     values = np.empty((3, customers, COLUMNS), np.float32)
 
     def reduce(start: int, stop: int) -> None:
-        sums = np.zeros((stop - start, 2, 5, 48))
-        accumulate(hourly[start:stop], half, types, sums)
+        sums, spans = np.zeros((stop - start, 2, 5, 48)), np.empty((stop - start, 2))
+        accumulate(hourly[start:stop], types, latest or days, sums, spans)
         for part, moments in enumerate((sums[:, 0] + sums[:, 1], sums[:, 0], sums[:, 1])):
-            values[part, start:stop] = _from_sums(moments)
+            values[part, start:stop] = _from_sums(moments, spans + first_day.toordinal())
 
     over_chunks(reduce, customers, 512)
     return PeriodProfiles(*map(Profiles, values))
 
 
-def _from_sums(sums: Floats) -> Floats:
+def _from_sums(sums: Floats, spans: Floats) -> Floats:
     with np.errstate(invalid="ignore", divide="ignore"):
         cells = sums[:, 1:3] / sums[:, :1]
         # An hour that was never seen on one type of day is taken from the other.
@@ -108,6 +122,5 @@ def _from_sums(sums: Floats) -> Floats:
         varies = variance > 1e-9 * square
         skewness = np.where(varies, (cube - 3 * mean * variance - mean**3) / variance**1.5, 0)
         dispersion = np.where(varies, np.sqrt(variance) / absolute, 0)
-        return np.column_stack(
-            [(cells[:, 0] / level[:, None]).clip(-CURVE_BOUND, CURVE_BOUND), level, skewness, dispersion]
-        )
+        week = (cells[:, 0] / level[:, None]).clip(-CURVE_BOUND, CURVE_BOUND)
+        return np.column_stack([week, level, skewness, dispersion, spans, totals[:, 0] / 24])

@@ -6,7 +6,7 @@ Denominators use absolute load: a solar home's signed mean can be zero.
 
 import numpy as np
 
-from loadmesh.arrays import Floats
+from loadmesh.arrays import Floats, Ints
 from loadmesh.compute.threads import over_chunks
 from loadmesh.features.definition import FeatureSettings
 from loadmesh.features.profiles import CURVE_BOUND, Profiles, mean_day
@@ -15,7 +15,6 @@ MAX_SHAPE_RMS = 0.6
 INDEX_RANGES = {
     "load_factor": (0.0, 1.0),
     "peak_valley": (0.0, 2.0),
-    # These never bind. If they did, an index minus the published curve would be a sum over the few beyond them.
     **dict.fromkeys(("evening", "daytime", "night"), (-CURVE_BOUND, CURVE_BOUND)),
     "skewness": (-4.0, 4.0),
     "dispersion": (0.0, 3.0),
@@ -23,7 +22,6 @@ INDEX_RANGES = {
 INDICES = len(INDEX_RANGES)
 INDEX_LOW, INDEX_HIGH = np.array(list(INDEX_RANGES.values())).T
 SHAPE_BOUND = 4.2  # on the length of a week's shape: 0.6 · √48
-VECTOR_BOUND = CURVE_BOUND
 
 
 def vectors(profiles: Profiles, settings: FeatureSettings, raw: Floats | None = None) -> Floats:
@@ -50,13 +48,19 @@ def shapes(curves: Floats) -> Floats:
     return departure * (MAX_SHAPE_RMS / np.maximum(rms, MAX_SHAPE_RMS))[:, None]
 
 
+def window_hours(settings: FeatureSettings) -> list[Ints]:
+    windows = settings.evening, settings.daytime, settings.night
+    return [np.arange(start, start + (stop - start) % 24) % 24 for start, stop in windows]
+
+
+def log_daily_kwh(level: Floats) -> Floats:
+    return np.clip(np.log(24 * level.astype(np.float64)), -32, 32)
+
+
 def _indices(profiles: Profiles, day: Floats, settings: FeatureSettings) -> Floats:
     size = np.abs(day)
     peak = np.maximum(size.max(axis=1), 1e-9)
-    windows = [
-        day[:, np.arange(start, start + (stop - start) % 24) % 24].mean(axis=1)
-        for start, stop in (settings.evening, settings.daytime, settings.night)
-    ]
+    windows = [day[:, hours].mean(axis=1) for hours in window_hours(settings)]
     columns = [
         size.mean(axis=1) / peak,
         np.ptp(day, axis=1) / peak,

@@ -1,96 +1,132 @@
-"""Choosing K and the starts from the summary. The leading site does this for all."""
+"""Choosing K and the starts from the published summary. The leading site does this for all, and it costs nothing."""
 
+from collections.abc import Mapping
 from typing import NamedTuple
 
 import numpy as np
 
 from loadmesh.arrays import Floats
-from loadmesh.federation.cohorts import Points
-from loadmesh.federation.summary import Summary
-from loadmesh.model.record import Choice, SweepPoint
-from loadmesh.solvers.choose_k import pick, sweep, sweep_choice
+from loadmesh.federation.summary import slot_radii
+from loadmesh.model.record import Choice, Summary, SweepPoint
+from loadmesh.solvers.choose_k import KS, pick, sweep, sweep_choice
 from loadmesh.solvers.kmeans.lloyd import Fit
-from loadmesh.solvers.kmeans.starts import restarts
+from loadmesh.solvers.kmeans.starts import converge, seeds
+from loadmesh.solvers.peaks.weighted import count_weighted_peaks
+from loadmesh.solvers.registry import solve
 from loadmesh.solvers.solution import Candidate
-from loadmesh.stored import Array, Record
 
-_RESTARTS = 100
-_STARTS = 8
-# Many starts at a large K would make every round's message large.
-_CENTRES_IN_A_ROUND = 64
-# Slots move whole, so on the summary the largest segment comes out about this much too large.
+_RESTARTS = 60
+_DRAWN = 2500
+_SWEPT = 12
+_SLOTS_FOR_A_SEGMENT = 3
+# On the summary the largest segment can come out about this much too large.
 _SHARE_SLACK = 0.05
 
 
-class Starts(Record):
-    """`centres` is (starts, K, features), and empty if no K is possible."""
-
-    centres: Array
-    choice: Choice
-    neighbours: dict[int, Array] = {}
-
-
 class Wish(NamedTuple):
-    """A K that the operator gave, or that the last model had, with its centres on today's basis."""
+    """What the starts are to be. `kept` has the last model's centres, on today's basis."""
 
-    k: int | None = None
-    kept: Floats | None = None
+    k: int | None
+    inherited: bool  # K is the last model's
+    kept: Floats | None
+    votes: Mapping[int, int]  # none in a private run
+    solver: str
+    min_size: float
+    starts: int
 
 
-def plan_starts(summary: Summary, wish: Wish, min_size: float, rng: np.random.Generator) -> Starts:
-    points = summary.points
-    candidates = sweep(points.means, rng, weights=points.weights, scatter=points.scatter, min_size=min_size)
-    k, choice = _choose(summary, candidates, wish, min_size)
+class Starts(NamedTuple):
+    centres: Floats  # (starts, K, features); empty if no K is possible
+    choice: Choice
+    neighbours: dict[int, tuple[Floats, Floats]]  # centres and counts at the K on either side
+
+
+def plan_starts(summary: Summary, wish: Wish, rng: np.random.Generator) -> Starts:
+    points = stand_ins(summary, max(_DRAWN, 20 * (wish.k or 0)), rng)
+    each = summary.counts.sum() / len(points)
+    # Few slots cannot show many segments, and would flatter them.
+    most = max(KS.start, min(KS[-1], len(summary.counts) // _SLOTS_FOR_A_SEGMENT))
+    candidates = sweep(points, rng, ks=range(KS.start, most + 1), min_size=wish.min_size / each, count=_SWEPT)
+    k, choice = _choose(summary, candidates, wish)
     if k is None:
-        return Starts(centres=np.empty(0), choice=choice)
-    centres = _search(points, k, min_size, rng)
-    if wish.kept is not None and len(wish.kept) == k:
-        centres = np.concatenate([wish.kept[None], centres[:-1] if len(centres) > 1 else centres])
-    neighbours = {c.k: c.fit.centres[c.fit.best] for c in candidates if abs(c.k - k) == 1}
-    return Starts(centres=centres, choice=choice, neighbours=neighbours)
+        return Starts(np.empty(0), choice, {})
+    best = {c.k: (c.fit.centres[c.fit.best], each * c.fit.counts[c.fit.best]) for c in candidates}
+    found = [best[k][0]] if k in best else []
+    return Starts(
+        _search(summary, points, k, found, wish, rng), choice, {n: best[n] for n in (k - 1, k + 1) if n in best}
+    )
 
 
-def _choose(summary: Summary, candidates: list[Candidate], wish: Wish, min_size: float) -> tuple[int | None, Choice]:
+def _choose(summary: Summary, candidates: list[Candidate], wish: Wish) -> tuple[int | None, Choice]:
     def choice(source: str, note: str, ties: list[int] | None = None) -> Choice:
         swept = [SweepPoint.model_validate(candidate, from_attributes=True) for candidate in candidates]
-        return Choice(source=source, note=note, votes=summary.votes, sweep=swept, ties=ties or [])
+        return Choice(source=source, note=note, votes=dict(wish.votes), sweep=swept, ties=ties or [])
 
     if wish.k:
-        kept = wish.kept is not None and len(wish.kept) == wish.k
-        return wish.k, choice("given", "K is the previous model's." if kept else "K was given.")
-    sites = sum(summary.votes.values())
-    cast = {k: count for k, count in summary.votes.items() if k >= 2}
-    if 2 * sum(cast.values()) > sites:
-        # On a tie the larger count wins: a site may lack a type, but does not invent one.
-        k = max(cast, key=lambda k: (cast[k], k))
-        if _reaches(_restart(summary.points, k, min_size, np.random.default_rng(k)), min_size):
-            return k, choice("density_peaks", f"{cast[k]} of {sites} sites see {k} density peaks.")
-        why = f"Most sites see {k} density peaks, but some of those segments would be too small to publish."
-    else:
-        why = f"{sites - sum(cast.values())} of {sites} sites see no clear density peaks."
+        return wish.k, choice("given", "K is the previous model's." if wish.inherited else "K was given.")
+    k, why = _by_votes(wish.votes) if wish.votes else _by_peaks(summary, wish.min_size)
+    if k and k <= len(summary.counts):
+        fit = _settled(summary, seeds(summary.means, k, np.random.default_rng(k), _RESTARTS, summary.counts), wish)
+        if fit.counts[fit.best].min() >= wish.min_size:
+            return k, choice("density_peaks", why)
+    why += " Some of those segments would be too small to publish." * bool(k)
     if not candidates:
         return None, choice("sweep", why)
     lenient = [c._replace(largest_share=c.largest_share - _SHARE_SLACK) for c in candidates]
     best, ties = pick(lenient)
-    return best.k, choice("sweep", f"{why} {sweep_choice(lenient).note}", ties)
+    note = f"{why} {sweep_choice(lenient).note}"
+    if (k := min([best.k, *ties])) < best.k and not wish.votes:
+        note += f" With noise, the smallest of those is the surest, so K = {k}."
+        return k, choice("sweep", note, sorted({best.k, *ties} - {k}))
+    return best.k, choice("sweep", note, ties)
 
 
-def _restart(points: Points, k: int, min_size: float, rng: np.random.Generator) -> Fit | None:
-    if len(points.means) < k:
-        return None
-    return restarts(points.means, k, rng, _RESTARTS, weights=points.weights, min_size=min_size)
+def _by_votes(votes: Mapping[int, int]) -> tuple[int | None, str]:
+    sites, cast = sum(votes.values()), {k: count for k, count in votes.items() if k >= 2}
+    if 2 * sum(cast.values()) <= sites:
+        return None, f"{sites - sum(cast.values())} of {sites} sites see no clear density peaks."
+    # On a tie the larger count wins: a site may lack a type, but does not invent one.
+    k = max(cast, key=lambda k: (cast[k], k))
+    return k, f"{cast[k]} of {sites} sites see {k} density peaks."
 
 
-def _reaches(fit: Fit | None, min_size: float) -> bool:
-    return fit is not None and fit.counts[fit.best].min() >= min_size
+def _by_peaks(summary: Summary, min_size: float) -> tuple[int | None, str]:
+    blur = np.square(summary.errors) * summary.means.shape[1]
+    k = count_weighted_peaks(summary.means, summary.counts, 2 * summary.radius**2 + blur, min_size)
+    return k, f"The sites' summary has {k or 'no'} clear density peaks."
 
 
-def _search(points: Points, k: int, min_size: float, rng: np.random.Generator) -> Floats:
-    """The best few distinct results of many restarts."""
-    fit = _restart(points, k, min_size, rng)
-    if fit is None:
-        # Repeated centres come out empty, and the rounds then split large clusters to fill them.
-        return np.resize(points.means, (1, k, points.means.shape[1]))
+def _settled(summary: Summary, starts: Floats, wish: Wish) -> Fit:
+    return converge(summary.means, starts, weights=summary.counts, min_size=wish.min_size)
+
+
+def stand_ins(summary: Summary, count: int, rng: np.random.Generator) -> Floats:
+    """Points that are spread as the summary says the customers are."""
+    edges = np.cumsum(summary.counts) / summary.counts.sum()
+    slot = np.searchsorted(edges, (np.arange(count) + 0.5) / count)
+    variances, axes = np.linalg.eigh(summary.covariance)
+    # Slots have taken up much of the spread along the main axes, so what is left within them is rounder.
+    within = np.sqrt(variances.clip(min=1e-9))
+    spread = rng.standard_normal((count, len(axes))) * np.sqrt(within / within.sum()) * slot_radii(summary)[slot, None]
+    return summary.means[slot] + spread @ axes.T
+
+
+def _search(
+    summary: Summary, points: Floats, k: int, found: list[Floats], wish: Wish, rng: np.random.Generator
+) -> Floats:
+    """The best few distinct results of restarts on the slots, of the run's solver, and of the last centres."""
+    found += [solve(wish.solver, points, k, rng).centres] if wish.solver != "kmeans" else []
+    found += [] if wish.kept is None else [wish.kept]
+    found += list(seeds(points, k, rng, 4))
+    if len(summary.counts) >= k:
+        fit = _settled(summary, seeds(summary.means, k, rng, _RESTARTS, summary.counts), wish)
+        found += list(_distinct(fit, wish.min_size)[:8])
+    floor = wish.min_size * len(points) / summary.counts.sum()
+    fit = converge(points, np.array([centres for centres in found if len(centres) == k]), min_size=floor, tol=1e-4)
+    return _distinct(fit, floor)[: wish.starts]
+
+
+def _distinct(fit: Fit, min_size: float) -> Floats:
     ranked = np.lexsort((fit.errors, fit.counts.min(axis=1) < min_size))
     _, distinct = np.unique(np.sort(fit.counts[ranked], axis=1), axis=0, return_index=True)
-    return fit.centres[ranked[np.sort(distinct)[: min(_STARTS, max(2, _CENTRES_IN_A_ROUND // k))]]]
+    return fit.centres[ranked[np.sort(distinct)]]

@@ -15,7 +15,14 @@ SITE_FAULTS = {
     "clock": "seems to have its readings on the wrong clock",
     "unit": "seems to have its readings in the wrong unit",
     "distance": "has customers too unlike the members' (MMD of 1 or more)",
-    "out_of_bounds": "computed a value out of bounds",
+    "season": "has readings from another season than the other founders",
+    "over_max_epsilon": "does not allow so high an ε",
+    "over_budget": "has too little of its privacy budget left",
+    "not_private": "does not allow runs without noise",
+    "declined": "declined the run",
+    "no_answer": "did not say in time whether it takes part",
+    "awaits_refit": "labels with a model that is not private, and joins with the next refit",
+    "out_of_bounds": "computed a value out of bounds",  # in runs of the first release
     "cannot_write": "cannot write to its folders",
     "not_joined": "could not be joined to the new model",
     "failed": "failed; its log has the cause",
@@ -30,7 +37,10 @@ PASSING_FAULTS = {
 # No other attempt would do better.
 RUN_FAULTS = {
     "too_many_segments": "The customers do not form that many distinct segments of at least 15. Choose a smaller K.",
-    "segment_lost": "Without the missing sites a segment would fall below 15 customers. Bring them back, or run again.",
+    "too_noisy": "The segments do not stand clear of the noise. Choose a smaller K, add sites or, if every site "
+    "agrees, raise ε.",
+    "segment_lost": "A segment would fall below 15 customers. Bring back any missing sites, or refit.",
+    "too_costly": "Its failed attempts have cost as much as a run may. Put the cause right before you run again.",
     "too_many_customers": "The sites together have more customers than a run takes.",
 }
 # Labels made from such data would be wrong, so the site is not given the model either.

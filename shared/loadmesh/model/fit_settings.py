@@ -7,6 +7,7 @@ from pydantic import AfterValidator, ConfigDict, Field, model_validator
 
 from loadmesh.features.definition import FeatureSettings
 from loadmesh.limits import MAX_K
+from loadmesh.privacy.accounting import Epsilon
 from loadmesh.solvers.registry import SOLVERS
 from loadmesh.stored import Record
 
@@ -25,6 +26,9 @@ class FitSettings(Record):
     model_config = ConfigDict(extra="forbid")
 
     k: SegmentCount | None = Field(None, description="Number of segments; by default it is chosen or kept")
+    epsilon: Epsilon | None = Field(
+        None, description="A fit's ε, or `off`; by default it follows the number of customers"
+    )
     choose_k: bool = Field(False, description="Choose K afresh instead of keeping the last model's")
     solver: SolverName = Field("kmeans", description="Local solver of the sites that have not set their own")
     seed: int = Field(0, ge=0, lt=2**32)
@@ -32,6 +36,15 @@ class FitSettings(Record):
     features: FeatureSettings = FeatureSettings()
     start: date | None = Field(None, description="First day of readings to use")
     end: date | None = Field(None, description="Last day of readings to use")
+
+    def inheriting(self, last: "FitSettings") -> Self:
+        """What was not given is as in the last run, but for what holds for one run only."""
+        once = {"k", "choose_k", "start", "end", "refit", "draft"}
+        inherited = {
+            name: getattr(last, name) for name in type(last).model_fields.keys() - once - self.model_fields_set
+        }
+        features = last.features.model_copy(update=self.features.model_dump(exclude_unset=True))
+        return self.model_copy(update=inherited | {"features": features})
 
     @model_validator(mode="after")
     def _period_is_not_empty(self) -> Self:

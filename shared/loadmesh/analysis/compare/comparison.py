@@ -12,7 +12,7 @@ from loadmesh.analysis.fitting import fit
 from loadmesh.analysis.points.site_points import SitePoints
 from loadmesh.arrays import Ints
 from loadmesh.errors import LoadmeshError
-from loadmesh.federation.contribution import to_features
+from loadmesh.features.vectors import vectors
 from loadmesh.model.fit_settings import FitSettings
 from loadmesh.solvers.metrics import agreement, quality, separation
 from loadmesh.stored import Record
@@ -47,14 +47,12 @@ class Row(Record):
 class Comparison:
     """`known` has a class number for each point, or −1. Unless `own_k`, all methods get the same K."""
 
-    def __init__(
-        self, points: SitePoints, settings: FitSettings, min_cohort: int, known: Ints | None, *, own_k: bool
-    ) -> None:
+    def __init__(self, points: SitePoints, settings: FitSettings, known: Ints | None, *, own_k: bool) -> None:
         check_k(points, settings.k or 2)
         choice = fit(points.features, points.kind, settings.solver, settings.k, settings.seed)
         self.note = "Each method that can chose its own K." if own_k else choice.k_note
         settings = settings.model_copy(update={"k": None if own_k else settings.k or choice.k})
-        self._methods = Methods(settings, settings.k or choice.k, points.kind, list(points.sites), min_cohort)
+        self._methods = Methods(settings, settings.k or choice.k, points.kind, list(points.sites))
         self._known, self._seed = known, settings.seed
         sizes = list(points.sites.values()) or [len(points.vectors)]
         site, profiles = np.repeat(np.arange(len(sizes)), sizes), points.profiles
@@ -64,7 +62,7 @@ class Comparison:
         self._halves = []
         if profiles and (both := profiles.first_half.usable & profiles.second_half.usable).any():
             for half in (profiles.first_half[both], profiles.second_half[both]):
-                self._halves.append(View(to_features(half, settings.features, points.basis, None), site[both], half))
+                self._halves.append(View(points.basis.project(vectors(half, settings.features)), site[both], half))
 
     def __iter__(self) -> Iterator[Row]:
         for method in self._methods:

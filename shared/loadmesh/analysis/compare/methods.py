@@ -13,8 +13,7 @@ from loadmesh.analysis.in_process import InProcessFederation
 from loadmesh.analysis.points.site_points import Kind
 from loadmesh.arrays import Floats, Ints
 from loadmesh.features.profiles import PeriodProfiles, Profiles
-from loadmesh.federation.contribution import to_features
-from loadmesh.federation.snapshot import take_snapshot
+from loadmesh.features.vectors import vectors
 from loadmesh.model.fit_settings import FitSettings
 from loadmesh.solvers import baselines
 from loadmesh.solvers.kmeans.assignment import nearest
@@ -56,7 +55,6 @@ class Methods:
     usual_k: int
     kind: Kind
     sites: list[str]
-    min_cohort: int
 
     def __iter__(self) -> Iterator[Method]:
         for solver, module in SOLVERS.items():
@@ -94,6 +92,7 @@ class Methods:
         assert view.profiles is not None
         # A view has no halves. They only feed the run's own count of repeats, which is not looked at here.
         each = (view.profiles[view.site == site] for site in np.unique(view.site))
-        snapshots = (take_snapshot(PeriodProfiles(own, own, own), self.min_cohort) for own in each)
-        model = InProcessFederation(snapshots).models(self.settings)[0]
-        return Outcome(nearest(to_features(view.profiles, self.settings.features, model.basis, None), model.centres))
+        # The noise may follow the seed here: nothing is published but figures that are exact anyway.
+        federation = InProcessFederation([PeriodProfiles(own, own, own) for own in each], self._rng.bytes)
+        model = federation.models(self.settings)[0]
+        return Outcome(nearest(model.basis.project(vectors(view.profiles, self.settings.features)), model.centres))

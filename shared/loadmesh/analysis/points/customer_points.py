@@ -1,19 +1,18 @@
 """Customers as points: the features of a federated run, on the site's own basis."""
 
 from collections.abc import Sequence
-from functools import cache
+from functools import partial
 
 import numpy as np
 
 from loadmesh.analysis.points.site_points import SitePoints
-from loadmesh.arrays import Floats, Ints
+from loadmesh.arrays import Floats, Ints, sum_by
 from loadmesh.features.definition import FeatureSettings, Weekday
 from loadmesh.features.extraction import load_vectors, own_basis
 from loadmesh.features.profiles import PeriodProfiles, Profiles, make_profiles
-from loadmesh.federation.cohorts import Cohorts
-from loadmesh.federation.segments import describe, segment_sums
-from loadmesh.federation.snapshot import Snapshot
+from loadmesh.features.vectors import INDICES, log_daily_kwh
 from loadmesh.model.record import Segment
+from loadmesh.model.segments import segments_of
 from loadmesh.readings.load import Load
 
 
@@ -24,27 +23,31 @@ def customer_points(loads: Sequence[Load], settings: FeatureSettings, weekend: S
     vectors = _stacked([load_vectors(load, p.whole, settings, weekend) for load, p in zip(loads, each, strict=True)])
     basis = own_basis(vectors, settings)
 
-    @cache
-    def singly() -> Cohorts:
-        """Nothing is sent, so each customer is a cohort."""
-        return Cohorts.of(Snapshot(profiles, np.arange(len(vectors) + 1)), vectors, basis)
-
-    def segments(labels: Ints, k: int) -> list[Segment]:
-        sums = segment_sums(singly(), labels, np.bincount(labels, minlength=k))
-        return describe([np.asarray(quantity.values) for quantity in sums], 1) or []
-
     is_raw = settings.profile == "raw"
     return SitePoints(
         kind="customers",
         meter_ids=[meter for load in loads for meter in load.meter_ids],
         vectors=vectors,
         basis=basis,
-        describe=segments,
+        describe=partial(exact_segments, profiles.whole, vectors),
         excluded={meter: reason for load in loads for meter, reason in load.excluded.items()},
         remembered={"weekend": tuple(weekend), "raw_from": loads[0].first_day if is_raw else None},
         load=loads[0] if len(loads) == 1 else None,
         profiles=None if is_raw else profiles,
+        dates=profiles.whole,
     )
+
+
+def exact_segments(profiles: Profiles, vectors: Floats, labels: Ints, k: int) -> list[Segment]:
+    sizes = np.bincount(labels, minlength=k).astype(np.float64)
+
+    def mean(values: Floats) -> Floats:
+        return sum_by(labels, values, k) / sizes[:, None]
+
+    curves = mean(profiles.week)
+    spreads = np.sqrt((mean(np.square(profiles.week, dtype=np.float64)) - curves**2).clip(min=0))
+    log_kwh = mean(log_daily_kwh(profiles.level)[:, None])[:, 0]
+    return segments_of(sizes, curves, spreads, log_kwh, mean(vectors[:, -INDICES:]))
 
 
 def _stacked(parts: list[Floats]) -> Floats:

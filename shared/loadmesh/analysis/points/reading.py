@@ -8,12 +8,11 @@ from pydantic import field_validator
 
 from loadmesh.analysis.points.customer_points import customer_points
 from loadmesh.analysis.points.days import day_points
-from loadmesh.analysis.points.site_points import SitePoints
+from loadmesh.analysis.points.site_points import SitePoints, require_enough
 from loadmesh.analysis.points.table import read_table, table_points
 from loadmesh.analysis.points.table_checks import dates_are_attributes, doubt
 from loadmesh.errors import InputError, option
 from loadmesh.features.definition import WEEKEND, FeatureSettings, Weekday
-from loadmesh.federation.snapshot import require_enough
 from loadmesh.model.record import DayLevel
 from loadmesh.readings.load import Load
 from loadmesh.readings.options import ReadOptions

@@ -8,7 +8,8 @@ from typing import Any, Literal
 from loadmesh.arrays import Floats, Ints
 from loadmesh.errors import InputError
 from loadmesh.features.basis import Basis
-from loadmesh.features.profiles import PeriodProfiles
+from loadmesh.features.profiles import PeriodProfiles, Profiles
+from loadmesh.limits import MIN_CUSTOMERS
 from loadmesh.model.record import Segment
 from loadmesh.readings.load import Load
 
@@ -29,6 +30,7 @@ class SitePoints:
     notes: list[str] = field(default_factory=list)  # what the user is told about the data
     load: Load | None = None
     profiles: PeriodProfiles | None = None  # where the halves of the period give vectors too
+    dates: Profiles | None = None  # of customers, with any profile
     sites: dict[str, int] = field(default_factory=dict)  # of pooled sites: how many rows each has, in order
     days: list[str] | None = None
     excluded_days: Sequence[tuple[str, str, str]] = ()
@@ -42,6 +44,15 @@ def require_meters(usable: Sequence[str], excluded: Mapping[str, str]) -> None:
     if not usable:
         example = next((f" ({meter}: {reason})" for meter, reason in excluded.items()), "")
         raise InputError(f"None of the {len(excluded):,} meters is usable{example}.")
+
+
+def require_enough(customers: int) -> None:
+    if customers < MIN_CUSTOMERS:
+        raise InputError(
+            f"There are {customers} usable customers, and a site needs at least {MIN_CUSTOMERS}. "
+            "`loadmesh inspect` shows which meters were set aside and why.",
+            code="too_few_customers",
+        )
 
 
 def distinct_names(*choices: Sequence[str]) -> list[str]:

@@ -7,8 +7,8 @@ import numpy as np
 from loadmesh.arrays import Floats, Ints
 from loadmesh.compute.blocks import aligned, cloud, middle, round_up
 from loadmesh.compute.threads import over_chunks
-from loadmesh.solvers.kmeans.assignment import sum_of_squares
-from loadmesh.solvers.kmeans.lloyd import Fit, Tally, lloyd
+from loadmesh.solvers.kmeans.assignment import Assignment, sum_of_squares
+from loadmesh.solvers.kmeans.lloyd import Fit, lloyd
 from loadmesh.solvers.kmeans.recentre import best_start
 from loadmesh.solvers.kmeans.seeding import plus_plus
 from loadmesh.solvers.points import sample_rows
@@ -57,24 +57,33 @@ def distant_origin(points: Floats) -> Floats | None:
     return origin if np.square(origin).mean() > 1e4 * spread else None
 
 
-async def _alone(tally: Tally) -> Tally:
-    return tally
+class _Alone(Assignment):
+    async def total(self, centres: Floats, running: Ints) -> tuple[Floats, Floats]:
+        return self.tally(centres, running, more=True)
 
 
 def converge(
-    points: Floats, starts: Floats, *, weights: Floats | None = None, squares: float | None = None, **limits: Any
+    points: Floats,
+    starts: Floats,
+    *,
+    weights: Floats | None = None,
+    squares: float | None = None,
+    after: Fit | None = None,
+    **limits: Any,
 ) -> Fit:
     """Run `lloyd` on these points alone. The best start's labels, counts and error are by nearest centre.
 
-    `squares` is the points' plain sum of squares, if it is known.
+    `squares` is the points' plain sum of squares, if it is known. `after` is an earlier fit of the same points and
+    shape, whose assignment is taken over to save work. Takes 8 bytes for each point and start.
     """
     origin = distant_origin(points)
     if origin is not None:
         points, starts = points - origin, starts - origin
     if squares is None or origin is not None or weights is not None:
         squares = sum_of_squares(points, weights)
+    assignment = after.assignment if after else _Alone(points, weights, *starts.shape[:2])
     try:
-        lloyd(points, starts, _alone, weights=weights, total_squares=squares, **limits).send(None)
+        lloyd(assignment, starts, total_squares=squares, **limits).send(None)
     except StopIteration as finished:
         fit: Fit = finished.value
     (counts,), (sums,) = fit.assignment.tally(fit.centres, np.array([fit.best]))

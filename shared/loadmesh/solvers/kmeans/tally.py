@@ -1,6 +1,6 @@
 """What comes before and after the assignment in a round.
 
-These arrays are small, and a dozen NumPy calls on them would cost a site more than assigning its cohorts does.
+These arrays are small, and a dozen NumPy calls on them would cost a site more than assigning its customers does.
 """
 
 import numpy as np

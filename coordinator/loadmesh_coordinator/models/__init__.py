@@ -1,0 +1,1 @@
+"""The versions of the model, and what the operator does with them."""

@@ -1,0 +1,38 @@
+"""Where an attempt's noise comes from. A node's is fresh every time.
+
+A simulation must be repeatable, so it keys its noise by a secret and by all that the attempt's sums depend on. The
+same noise then only ever meets the same numbers.
+"""
+
+import hashlib
+import hmac
+from collections.abc import Callable
+from typing import NamedTuple
+
+import numpy as np
+
+from loadmesh.federation.customers import Customers
+from loadmesh.wire.v1 import control_pb2 as pb
+
+
+class NoiseKeys(NamedTuple):
+    random_bytes: Callable[[int], bytes]
+    secret: bytes | None = None
+
+    def mark(self, site: Customers) -> bytes:
+        """Changes with any of the site's rows."""
+        if not self.secret:
+            return b""
+        mark = hmac.new(self.secret, digestmod="sha256")
+        for array in (*(part.values for part in site.profiles), site.prior, site.baseline):
+            mark.update(hashlib.sha256(b"" if array is None else np.ascontiguousarray(array).data).digest())
+        return mark.digest()
+
+    def key(self, site: str, request: pb.Attempt, plan: pb.Plan) -> bytes:
+        if not self.secret:
+            return self.random_bytes(32)
+        given = [request.stage, request.settings, request.model, request.epsilon, request.by_size, plan.enrolled]
+        members = [(member.site, member.rows_mark) for member in plan.members]
+        return hmac.digest(
+            self.secret, repr([site, given, members, plan.leader, plan.resume, plan.salt]).encode(), "sha256"
+        )

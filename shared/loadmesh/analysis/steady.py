@@ -1,0 +1,141 @@
+"""What a site remembers of each customer, so that a label changes only when habits have.
+
+A customer's steady profile is half its latest four weeks and half its latest year, whether the earlier readings are
+still in the files or only remembered here. Everything goes by that customer's own dates, and never by the number of
+runs. A customer's first label in a generation comes from the period alone, as the fit saw it.
+"""
+
+from collections.abc import Sequence
+from pathlib import Path
+from typing import NamedTuple
+
+import numpy as np
+
+from loadmesh.analysis.kept import Kept, places
+from loadmesh.arrays import Floats, Ints, sum_by
+from loadmesh.features.profiles import COLUMNS, DAYS, FIRST, LAST, LEVEL, Profiles, make_profiles
+from loadmesh.model.record import Model
+from loadmesh.readings.load import Load
+
+LATEST_DAYS, REMEMBERED_DAYS = 28, 365
+_LATEST_WEIGHT = 0.5
+_GENERATIONS_KEPT = 4
+
+
+class Recalled(NamedTuple):
+    profiles: Profiles
+    prior: Ints  # each customer's label from before its latest readings, or −1
+    earlier_weight: float = 0  # of readings from before the period, for the median customer
+
+
+class Memory:
+    """`profiles` are always those of the load's whole period."""
+
+    def __init__(self, folder: Path) -> None:
+        self._folder = folder
+
+    def recall(self, model: Model, load: Load, profiles: Profiles) -> Recalled:
+        last = profiles.span[:, 1]
+        _, prior = self._before(self._labels(model), load.meter_ids, last)
+        if (prior < 0).all():
+            return Recalled(profiles, prior)
+        kept = self._pieces()
+        owner = places(kept.meter_ids, load.meter_ids)
+        owner, earlier = owner[owner >= 0], kept.arrays["profiles"][owner >= 0]
+        earlier = _within(earlier, -np.inf, profiles.span[owner, 0] - 1)
+        owners = np.append(np.arange(len(last)), owner)
+
+        def over(days: int, own: Profiles) -> Floats:
+            rows = np.where(own.usable[:, None], own.values, profiles.values)
+            return _mean(np.concatenate([rows, _within(earlier, last[owner] - days + 1, np.inf)]), owners, len(last))
+
+        year = over(REMEMBERED_DAYS, profiles)
+        latest = over(LATEST_DAYS, make_profiles(load.hourly, load.first_day, model.weekend, LATEST_DAYS).whole)
+        values = profiles.values.copy()
+        values[:, :FIRST] = (_LATEST_WEIGHT * latest + (1 - _LATEST_WEIGHT) * year)[:, :FIRST]
+        own = [np.minimum(profiles.days / each[:, DAYS], 1) for each in (latest, year)]
+        earlier_weight = np.median((prior >= 0) * (1 - _LATEST_WEIGHT * own[0] - (1 - _LATEST_WEIGHT) * own[1]))
+        values[:, DAYS] = 1 / (_LATEST_WEIGHT**2 / latest[:, DAYS] + (1 - _LATEST_WEIGHT**2) / year[:, DAYS])
+        return Recalled(
+            Profiles(np.where(prior[:, None] < 0, profiles.values, values)), prior, round(float(earlier_weight), 2)
+        )
+
+    def keep(self, model: Model, meter_ids: list[str], profiles: Profiles, segments: Ints) -> None:
+        """These readings replace whatever was remembered of their days."""
+        self._keep_pieces(meter_ids, profiles)
+        labels, last = self._labels(model), profiles.span[:, 1]
+        dated = np.column_stack([*self._before(labels, meter_ids, last), last, segments])
+        # Labels of an earlier period must not take the place of later ones.
+        known = labels.of("dated", meter_ids)
+        now = Kept(meter_ids, {"dated": np.where((last > known[:, 0])[:, None], dated, known).astype(np.int32)})
+        absent = (places(labels.meter_ids, meter_ids) < 0) & (labels.arrays["dated"][:, 2] > _horizon(profiles))
+        labels.only(absent).joined(now).write(self._folder / f"labels-{model.lineage}.npz")
+        for old in sorted(self._folder.glob("labels-*.npz"), key=lambda path: path.stat().st_mtime)[
+            :-_GENERATIONS_KEPT
+        ]:
+            old.unlink()
+
+    def _labels(self, model: Model) -> Kept:
+        """For each customer, the last day of the readings and the label: of the labelling before last, and the last."""
+        return Kept.read(self._folder / f"labels-{model.lineage}.npz") or Kept(
+            [], {"dated": np.empty((0, 4), np.int32)}
+        )
+
+    @staticmethod
+    def _before(labels: Kept, meter_ids: Sequence[str], last: Ints) -> tuple[Ints, Ints]:
+        known = labels.of("dated", meter_ids)
+        older = np.where((last > known[:, 0])[:, None], known[:, :2], -1)
+        day, label = np.where((last > known[:, 2])[:, None], known[:, 2:], older).T
+        return day, label
+
+    def _pieces(self) -> Kept:
+        """Profiles of spans of days, of which no two of one customer overlap."""
+        return Kept.read(self._folder / "profiles.npz") or Kept([], {"profiles": np.empty((0, COLUMNS), np.float32)})
+
+    def _keep_pieces(self, meter_ids: list[str], profiles: Profiles) -> None:
+        kept = self._pieces()
+        owner, rows = places(kept.meter_ids, meter_ids), kept.arrays["profiles"]
+        first, last = np.where((owner < 0)[:, None], 2**23, profiles.span[owner]).T
+        earlier, later = _within(rows, _horizon(profiles), first - 1), _within(rows, last + 1, np.inf)
+        left = Kept(2 * kept.meter_ids, {"profiles": np.concatenate([earlier, later])})
+        left = _by_month(left.only(left.arrays["profiles"][:, DAYS] > 0), meter_ids, profiles.span[:, 1])
+        left.joined(Kept(meter_ids, {"profiles": profiles.values})).write(self._folder / "profiles.npz")
+
+
+def _horizon(profiles: Profiles) -> float:
+    """What is older than this day weighs nothing for a customer with readings in the period, and is deleted."""
+    return float(np.median(profiles.span[:, 1])) - 2 * REMEMBERED_DAYS
+
+
+def _within(rows: Floats, first: Floats | Ints | float, last: Floats | Ints | float) -> Floats:
+    """Each row cut to those days, and weighing that much less."""
+    cut = rows.copy()
+    cut[:, FIRST], cut[:, LAST] = np.maximum(rows[:, FIRST], first), np.minimum(rows[:, LAST], last)
+    cut[:, DAYS] *= (cut[:, LAST] - cut[:, FIRST] + 1).clip(min=0) / (rows[:, LAST] - rows[:, FIRST] + 1).clip(min=1)
+    return cut
+
+
+def _mean(rows: Floats, groups: Ints, count: int) -> Floats:
+    """The profile that each group's readings would have together, with no dates."""
+    days = rows[:, DAYS].astype(np.float64)
+    energy = days * rows[:, LEVEL]
+    total_days, total_energy = np.bincount(groups, days, count), np.bincount(groups, energy, count)
+    means = sum_by(groups, rows * energy[:, None], count) / total_energy[:, None]
+    means[:, LEVEL], means[:, DAYS] = total_energy / total_days, total_days
+    return means
+
+
+def _by_month(pieces: Kept, meter_ids: Sequence[str], last: Ints) -> Kept:
+    """A customer's pieces of one past month become one, or daily exports would leave hundreds."""
+    rows, owner = pieces.arrays["profiles"], places(pieces.meter_ids, meter_ids)
+    months = (rows[:, FIRST].astype(np.int64) + np.datetime64("0000-12-31")).astype("datetime64[M]").astype(np.int64)
+    past = (owner >= 0) & (rows[:, LAST] < last[owner] - LATEST_DAYS)
+    keys = np.where(past, owner * 2**20 + months % 2**20, -1 - np.arange(len(rows)))
+    _, firsts, groups = np.unique(keys, return_index=True, return_inverse=True)
+    if len(firsts) == len(rows):
+        return pieces
+    merged = _mean(rows, groups, len(firsts)).astype(np.float32)
+    merged[:, FIRST], merged[:, LAST] = np.inf, -np.inf
+    np.minimum.at(merged[:, FIRST], groups, rows[:, FIRST])
+    np.maximum.at(merged[:, LAST], groups, rows[:, LAST])
+    return Kept([pieces.meter_ids[row] for row in firsts.tolist()], {"profiles": merged})

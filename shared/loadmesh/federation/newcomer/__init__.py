@@ -1,0 +1,1 @@
+"""A city that joins by transfer."""

@@ -1,0 +1,23 @@
+"""How a run's ρ is divided. Each share is of a fit's ρ, after the small fixed cost of counting the customers."""
+
+MEANS = 0.035
+SPREADS = 0.005
+COVARIANCE = 0.15
+SUMMARY = 0.12
+FINER_SUMMARY = 0.16
+ROUNDS = 0.40
+DESCRIPTION = 0.13
+
+# What is left to do once the basis and the summary are published.
+SEGMENTS = ROUNDS + DESCRIPTION
+
+# An update costs this much of a fit.
+UPDATE_ROUNDS = 0.08
+UPDATE_DESCRIPTION = 0.12
+UPDATE = 0.2
+
+# A newcomer's join.
+DISTANCE = 0.16
+SHIFT = 0.24
+JOIN_ROUNDS = 0.2
+JOIN_DESCRIPTION = 0.4
