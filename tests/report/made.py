@@ -3,6 +3,7 @@
 import base64
 import csv
 import io
+import json
 import re
 from datetime import datetime, timedelta
 from functools import cache
@@ -19,6 +20,7 @@ from tests.synthetic import hourly_load, profiles
 
 MARKUP = "<img src=x onerror=alert(1)>"
 SITES = ["north", "south", MARKUP]
+ALONE = RunSummary(k=2, k_source="given", seconds=1, sites=["plant"])
 SUMMARY = RunSummary(
     k=5,
     k_source="density_peaks",
@@ -75,3 +77,15 @@ def saved_tables(report):
 def words(report):
     body = report[report.index("<body") : report.index("<script")]
     return " ".join(unescape(re.sub("<[^>]*>", " ", body)).split())
+
+
+def charts(report):
+    """Each chart's spec, by its title."""
+    found = re.findall(r'class="plot" role="img" aria-label="([^"]*)"[^>]* data-chart="([^"]*)"', report)
+    return {unescape(title): json.loads(unescape(spec)) for title, spec in found}
+
+
+def figures(report):
+    """Each row of headline figures, as its values by their labels."""
+    rows = (re.findall("<dt>(.*?)</dt><dd>(.*?)</dd>", row) for row in report.split('<dl class="figures">')[1:])
+    return [{unescape(label): unescape(value) for label, value in row} for row in rows]

@@ -8,7 +8,7 @@ import pytest
 from sklearn.metrics import adjusted_rand_score
 from sklearn.metrics.cluster import contingency_matrix
 
-from loadmesh.model.record import Evidence
+from loadmesh.model.record import Changes, Evidence, Period, Privacy
 from loadmesh.report.federation import federation_report
 from loadmesh.report.page.render import ASSETS
 from loadmesh.report.shared.trust import adjusted_rand, verdict
@@ -88,3 +88,46 @@ def test_the_colours_stay_apart_for_colour_blind_readers(sight, sheets):
     lab = np.column_stack([116 * y, 500 * (x - y), 200 * (y - z)])
     assert len(lab) == 8
     assert min(np.linalg.norm(a - b) for a, b in combinations(lab, 2)) > 15
+
+
+PRIVATE = {"privacy": Privacy(epsilon=2, delta=1e-6)}
+MOVES = [[90, 10, 0, 0, 0], [0, 100, 0, 0, 0], [30, 0, 70, 0, 0], [0, 0, 0, 100, 0], [0, 0, 0, 0, 100]]
+
+
+def first_screen(**fields):
+    report = federation_report(shared_model().model_copy(update=fields), SUMMARY)
+    return words(report).partition("The segments, one by one")[0]
+
+
+@pytest.mark.parametrize(
+    ("fields", "said"),
+    [
+        (PRIVATE, "Private, at ε = 2 "),
+        ({}, "NOT private It was made from exact sums"),
+        ({"cohorts": True}, "NOT private It was made from sums over cohorts"),
+        ({"version": 0}, "Exact, for this site's own use"),
+        ({"period": Period(first="2013-01-01", last="2013-03-31")}, "founders' readings from Jan 2013 to Mar 2013"),
+        ({"period": Period(first="2013-01-09", last="2013-01-30")}, "from 9 Jan 2013 to 30 Jan 2013"),
+        (
+            {"changes": Changes(since=1, moves=MOVES, drift=0.2)},
+            "since model 1 8% of the customers changed .* No refit",
+        ),
+        ({"changes": Changes(since=1, moves=MOVES, drift=1.2, refit_advised=True)}, "A refit is due .* drifted"),
+        ({"changes": Changes(since=1, moves=MOVES, moves_error=2)}, "afresh since model 1 About 8% .* up to 16%"),
+    ],
+)
+def test_the_first_screen_gives_the_privacy_the_period_and_what_changed(fields, said):
+    assert re.search(said, first_screen(**fields))
+
+
+def test_only_moves_that_stand_clear_of_the_noise_are_listed():
+    model = shared_model().model_copy(update={"changes": Changes(since=1, moves=MOVES, moves_error=6)})
+    (move,) = saved_tables(federation_report(model, SUMMARY))["The largest moves"]
+    assert list(move.values()) == [model.segments[2].name, model.segments[0].name, "30"]
+
+
+def test_a_federation_too_small_for_its_noise_is_told_so_and_shown_no_export():
+    first, *rest = shared_model().segments
+    noisy = first.model_copy(update={"customers_error": 40, "curve_error": 0.1, "curve": first.curve - 0.1})
+    said = first_screen(segments=[noisy, *rest], **PRIVATE)
+    assert "blurs segment 0" in said and "export" not in said.lower()

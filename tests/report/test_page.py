@@ -5,20 +5,19 @@ import pytest
 
 from loadmesh.analysis.clustering import cluster
 from loadmesh.analysis.labels import label_load
+from loadmesh.analysis.points.customer_points import customer_points
 from loadmesh.analysis.points.days import day_points
 from loadmesh.analysis.points.reading import PointSettings, read_points
+from loadmesh.features.definition import WEEKEND
 from loadmesh.model.fit_settings import FitSettings
 from loadmesh.model.record import Evidence
-from loadmesh.model.run_summary import RunSummary
 from loadmesh.readings.options import ReadOptions
 from loadmesh.report.federation import federation_report
 from loadmesh.report.own.attributes import attributes_section
 from loadmesh.report.site import site_report
 from tests.report.browser import blank_charts, chromium, overflows, watched_page
-from tests.report.made import MARKUP, SUMMARY, load_of, report_of, saved_tables, shared_model, words
+from tests.report.made import ALONE, MARKUP, SUMMARY, load_of, report_of, saved_tables, shared_model, words
 from tests.synthetic import hourly_load
-
-ALONE = RunSummary(k=2, k_source="given", seconds=1, sites=["plant"])
 
 
 @pytest.fixture(scope="module")
@@ -116,3 +115,37 @@ def test_one_segment_with_no_evidence_makes_a_report(opened):
     report = site_report("plant", label_load(model.model_copy(update=only), load), load, ALONE, None)
     opened(report)
     assert "no borders to judge" in words(report)
+
+
+@pytest.mark.parametrize("k", [12, 64])
+def test_many_segments_are_all_named_within_the_charts(opened, k):
+    load, settings = load_of(hourly_load(300)[0]), FitSettings(k=k)
+    labels = cluster(customer_points([load], settings.features, WEEKEND), settings)
+    page = opened(site_report("plant", labels, load, ALONE, None))
+
+    def written(title):
+        return " ".join(page.get_by_role("img", name=title).locator("text").all_text_contents())
+
+    names = [f"{i} {segment.name}" for i, segment in enumerate(labels.model.segments)]
+    assert all(name in written("When each segment uses power") for name in names)
+    assert sum(name in written("The day of the peak") for name in names) >= 12
+    assert ("The other 52" in written("The day of the peak")) == (k == 64)
+
+
+def test_a_saved_picture_has_its_caption_and_period_and_is_light_in_a_dark_page(opened):
+    page = opened(report_of(load_of(hourly_load(60)[0])))
+    page.emulate_media(color_scheme="dark")
+    page.evaluate("HTMLAnchorElement.prototype.click = function () { window.saved = this.href; }")
+    lines, corner = page.evaluate("""async () => {
+        const figure = document.querySelector("figure");
+        await save(figure);
+        const image = Object.assign(new Image(), { src: saved });
+        await image.decode();
+        ruler.drawImage(image, 0, 0);
+        const lines = [...slide(figure).querySelectorAll("text")].map((text) => text.textContent);
+        return [lines, [...ruler.getImageData(0, 0, 1, 1).data]];
+    }""")
+    assert "100% is a customer's own average hour." in lines
+    assert "north · Readings from 8 Jan 2024 to 21 Jan 2024" in " ".join(lines)
+    assert corner == [255] * 4
+    assert page.evaluate("getComputedStyle(document.body).backgroundColor") == "rgb(16, 23, 30)"

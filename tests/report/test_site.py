@@ -1,9 +1,12 @@
+import re
 from dataclasses import replace
 
 import numpy as np
 import pytest
 
 from loadmesh.analysis.labels import label_load
+from loadmesh.privacy.accounting import DELTA, rho_for
+from loadmesh.privacy.ledger import Charge, Ledger, Limits
 from loadmesh.report.page.blocks import SAVED_ROWS
 from tests.report.made import load_of, report_of, saved_tables, shared_model, words
 from tests.synthetic import hourly_load
@@ -58,7 +61,7 @@ def test_only_those_who_moved_by_a_real_margin_are_listed(hourly):
     report = report_of(load, replace(labels, previous=previous, features=features, distance=distance))
     (moved,) = saved_tables(report)["Who clearly moved"]
     assert (moved["Meter"], moved["From"]) == ("meter-0", model.segments[previous[0]].name)
-    assert "2 of 118 changed segment" in words(report)
+    assert "3 of 119 customers here (3%) are now in another segment. Another 1 had none." in words(report)
 
 
 def test_a_segment_may_have_no_customer_here(hourly):
@@ -115,3 +118,18 @@ def test_a_million_customers_take_under_5_mb(hourly):
     report = report_of(load_of(one_day, ids), many)
     assert sum(len(table) == SAVED_ROWS for table in saved_tables(report).values()) == 6
     assert len(report.encode()) < 5_000_000
+
+
+def test_it_gives_the_budget_that_is_spent_and_left(hourly):
+    ledger = Ledger().charged(b"key", Charge(run=1, time=0, rho=rho_for(4, DELTA)))
+    labels = replace(label_load(shared_model(), load := load_of(hourly)), standing=ledger.standing(Limits(), 1))
+    said = words(report_of(load, labels))
+    assert re.search(r"ε = 4 had been spent in 365 days, which is 20% of the budget of ε = 10 .* at ε = 8.7", said)
+
+
+def test_small_values_are_saved_and_shown(hourly):
+    report = report_of(load_of(hourly * 1e-7))
+    saved = column(saved_tables(report)["Largest loads at the peak"], "kW", float)
+    hours = hourly.reshape(len(hourly), -1) * 1e-7
+    assert saved == pytest.approx(np.sort(hours[:, hours.sum(axis=0).argmax()])[::-1], rel=1e-6, abs=0)
+    assert not re.search(r" 0\.0+ ", words(report))

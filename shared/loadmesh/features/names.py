@@ -97,7 +97,7 @@ def pattern_of(curve: Floats) -> Pattern:
         return Pattern.MIDDAY_DIP
     if shape.mean(9, 16) > 1.15 and shape.weekend < 0.75 and 6 <= shape.peak_hour < 18:
         return Pattern.BUSINESS
-    if day.min() > 0.65 and day.max() < 1.45:
+    if day.min() > 0.6 and day.max() < 1.45:
         return Pattern.HIGH_BASE
     return _by_peak(shape)
 

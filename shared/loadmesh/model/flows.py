@@ -3,6 +3,7 @@
 from typing import NamedTuple
 
 from loadmesh.arrays import Floats
+from loadmesh.features.names import Shape
 from loadmesh.model.record import Segment
 
 # The entries of a segment's `indices` where the means of its kWh a day are known.
@@ -28,7 +29,10 @@ def daily_flows(segment: Segment) -> Flows:
     if IMPORT in segment.indices:
         return Flows(segment.indices[IMPORT], segment.indices[EXPORT])
     kwh, share = segment.daily_kwh or 0, min((1 - _weekly(segment.curve)) / 2, 1)
-    share = max(share, _weekly(-segment.curve.clip(max=0)) / max(_weekly(abs(segment.curve)), 1e-9))
+    if Shape.of(segment.curve).exports:
+        share = max(share, _weekly(-segment.curve.clip(max=0)) / _weekly(abs(segment.curve)))
+    elif share < segment.curve_error:
+        share = 0
     flows = Flows(kwh * (1 - share), kwh * share)
     return flows if flows.both_ways else Flows(kwh, 0)
 

@@ -9,7 +9,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from loadmesh.analysis.points.site_points import SitePoints, require_meters
+from loadmesh.analysis.points.site_points import SitePoints, distinct_names, require_meters
 from loadmesh.arrays import Floats, Ints
 from loadmesh.errors import InputError, option
 from loadmesh.features.basis import Moments, fit_basis
@@ -144,11 +144,15 @@ def _kind(segment: Segment, level: DayLevel, meters: int) -> str:
 
 
 def _names(segments: list[Segment], kinds: list[str]) -> list[str]:
-    """Days of one kind are told apart by their shape."""
+    """Days of one kind are told apart by their shape, and then by their level."""
     names = list(kinds)
     for kind in set(kinds):
         group = [i for i, other in enumerate(kinds) if other == kind]
         if len(group) > 1 or not kind:
             for i, shape in zip(group, name_segments([segments[i].curve for i in group]), strict=True):
-                names[i] = f"{kind}: {shape.lower()}" if kind else shape
-    return names
+                unnumbered = shape.partition(" (")[0]
+                names[i] = f"{kind}: {unnumbered.lower()}" if kind else unnumbered
+    levels = [
+        f"{name} ({segment.indices['level']:.0%} of a full day)" for name, segment in zip(names, segments, strict=True)
+    ]
+    return distinct_names(names, levels)

@@ -22,7 +22,7 @@ function hourTips(group, { x, y }, series, unit) {
 
 const stroked = ({ segment, dashed }) => ({
   fill: "none", stroke: colour(segment), "stroke-width": segment == null ? 1.5 : 2.5,
-  "stroke-dasharray": DASHES[dashed ? 1 : round(segment) % DASHES.length],
+  "stroke-dasharray": dashed ? "6 3" : "none",
 });
 function curve(group, { x, y }, one) {
   const across = (hour) => x(placeOf(hour));
@@ -36,7 +36,9 @@ function curve(group, { x, y }, one) {
 const reachOf = (series) => [0, 100, ...series.flatMap(({ values, low = [], high = [] }) => [...values, ...low, ...high].map((v) => 1.05 * v))];
 
 const CHARTS = {
-  days(group, { series, title }, width, height) {
+  days(group, { series: given, title }, width, height) {
+    const colours = given.map((one) => colour(one.segment));
+    const series = given.map((one, i) => ({ dashed: colours.indexOf(colours[i]) < i, ...one }));
     const days = daysOf(series[0].values).length;
     const up = numeric(reachOf(series), title, { unit: "%", nice: false });
     const scales = frame(group, width, height, hoursAxis(days, width), up, days === 2 ? 22 : 8);
@@ -61,7 +63,7 @@ const CHARTS = {
         names[i].forEach((line, j) => write(cell, line, 0, 8 - LINE * (names[i].length - j), { fill: INK, "font-weight": 600 }));
         const up = numeric([...reachOf([one]), 210], "", { count: 2, unit: "%", nice: false });
         const scales = frame(cell, room, tall, hoursAxis(daysOf(one.values).length, room, (hour) => `${hour}h`), up);
-        curve(cell, scales, { ...one, segment: one.segment == null ? null : one.segment % COLOURS });
+        curve(cell, scales, one);
         hourTips(cell, scales, [one], "%");
       });
       top += head + tall + 6;
@@ -123,7 +125,7 @@ const CHARTS = {
       const [dots, d] = [group.append("g").attr({ fill: colour(segment), "fill-opacity": 0.7 }), mark(segment, all.length > 400 ? 18 : 40)];
       for (const [across, up] of points) dots.append("path").attr({ d, transform: `translate(${x(across)},${y(up)})` });
     }
-    for (const at of labels) write(group, at.text, x(at.x), y(at.y), { ...STRONG, ...MIDDLE });
+    for (const at of labels) write(group, at.text, x(at.x), y(at.y), { ...STRONG, ...MIDDLE, "font-size": 15 });
     const entries = series.map(({ segment }) => [titled(segment), (at) => at.append("path").attr({ d: mark(segment, 60), fill: colour(segment) })]);
     return legend(group, entries.length > MOST_IN_LEGEND ? [] : entries, width, height);
   },

@@ -7,9 +7,8 @@ const LINE = 16;
 const paint = (token) => `var(--${token})`;
 const [INK, MUTED, GRID, GREY, PAPER] = ["ink", "muted", "grid", "grey", "paper"].map(paint);
 
-// Colours repeat from segment 8 on. Each round of them has its own dashes, marks and hatching.
+// Colours repeat from segment 8 on. Each round of them has its own marks and hatching.
 const COLOURS = 8;
-const DASHES = ["none", "7 3", "2 2", "9 3 2 3"];
 const colour = (segment) => (segment == null ? INK : paint(`s${segment % COLOURS}`));
 const round = (segment) => Math.floor((segment ?? 0) / COLOURS);
 const titled = (segment) => `${segment} ${NAMES[segment]}`;

@@ -8,7 +8,7 @@ import numpy as np
 from loadmesh.analysis.labels import Labels
 from loadmesh.arrays import Floats, Ints
 from loadmesh.report.own.site_load import RECENT_DAYS, SiteLoad
-from loadmesh.report.page.blocks import SAVED_ROWS, SHOWN_ROWS, Block, Column, Section, Table
+from loadmesh.report.page.blocks import SAVED_ROWS, SHOWN_ROWS, Column, Section, Table
 from loadmesh.report.page.wording import members, number, percent
 from loadmesh.report.shared.trust import BORDER_TENTHS
 
@@ -39,11 +39,8 @@ def customers_section(labels: Labels, measured: SiteLoad | None) -> Section:
         tables.insert(0, vacancies(labels, measured))
     else:
         tables[0] = replace(tables[0], span="full")
-    blocks: list[Block] = [*tables]
-    if labels.previous is not None:
-        blocks.append(movers(labels, labels.previous))
     lead = "Leads for a closer look. labels.csv has every label."
-    return Section("follow-up", "Follow up", f"{members(labels.model).capitalize()} to follow up", lead, blocks)
+    return Section("follow-up", "Follow up", f"{members(labels.model).capitalize()} to follow up", lead, tables)
 
 
 def vacancies(labels: Labels, measured: SiteLoad) -> Table:
@@ -96,14 +93,12 @@ def movers(labels: Labels, previous: Ints) -> Table:
     closer = 1 - labels.distance[rows] / np.maximum(to_old, 1e-12)
     clear = np.argsort(-closer, kind="stable")[: (closer >= BORDER_TENTHS / 10).sum()]
     caption = (
-        f"{len(rows):,} of {comparable.sum():,} changed segment since the last model. Crossing a soft border means "
-        f"little, so only the {len(clear):,} now at least {10 * BORDER_TENTHS}% closer to the new centre are listed."
+        f"Crossing a soft border means little, so only those now at least {10 * BORDER_TENTHS}% closer to the new "
+        "centre than to the old are listed."
     )
-    if gone := int((previous >= model.k).sum()):
-        caption += f" Another {gone:,} were in a segment that no longer exists."
     table = ranked("Who clearly moved", caption, labels, rows[clear], {})
     meter, now = table.columns
     saved = clear[:SAVED_ROWS]
     was = Column("From", "segment", previous[rows[saved]].tolist())
     columns = [meter, was, now._replace(title="To"), Column("Closer by", "share", closer[saved].tolist())]
-    return replace(table, columns=columns, span="full")
+    return replace(table, columns=columns, span="full", shown=SHOWN_ROWS // 2)

@@ -69,7 +69,7 @@ def as_seen_here(labels: Labels, load: Load, measured: SiteLoad) -> Model:
         rows = np.flatnonzero(labels.segments == i)
         days, exported = max(measured.hours_read[rows].sum(), 1) / 24, measured.exported[rows].sum()
         flows = {IMPORT: (measured.by_segment[i].sum() + exported) / days, EXPORT: exported / days}
-        own: dict[str, Any] = {"customers": len(rows), "indices": flows}
+        own: dict[str, Any] = {"customers": len(rows), "customers_error": 0, "curve_error": 0, "indices": flows}
         if model.version and len(rows):
             parts = np.array_split(rows, -(-len(rows) * load.hourly[0].size // (16 * _CELLS_AT_ONCE)))
             weeks = np.concatenate([weeks_of(load, part, model) for part in parts], dtype=np.float64)

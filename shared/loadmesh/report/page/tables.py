@@ -38,7 +38,7 @@ def _cells(style: Style, values: Sequence[Any]) -> list[Cell]:
 
 def _aligned(value: float, places: int) -> str:
     """Only zero is shown as zero."""
-    return number(value) if value and not round(value, places) else f"{value:,.{places}f}"
+    return number(value) if not round(value, places) else f"{value:,.{places}f}"
 
 
 def csv_link(table: Table, names: Sequence[str]) -> str:

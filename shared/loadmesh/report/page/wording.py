@@ -34,7 +34,7 @@ def number(value: float) -> str:
 
 def percent(share: float) -> str:
     """Only none is 0%, and only all is 100%."""
-    if 0 < share < 0.005:
+    if 0 < share <= 0.005:
         return "<1%"
     return ">99%" if 0.995 <= share < 1 else f"{share:.0%}"
 

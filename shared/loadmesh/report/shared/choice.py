@@ -18,6 +18,13 @@ def sweep_point(counts: Floats, means: Floats, within: Floats) -> SweepPoint | N
     return SweepPoint(k=len(counts), davies_bouldin=index, largest_share=counts.max() / counts.sum())
 
 
+def published_sweep_point(model: Model) -> SweepPoint | None:
+    if model.segments[0].covariance is None:
+        return None
+    counts = np.array([segment.customers for segment in model.segments], np.float64)
+    return sweep_point(counts, model.centres, counts * np.trace(model.covariances, axis1=1, axis2=2))
+
+
 def sweep_chart(model: Model, own: SweepPoint | None) -> Chart | None:
     """The sweep's fits are trials, even at the model's K: another solver or more rounds end elsewhere."""
     if not model.choice.sweep:
@@ -31,7 +38,7 @@ def sweep_chart(model: Model, own: SweepPoint | None) -> Chart | None:
         "x": "K, and the share of its largest segment",
         "y": "Davies-Bouldin index",
     }
-    trials = "Grey bars are trials of k-means" + " on the published summary" * bool(model.version)
+    trials = "Grey bars are the fit's trials of k-means" + " on the sites' summary" * bool(model.version)
     caption = f"Lower means tighter segments, further apart. {trials}{'; the blue one is this model' * bool(own)}."
     return Chart("The sweep over K", caption, spec)
 
@@ -59,8 +66,8 @@ def _convergence(model: Model) -> Chart | None:
 
 def _neighbours(model: Model) -> list[Chart]:
     caption = "A colour marks the closest of this model's segments; a thin curve has no counterpart."
-    if model.transferred:
-        caption += " Founding sites only."
+    if model.version and not model.cohorts:
+        caption += " These are estimates from the fit's summary of the founding sites."
     charts = []
     for k, others in sorted(model.evidence.neighbours.items()):
         colours, total = _counterparts(others, model.segments), max(sum(other.customers for other in others), 1)

@@ -36,7 +36,12 @@ def federation_section(model: Model, summary: RunSummary, folded: bool = False) 
     parts = [f"Left out: it {missing[site]}" if site in missing else roles[site] for site in sites]
     blocks: list[Block] = [
         _traffic(model, summary),
-        Chart("Who talks to whom", f"{counted(len(links), 'links')}, each under mutual TLS.", graph, size="tall"),
+        Chart(
+            "Who talks to whom",
+            f"{counted(len(links), 'links')}, each encrypted. A site can join without any.",
+            graph,
+            size="tall",
+        ),
         Table(
             "Who took part", "", [Column("Site", "text", sites), Column("Part", "text", parts)], "half", _SHOWN_SITES
         ),

@@ -12,6 +12,8 @@ from loadmesh.report.page.blocks import Block, Card, Chart, Column, Figure, Sect
 from loadmesh.report.page.wording import clock, listed, members, number, percent, rounded
 from loadmesh.report.shared.advice import interpret
 
+# An error is shown as so many standard deviations.
+ERRORS_SHOWN = 2
 _MOST_TABLE_COLUMNS = 10
 _MOST_OPEN_CARDS = 12
 _BAND = "The coloured line is the mean, and the band one standard deviation each way."
@@ -63,7 +65,9 @@ def _index(model: Model, name: str) -> list[float | None]:
 
 
 def _size(model: Model, i: int, where: str = "") -> Figure:
-    return Figure(percent(shares(model)[i]), f"of {members(model)}{where} ({model.segments[i].customers:,})")
+    segment = model.segments[i]
+    error = f" ± {ERRORS_SHOWN * segment.customers_error:,.0f}" * bool(segment.customers_error)
+    return Figure(percent(shares(model)[i]), f"of {members(model)}{where} ({segment.customers:,}{error})")
 
 
 def _energy(segment: Segment) -> list[Figure]:

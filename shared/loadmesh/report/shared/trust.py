@@ -9,6 +9,8 @@ from loadmesh.model.record import Model, SweepPoint
 from loadmesh.report.page.blocks import Block, Chart, Column, Note, Section, Table, paired
 from loadmesh.report.page.wording import members, percent
 from loadmesh.report.shared.choice import sweep_chart
+from loadmesh.report.shared.privacy import noise_table
+from loadmesh.report.shared.segments import ERRORS_SHOWN
 from loadmesh.solvers.rules import NearestCentre
 
 # A point is near a border if its own centre is less than this many tenths closer than the next.
@@ -49,11 +51,15 @@ def verdict(model: Model, whose: str = "") -> Note | None:
     evidence = f"{percent(near)} of {noun}{whose} lie near a border between two segments"
     if repeated is not None:
         evidence += f", and {percent(repeated)} get the same segment in both halves of the period"
+    if blurred := _blurred(model):
+        advice = "For clearer ones, choose fewer segments, add sites or customers, or agree on a higher ε."
+        which = f"segment {blurred[0]}" if len(blurred) == 1 else f"{len(blurred)} of the {model.k} segments"
+        return Note(f"The noise blurs {which}", f"{advice} {evidence}.", "caution")
     if near >= _CONTINUUM and not isinstance(model.rule, NearestCentre | None):
         advice = "This solver does not divide by the nearest centre, so that figure may overstate it. See the map."
         return Note("The borders may be soft", f"{evidence}. {advice}", "caution")
     if near >= _CONTINUUM:
-        advice = "The segments are a useful way to divide them, not natural types."
+        advice = "The segments are useful divisions, not natural types."
         return Note("A continuum, with soft borders", f"{evidence}. {advice}", "caution")
     if repeated is not None and repeated < _UNSTABLE:
         advice = "Behaviour changed during the period, or the period is too short to show it."
@@ -61,14 +67,29 @@ def verdict(model: Model, whose: str = "") -> Note | None:
     return Note("The segments are distinct", f"{evidence}.", "good")
 
 
-def trust_section(model: Model, own: SweepPoint | None, more: Sequence[Block] = ()) -> Section:
+def _blurred(model: Model) -> list[int]:
+    """Where the noise is as large as what tells the segments apart, they say more of it than of the customers."""
+    curves = np.array([segment.curve for segment in model.segments])
+    if not (model.privacy and curves.size):
+        return []
+    apart = np.sqrt(np.square(curves[:, None] - curves).mean(axis=2)) + np.diag(np.full(model.k, np.inf))
+    return [
+        i
+        for i, segment in enumerate(model.segments)
+        if apart[i].min() < segment.curve_error or segment.customers < 2 * ERRORS_SHOWN * segment.customers_error
+    ]
+
+
+def trust_section(model: Model, own: SweepPoint | None, first: Sequence[Block | None] = ()) -> Section:
     """`own` has the model's own figures for the sweep, if they are known."""
     blocks: list[Block] = [Note("How the number of segments, K, was chosen", model.choice.note)]
     if not model.evidence.converged:
         blocks.append(Note("Not converged", "The solver stopped at its limit of rounds. Try another seed.", "caution"))
-    blocks += paired([sweep_chart(model, own), _separation(model), _repeats(model)])
+    blocks += paired([sweep_chart(model, own), _separation(model), _repeats(model), noise_table(model)])
     lead = "Clustering always returns segments. These checks show how much the data supports this particular set."
-    return Section("trust", "Confidence", "How far to trust it", lead, [*blocks, *more])
+    return Section(
+        "trust", "Confidence", "How far to trust it", lead, [*(block for block in first if block is not None), *blocks]
+    )
 
 
 def _separation(model: Model) -> Chart | None:
@@ -98,5 +119,6 @@ def _repeats(model: Model) -> Table | None:
         f"Each half of the period is labelled on its own: {percent(repeated)} stay. The adjusted Rand index is "
         f"{adjusted_rand(table):.2f}, where 0 is chance and 1 full agreement."
     )
+    caption += " Small counts are lost in the noise." * bool(model.privacy)
     first = Column("In the first half", "segment", range(model.k))
     return Table("Do the segments repeat?", caption, [first, *columns], "half", shown=_MOST_ROWS)
