@@ -56,10 +56,14 @@ def implied_segments(
 ) -> list[Segment]:
     """What the centres alone say of their segments."""
     shapes, indices = np.hsplit(basis.restore(centres), [-INDICES])
-    curves = np.tile((1 + shapes) * np.abs(1 + shapes), 48 // shapes.shape[1])
-    curves /= mean_day(np.abs(curves)).mean(axis=1, keepdims=True)
-    # The square root and the pull towards flat lower a tall peak, but the windows' indices still have its height.
+    # The pull towards flat lowers a tall peak or a deep export, but the windows' indices still have its height.
     windows = np.array([np.isin(np.arange(24), hours) / len(hours) for hours in window_hours(settings)])
+    roots = 1 + np.linspace(1, 3, 41)[:, None, None] * shapes
+    unpulled = np.tile(roots * np.abs(roots), 48 // shapes.shape[1])
+    unpulled /= mean_day(np.abs(unpulled)).mean(axis=2, keepdims=True)
+    misses = np.square(mean_day(unpulled) @ windows.T - indices[:, 2:5]).sum(axis=2)
+    exports = indices[:, 2:5].min(axis=1) < 0
+    curves = unpulled[misses.argmin(axis=0) * exports, np.arange(len(centres))]
     for curve, wanted in zip(curves, indices[:, 2:5], strict=True):
         bends = np.square(curve) * np.tile(windows @ waves(24, 4, 0) @ waves(24, 4, 0).T, 2)
         pulls = mean_day(bends) @ windows.T
