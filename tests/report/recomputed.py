@@ -198,7 +198,7 @@ class Audit:
         nearest, second = np.sort(distances, axis=1).T[:2]
         margins = 1 - nearest / second
         close(self.charts.pop("Separation")["series"][0]["values"], np.histogram(margins, 10, (0, 1))[0], 1)
-        self.quoted(r"(\S+) of \S+ lie near a border", (margins < 0.2).mean())
+        self.quoted(r"(\S+) of the \S+ lie near a border", (margins < 0.2).mean())
         features, sweep = self.labels.features.astype(float), self.charts.pop("The sweep over K")
         means, radii = self.by_segment(features), np.sqrt(self.by_segment(features, np.var).sum(axis=1))
         others = [np.delete(np.arange(len(means)), i) for i in range(len(means))]

@@ -16,7 +16,8 @@ def privacy_note(model: Model, at_site: bool = False) -> Note:
         if at_site:
             text += " The figures for this site are exact, and stay here."
         else:
-            text += f" Each segment's count is good to ±{max(s.customers_error for s in model.segments) * ERRORS_SHOWN:,.0f}."
+            error = ERRORS_SHOWN * max(segment.customers_error for segment in model.segments)
+            text += f" Each segment's count is good to about ±{error:,.0f}."
         text += " Sites that joined later each had their own ε." * bool(model.transferred)
         return Note(f"Private, at ε = {model.privacy.epsilon:g}", text, "good")
     how = "from sums over cohorts of customers, with no noise" if model.cohorts else "from exact sums, with ε off"

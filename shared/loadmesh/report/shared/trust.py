@@ -48,7 +48,8 @@ def verdict(model: Model, whose: str = "") -> Note | None:
         return Note("One segment", f"All {noun} are in one segment, so there are no borders to judge.")
     if near is None:
         return None
-    evidence = f"{percent(near)} of {noun}{whose} lie near a border between two segments"
+    share = (f"About {percent(near)}" if near > 0.005 else "Hardly any") if model.privacy else percent(near)
+    evidence = f"{share} of the {noun}{whose} lie near a border between two segments"
     if repeated is not None:
         evidence += f", and {percent(repeated)} get the same segment in both halves of the period"
     if blurred := _blurred(model):
