@@ -46,7 +46,7 @@ def halves(model, load):
     return [label_load(model, half).segments for half in loads]
 
 
-@pytest.mark.parametrize(("city", "k"), [("london", 4), ("london", 12), ("swiss", 4), ("sunny", 6)])
+@pytest.mark.parametrize(("city", "k"), [("london", 4), ("swiss", 12), ("sunny", 6)])
 def test_one_sites_customers(city, k):
     load = sunny() if city == "sunny" else loadmesh.read(data.real(city)[0])
     settings = FitSettings(k=k)

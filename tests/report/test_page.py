@@ -123,13 +123,14 @@ def test_many_segments_are_all_named_within_the_charts(opened, k):
     labels = cluster(customer_points([load], settings.features, WEEKEND), settings)
     page = opened(site_report("plant", labels, load, ALONE, None))
 
-    def written(title):
-        return " ".join(page.get_by_role("img", name=title).locator("text").all_text_contents())
-
+    curves, peak = (
+        " ".join(page.locator(f'.plot[aria-label="{title}"] text').all_text_contents())
+        for title in ("When each segment uses power", "The day of the peak")
+    )
     names = [f"{i} {segment.name}" for i, segment in enumerate(labels.model.segments)]
-    assert all(name in written("When each segment uses power") for name in names)
-    assert sum(name in written("The day of the peak") for name in names) >= 12
-    assert ("The other 52" in written("The day of the peak")) == (k == 64)
+    assert all(name in curves for name in names)
+    assert sum(name in peak for name in names) >= 12
+    assert ("The other 52" in peak) == (k == 64)
 
 
 def test_a_saved_picture_has_its_caption_and_period_and_is_light_in_a_dark_page(opened):
