@@ -84,7 +84,7 @@ def reduce_table(
             if not is_first:
                 break
             found = "" if decimal else grouping_found(tally, table.delimiter, table.name)
-            fillers, decimal = [flag for flag in fillers if flag.learn()], decimal or found
+            fillers, decimal = [flag for flag in fillers if flag.learn(grid.meter_ids)], decimal or found
             if not (found or fillers):
                 break
         return scanner, grid

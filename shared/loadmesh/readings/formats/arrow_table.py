@@ -6,7 +6,7 @@ Buffers are read directly, as most of pyarrow's conversions import pandas.
 import struct
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from datetime import UTC, datetime, timedelta, tzinfo
-from functools import partial
+from functools import lru_cache, partial
 from typing import Any
 from zoneinfo import ZoneInfo
 
@@ -140,6 +140,7 @@ def _binary_text(cell: bytes) -> str:
     return text if text.isprintable() else cell.hex()
 
 
+@lru_cache(maxsize=64)
 def _decoder(kind: pa.DataType) -> Callable[[bytes], str]:
     if types.is_fixed_size_binary(kind):
         return _binary_text

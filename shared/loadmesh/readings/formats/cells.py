@@ -2,6 +2,7 @@
 
 import unicodedata
 from collections.abc import Callable, Iterator, Sequence
+from functools import lru_cache
 from itertools import chain
 from typing import NamedTuple, Protocol
 
@@ -15,10 +16,19 @@ HEAD_ROWS = 400
 
 def tidy(text: str) -> str:
     """Without padding or a spreadsheet's ="..." wrapper, and with accents in one form."""
-    text = text.strip().strip("\0\ufeff").strip()
+    text = text.strip()
+    if text.isascii() and "\0" not in text and '"' not in text:
+        return text
+    text = text.strip("\0\ufeff").strip()
     if text.startswith('="') and text.endswith('"'):
         text = text[2:-1].strip()
     return text if text.isascii() else unicodedata.normalize("NFC", text)
+
+
+# Each thread meets each stamp and id, and a folder's files tend to share their stamps.
+@lru_cache(maxsize=1 << 16)
+def _text(decode: Callable[[bytes], str], cell: bytes) -> str:
+    return tidy(decode(cell))
 
 
 class Cells(NamedTuple):
@@ -35,7 +45,9 @@ class Cells(NamedTuple):
         starts, ends = self.bounds[picks].tolist(), (self.bounds[picks + 1] - self.gap).tolist()
         data, decode = self.data.data, self.decode
         return [
-            tidy(decode(bytes(data[start:end]))) if pick >= 0 and end > start else ""
+            (_text if end - start < 80 else _text.__wrapped__)(decode, data[start:end].tobytes())
+            if pick >= 0 and end > start
+            else ""
             for pick, start, end in zip(picks.tolist(), starts, ends, strict=True)
         ]
 

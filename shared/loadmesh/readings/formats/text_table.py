@@ -54,7 +54,7 @@ class TextTable:
         self.head, self._starts = [], [0]
         rows = self.rows(iter(self._lines))
         for row in rows:
-            self.head.append([tidy(cell) for cell in row])
+            self.head.append(list(map(tidy, row)))
             self._starts.append(rows.line_num)
 
     @contextmanager

@@ -5,6 +5,7 @@ import re
 from collections import Counter
 from dataclasses import dataclass
 from functools import cached_property, lru_cache
+from itertools import filterfalse, islice, zip_longest
 from typing import Literal, NamedTuple
 
 import numpy as np
@@ -83,16 +84,17 @@ class Column:
 
     @cached_property
     def distinct(self) -> list[str]:
-        return [cell for cell in dict.fromkeys(self.cells) if cell.lower() not in BLANK]
+        return list(filterfalse(self._blanks.__contains__, dict.fromkeys(self.cells)))
 
     @cached_property
-    def filled_share(self) -> float:
-        blanks = sum(self.cells.count(cell) for cell in set(self.cells) if cell.lower() in BLANK)
-        return 1 - blanks / max(1, len(self.cells))
+    def _blanks(self) -> set[str]:
+        if BLANK.isdisjoint(map(str.lower, self.cells)):
+            return set()
+        return {cell for cell in set(self.cells) if cell.lower() in BLANK}
 
     @cached_property
     def is_sparse(self) -> bool:
-        return self.filled_share < _SPARSE_SHARE
+        return sum(map(self.cells.count, self._blanks)) > (1 - _SPARSE_SHARE) * len(self.cells)
 
     @cached_property
     def numbers(self) -> Floats:
@@ -101,7 +103,7 @@ class Column:
 
     @cached_property
     def kind(self) -> Kind:
-        filled = [cell for cell in self.cells if cell.lower() not in BLANK]
+        filled = list(filterfalse(self._blanks.__contains__, self.cells)) if self._blanks else self.cells
         kinds = Counter(map(kind_of, filled[:: 1 + len(filled) // _CELLS_JUDGED]))
         kind = kinds.most_common(1)[0][0] if kinds else "blank"
         return "text" if kind in ("date", "time") and self.names_meter and len(filled[0]) < 10 else kind
@@ -160,13 +162,13 @@ def _are_row_names(column: Column, first_name: str) -> bool:
 
 
 def _columns(names: list[str], rows: list[list[str]]) -> list[Column]:
-    rows = [row + [""] * (len(names) - len(row)) for row in rows if any(row)]
+    cells = [list(column[1:]) for column in islice(zip_longest(names, *filter(any, rows), fillvalue=""), len(names))]
     letters = [found[1].lower() if (found := _NUMBERED.fullmatch(name)) else "" for name in names]
     sizes = Counter(letters)
     are_channels = any(0 < sizes[letter] <= _MOST_CHANNELS for letter in _CHANNEL_LETTERS)
     numbered = {letter for letter, size in sizes.items() if letter and size > (_MOST_CHANNELS if are_channels else 1)}
     has_ai = any(map(_AI.search, names))
-    return [Column(n, name, [row[n] for row in rows], letters[n] in numbered, has_ai) for n, name in enumerate(names)]
+    return [Column(n, name, cells[n], letters[n] in numbered, has_ai) for n, name in enumerate(names)]
 
 
 def _header_row(rows: list[list[str]], filled: list[int], body: list[Column]) -> int | None:

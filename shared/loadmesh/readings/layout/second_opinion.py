@@ -1,8 +1,10 @@
 """A table's first rows are often one meter's. Two more meters are heard, so that an odd one decides nothing."""
 
 from collections import Counter
+from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import replace
+from itertools import islice
 
 import numpy as np
 
@@ -27,7 +29,7 @@ def usual_layout(table: Table, header: Header, options: ReadOptions) -> Layout:
         ids = named_columns(header.columns, "meter", given, table.name) if given and given.lower() != "none" else []
         ids = ids or named_meter(header.columns) or [column for column in header.columns[:1] if column.kind == "text"]
     others = []
-    for sample in _next_meters(table, header, ids[0]) if ids else []:
+    for sample in islice(_next_meters(table, header, ids[0]), 2) if ids else []:
         with suppress(InputError):
             layout = find_layout(sample, options, table.name)
             if isinstance(first, Layout) and _gist(layout) == _gist(first):
@@ -46,14 +48,13 @@ def _gist(layout: Layout) -> object:
     return layout.meter and layout.meter.place, layout.values, layout.marks, layout.unit, when, places
 
 
-def _next_meters(table: Table, header: Header, ids: Column) -> list[Header]:
-    """The first rows of two other meters, if one has the first row or most of the first rows, and they have enough."""
+def _next_meters(table: Table, header: Header, ids: Column) -> Iterator[Header]:
+    """The first rows of the other meters, if one has the first row or most of the first rows, and they have enough."""
     if not ids.cells or len(ids.distinct) > len(ids.cells) // 2:
-        return []
+        return
     heard = {ids.cells[0], Counter(ids.cells).most_common(1)[0][0], "", ids.name}
     width = len(header.columns)
     fewest, most = min(_FEWEST_ROWS, _MOST_CELLS // width + 1), max(_FEWEST_ROWS, _MOST_CELLS // width)
-    samples: list[Header] = []
     for make in table.blocks(header.first_row, width, range(width)):
         block = make()
         codes, fresh = Codebook().number(cells := block.cells(ids.place))
@@ -62,7 +63,4 @@ def _next_meters(table: Table, header: Header, ids: Column) -> list[Header]:
                 heard.add(meter)
                 rows = np.flatnonzero(codes == code)[:most]
                 columns = [replace(column, cells=block.cells(column.place).texts(rows)) for column in header.columns]
-                samples.append(header._replace(columns=columns))
-                if len(samples) == 2:
-                    return samples
-    return []
+                yield header._replace(columns=columns)

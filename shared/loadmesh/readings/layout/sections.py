@@ -2,6 +2,9 @@
 
 import re
 from collections.abc import Iterable, Iterator
+from typing import Any
+
+import numpy as np
 
 from loadmesh.readings import vocabulary as words
 from loadmesh.readings.formats.cells import Table
@@ -16,6 +19,11 @@ _LONG_RUN, _FEWEST_ROWS = 12, 24
 _DATE = re.compile(r"\d[./-]\d\d?[./-]\d")
 
 
+def _margin(total: Any) -> Any:
+    """What rounding may explain."""
+    return 0.006 + 0.002 * abs(total)
+
+
 class Subtotals:
     """Rows whose values add up the rows since the last such row, whatever their stamps and labels say."""
 
@@ -27,6 +35,9 @@ class Subtotals:
         layout = self._layout
         columns = layout.header.columns
         if not layout.when or layout.values[0].stamp or len(columns[0].cells) < _FEWEST_ROWS:
+            return False
+        values = np.fmax(columns[layout.values[0].place].numbers, 0)
+        if not (np.abs(values[2:] - np.cumsum(values)[1:-1]) <= _margin(values[2:])).any():
             return False
         rows = map(list, zip(*(column.cells for column in columns), strict=True))
         list(self._without(enumerate(rows)))
@@ -45,7 +56,7 @@ class Subtotals:
         run = 0
         for line, cells in rows:
             value, name = number_in(cells[place]), cells[meter.place] if meter else "-"
-            margin = 0.006 + 0.002 * abs(value)
+            margin = _margin(value)
             if run > 1 and value > 0 and (abs(value - total) <= margin or abs(value - own) <= margin):
                 stamp = when.stamp(tuple(cells[column.place] for column in when.columns.values()))
                 if not (stamp and name) or (run >= _LONG_RUN and name == whose and value > 1.5 * largest):

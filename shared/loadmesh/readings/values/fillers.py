@@ -1,6 +1,7 @@
 """Zeros that stand for no data: a flag's label says so, or a meter that has load never has any under that label."""
 
 import threading
+from collections.abc import Callable
 
 import numpy as np
 
@@ -13,58 +14,61 @@ from loadmesh.readings.vocabulary import Words, plain
 _HAS_DATA = Words("data valid* available published present complete measured ok gultig* vorhanden disponible")
 _LACKS_DATA = Words("missing gap invalid* no not unavailable unpublished null fehl* ungultig* manquant* placeholder")
 _NO = frozenset(["false", "f", "no", "n", "0", "0 0", "nein", "nee", "nej", "non", "nao", "nie", "ne", "nem", "falsch"])
-_FEWEST_ZEROS = 20
+_FEWEST_ZEROS, _MOST_LABELS = 20, 8
 
 
 class Fillers:
     """One flag column. A first pass over the table learns its labels, so that a second one can find their rows."""
 
     def __init__(self, flag: Column, meter: Column | None) -> None:
-        self.flag, self._places = flag, [flag.place, *([meter.place] if meter else [])]
-        self._pairs: dict[tuple[str, str], int] = {}
-        # For each pair of label and meter: its zeros, and its other values.
+        self.flag, self._meter = flag, meter
+        self._numbers: dict[str, int] = {}
+        # By series and label: the zeros, and the other values.
         self._counts: Ints = np.zeros((2, 0), np.int64)
-        self._is_hollow: Bools | None = None
+        # Labels, each with its meter if the table has ids.
+        self._hollow: set[tuple[str, ...]] = set()
         self._lock, self._local = threading.Lock(), threading.local()
-        self.labels: set[str] = set()
 
-    def _number(self, label: str, meter: str = "") -> tuple[int]:
+    @property
+    def labels(self) -> set[str]:
+        return {pair[0] for pair in self._hollow}
+
+    def _number(self, label: str) -> tuple[int]:
         with self._lock:
-            return (self._pairs.setdefault((label, meter), len(self._pairs)),)
+            return (min(self._numbers.setdefault(label, len(self._numbers)), _MOST_LABELS - 1),)
 
-    def rows(self, block: Block, values: Floats) -> Bools | None:
+    def rows(self, block: Block, series: Ints, values: Floats) -> Bools | None:
         """The rows whose zeros are fillers; None on the first pass."""
         if not hasattr(self._local, "keys"):
-            self._local.keys = Keys(self._places, self._number, 1)
+            places = [column.place for column in (self.flag, self._meter) if column]
+            marking = Keys(places, lambda *pair: (pair in self._hollow,), 1)
+            self._local.keys = marking if self._hollow else Keys(places[:1], self._number, 1)
         codes = self._local.keys.rows(block)
-        pairs = self._local.keys.table[codes, 0]
-        if self._is_hollow is not None:
-            return self._is_hollow[pairs]
-        low = int(pairs.min())
-        counts = [np.bincount(pairs - low, chosen.sum(axis=1)) for chosen in (values == 0, np.abs(values) > 0)]
+        found = self._local.keys.table[:, 0].take(codes)
+        if self._hollow:
+            return found > 0
+        pairs = series.clip(0) * _MOST_LABELS + found
+        pairs -= (low := int(pairs.min()))
+        is_read = (series >= 0)[:, None]
+        counts = [np.bincount(pairs[np.nonzero(chosen & is_read)[0]]) for chosen in (values == 0, np.abs(values) > 0)]
         with self._lock:
-            if (lacking := len(self._pairs) - self._counts.shape[1]) > 0:
-                self._counts = np.pad(self._counts, ((0, 0), (0, lacking + len(self._pairs) // 2)))
-            self._counts[:, low : low + len(counts[0])] += np.array(counts, np.int64)
+            if (size := (low + max(map(len, counts))) // _MOST_LABELS + 1) * _MOST_LABELS > self._counts.shape[1]:
+                self._counts = np.pad(self._counts, ((0, 0), (0, 2 * size * _MOST_LABELS - self._counts.shape[1])))
+            for kept, added in zip(self._counts, counts, strict=True):
+                kept[low : low + len(added)] += added
         return None
 
-    def learn(self) -> bool:
+    def learn(self, meter_ids: Callable[[list[int]], list[str]]) -> bool:
         """Call after the first pass. Says whether there are fillers."""
-        zeros, others = self._counts[:, : len(self._pairs)]
-        self._is_hollow = np.zeros(len(self._pairs), np.bool_)
-        if not len(suspects := np.flatnonzero((zeros > 0) & (others == 0))):
-            return False
-        pairs = list(self._pairs)
-        numbers: dict[str, int] = {}
-        meters = np.array([numbers.setdefault(meter, len(numbers)) for _, meter in pairs])
-        has_load = np.bincount(meters, others) > np.bincount(meters, zeros * (others > 0))
-        for pair in suspects.tolist():
-            label = pairs[pair][0]
-            is_clear = zeros[pair] >= _FEWEST_ZEROS and has_load[meters[pair]] and not FILLED_IN(plain(label))
-            if is_clear or self._denies_data(label):
-                self._is_hollow[pair] = True
-                self.labels.add(label)
-        return bool(self.labels)
+        zeros, others = self._counts.reshape(2, -1, _MOST_LABELS)
+        has_load = others.sum(axis=1) > (zeros * (others > 0)).sum(axis=1)
+        for number, label in enumerate(self._numbers if len(self._numbers) <= _MOST_LABELS else ()):
+            is_clear = (zeros[:, number] >= _FEWEST_ZEROS) & has_load & (not FILLED_IN(plain(label)))
+            is_hollow = (others[:, number] == 0) & (zeros[:, number] > 0) & (is_clear | self._denies_data(label))
+            meters = meter_ids(np.flatnonzero(is_hollow).tolist()) if is_hollow.any() else []
+            self._hollow.update((label, meter) if self._meter else (label,) for meter in meters)
+        self._local = threading.local()
+        return bool(self._hollow)
 
     def _denies_data(self, label: str) -> bool:
         if _LACKS_DATA(self.flag.words):

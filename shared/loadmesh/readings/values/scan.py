@@ -146,7 +146,7 @@ class Scanner:
             return
         whose, moments = who.rows(block), when.rows(block)
         values = block.numbers(self._places, reader.read)
-        self.side.apply(block, values, reader)
+        self.side.apply(block, who.table[:, 0].take(whose) if self._layout.side.flags else whose, values, reader)
         spoilt = np.abs(values) > _LARGEST_VALUE
         if min(who.lowest, when.lowest) < SKIP or block.lines.min() < 0 or spoilt.any():
             self._set_aside(number, block, who.table[whose], when.table[moments, 0], values, spoilt)

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from loadmesh.arrays import Bools, Floats
+from loadmesh.arrays import Bools, Floats, Ints
 from loadmesh.readings.findings import Notes
 from loadmesh.readings.formats.cells import Block, Keys
 from loadmesh.readings.formats.numbers import NumberReader
@@ -37,13 +37,13 @@ class SideReader:
         self._substituted: Counter[str] = Counter()
         self._lock, self._local = threading.Lock(), threading.local()
 
-    def apply(self, block: Block, values: Floats, reader: NumberReader) -> None:
+    def apply(self, block: Block, series: Ints, values: Floats, reader: NumberReader) -> None:
         """Change `values` in place. Infinity marks those whose multiplier is no positive number."""
         self._sample_labels(block)
         if self._columns.statuses:
             self._open_gaps(block, values)
         for fillers in self._fillers:
-            if (rows := fillers.rows(block, values)) is not None:
+            if (rows := fillers.rows(block, series, values)) is not None:
                 self._blank(values, rows[:, None] & (values == 0))
         for column, place in self._columns.substitutes:
             self._substitute(block, column, values[:, place], reader)

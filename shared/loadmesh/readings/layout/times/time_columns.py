@@ -102,7 +102,7 @@ def find_when(columns: Sequence[Column], given: Mapping[str, Column], name: str,
     is_utc = words.UTC(said) and not words.LOCAL(said) and not any(letter.isdigit() for letter in said)
     if by_day:
         return When(chosen)
-    cells = date.distinct if date and len(chosen) == 1 else []
+    cells = date.distinct if date and len(chosen) == 1 and any(times) else []
     midnights = (found[1] for cell in cells if (found := parse_date(cell)))
     when = When(chosen, marks, is_utc, has_midnights=any(time and time.minute % DAY == 0 for time in midnights))
     if marks == "start":
