@@ -79,6 +79,24 @@ def test_one_wild_meter_changes_no_other_row_and_no_fact_about_the_site(tmp_path
     assert read(paths[1]).months == read(paths[0]).months
 
 
+@pytest.mark.parametrize("seed", range(12))
+def test_one_meters_wild_side_columns_change_no_other_row(tmp_path, seed):
+    rng, kwh = np.random.default_rng(seed), energy(3, 14)
+    kwh[0, 100:150], kwh[1, 600:] = 0, 0
+    lines = [
+        f"{row},{'P' if value == 0 else 'A'},{int(value > 0)},{40 if row < 'M1' else 1},"
+        for row, value in zip(long_rows(kwh), kwh.ravel(), strict=True)
+    ]
+    cells = [["P"], ["0", "1"], ["0.001"], ["7.5", "900"], [""], [f"x{n}" for n in range(99)]]
+    choices = [cells[rng.integers(len(cells))] for _ in range(4)]
+    added = [",".join([row, *map(rng.choice, choices)]) for row in long_rows(energy(1, 14, seed=9), form="X,{s},{v}")]
+    header, at = "meter,time,kwh,status,luettu,CT ratio,substitute", seed % 2 * len(lines)
+    before = read(save(tmp_path / "a.csv", [header, *lines]))
+    after = read(save(tmp_path / "b.csv", [header, *lines[:at], *added, *lines[at:]]))
+    assert findings(before)["flagged_missing"].count == 50 + 72
+    assert after.hourly[:3].tobytes() == before.hourly.tobytes()
+
+
 def test_a_meter_reads_the_same_alone_as_among_finer_ones(tmp_path):
     coarse, period = energy(1, 8, 60), {"start": "2024-01-10", "end": "2024-01-31", "keep_intervals": True}
     coarse[0, 50] = 30

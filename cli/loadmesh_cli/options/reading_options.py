@@ -47,7 +47,7 @@ _FLAGS: dict[str, tuple[str, str | None, str]] = {
         "Use only winter, spring, summer, autumn (northern), or months such as 6-8.",
     ),
     "min_days": ("--min-days", "N", "Days of readings that a meter needs: 7, or half of a shorter period."),
-    "keep_zeros": ("--keep-zeros", None, "Weeks of zeros at either end of a meter's data are load, not gaps."),
+    "keep_zeros": ("--keep-zeros", None, "Runs of zeros at either end of a meter's data are load, not gaps."),
     "drop_zero_runs": ("--drop-zero-runs", None, "Exclude a meter that reads zero for 3 hours in a row."),
     "trim_peaks": ("--trim-peaks", None, "Replace readings above a meter's 99.5th percentile."),
     "sheet": ("--sheet", "NAME", "Read only this sheet of a workbook."),

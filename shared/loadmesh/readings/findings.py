@@ -96,7 +96,8 @@ def _messages(n: str, examples: str) -> dict[Effect, dict[str, str]]:
                 f"{naming('multiplier')}."
             ),
             "not_meters": (
-                f"Columns beside the meters that are taken as something else: {examples}. If they are meters, give "
+                f"Columns beside the meters that are taken as their sum or mean, or as weather, cost or the like: "
+                f"{examples}. If they are meters, give "
                 f"{option('meter_per_column', True)} and {naming('value', 'NAME+NAME')}."
             ),
             "unread_labels": (

@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 from loadmesh.readings.reader import read
-from tests.readings.samples import assert_holds, energy, findings, long_rows, save, save_wide
+from tests.readings.samples import assert_holds, energy, findings, long_rows, save, save_long, save_wide
 
 KWH = energy(6, 8, 60)
 
@@ -31,6 +31,10 @@ def test_a_meter_that_is_the_sum_of_others_is_left_out(tmp_path, totals, is_wide
     assert (load.inspection.meters, load.inspection.total_kwh) == (6, pytest.approx(KWH.sum()))
     told = " ".join(findings(load)[name].message for name in {"totals", "not_meters"} & findings(load).keys())
     assert all(name in told for name in totals)
+
+
+def test_a_total_is_found_though_its_parts_are_rounded_apart_from_it(tmp_path):
+    assert list(read(save_long(tmp_path / "a.csv", np.round([*KWH, KWH.sum(axis=0)], 2), 60)).excluded) == ["M6"]
 
 
 def test_the_sum_of_more_meters_than_hours_is_found(tmp_path):

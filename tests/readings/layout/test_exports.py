@@ -68,6 +68,7 @@ ONE_READING_A_ROW = [
     ("Account Holder,Account Number,Interval Start Date/Time,Net Consumption (kWh),Demand (kW),Power Factor (%)", "A PERSON,'0001,{s:%F %H:%M},{v},N/A,N/A"),
     ("Date;Time;Global_active_power;Global_reactive_power;Voltage;Global_intensity;Sub_metering_1;Sub_metering_2", "{s:%d/%m/%Y;%T};{kw};{other};234.8;18.4;{wh};1.0"),
     ("date,Usage_kWh,Lagging_Current_Reactive.Power_kVarh,CO2(tCO2),NSM,WeekStatus,Load_Type", "{s:%d/%m/%Y} {e:%H:%M},{v},{other},0,{w},Weekday,Light_Load"),
+    ("meter,start,kWh", "7,{serial},{v}"),
     ("datetime,id,value", "{epoch},17,{v}"),
     ("id,meter_id,read_at,kwh,created_at", "{i},17,{s},{v},2024-02-01 03:{i60:02}:00"),
     (",timestamp,kWh,imputed", "{i},{s},{v},0"),
@@ -110,7 +111,7 @@ def test_an_export_with_one_reading_a_row_is_read_with_no_options(tmp_path, head
         v, x, e = imports[i % len(imports)], exports[i % len(imports)], s + timedelta(minutes=30)
         row = form.format(
             s=s, e=e, last=e - timedelta(minutes=1), utc=s - timedelta(hours=1), e24=f"{e:%H:%M}".replace("00:00", "24:00"),
-            epoch=1705276800 + 1800 * i, i=i, i60=i % 60, n=i % 48 + 1, v=v, x=x, other=x, less=round(v - 0.02, 3), net=round(v - x, 3),
+            serial=45306 + i / 48, epoch=1705276800 + 1800 * i, i=i, i60=i % 60, n=i % 48 + 1, v=v, x=x, other=x, less=round(v - 0.02, 3), net=round(v - x, 3),
             kw=2 * v, xkw=2 * x, w=round(2000 * v), wh=round(1000 * v), r=round(123456 + imports[:i].sum(), 3),
             rx=round(exports[:i].sum(), 3),
         )  # fmt: skip

@@ -65,6 +65,11 @@ def test_an_id_date_or_unit_that_is_written_once_holds_for_the_rows_below(tmp_pa
     assert_holds(read(save(tmp_path / "a.csv", ["meter,date,time,value,unit", *once(rows, places)])), KWH)
 
 
+def test_a_label_that_marks_the_exceptions_is_not_carried_down(tmp_path):
+    rows = long_rows(KWH, form="{id},{s},Generation,0.01\n{id},{s},,{v}")
+    assert_holds(read(save(tmp_path / "a.csv", ["meter,time,channel,kwh", *rows])), KWH - 0.01)
+
+
 def test_a_few_blank_units_are_those_of_the_other_rows(tmp_path):
     rows = [row + "Wh" * (n % 9 > 0) for n, row in enumerate(long_rows(KWH, form="{id},{s},{wh},"))]
     assert_holds(read(save(tmp_path / "a.csv", ["meter,time,value,unit", *rows])), KWH)
@@ -86,6 +91,7 @@ def test_a_date_above_its_times_dates_them(tmp_path, heading, form):
         ["", "Meter: {}", "time,kwh"],
         ["Zählpunkt,{}", "Zeitraum,15.01.2024 - 24.01.2024", "", "time,kwh"],
         ["{}", "time,kwh"],
+        ["Data export", "Meter no.:\xa0{},checked", "Exported: 2024-02-01", "time,kwh"],
         ["time,kwh", "Compteur {}"],
     ],
     ids=str,

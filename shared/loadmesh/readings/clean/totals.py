@@ -13,7 +13,7 @@ from loadmesh.readings.vocabulary import TOTAL, plain
 _MOST_NAMED, _MOST_SOLVED, _SPARE_HOURS = 256, 300, 48
 _CHUNK_METERS = 1 << 14
 # What the rounding of each part, and of the sum, may explain.
-_ROUNDING_KW, _TOLERANCE = 0.002, 0.005
+_ROUNDING_KW, _TOLERANCE = 0.008, 0.005
 
 
 def find_totals(ids: list[str], hourly: Hourly) -> Bools:
@@ -63,4 +63,4 @@ def _sums(rows: Ints, load: Floats) -> list[int]:
 def _agree(whole: Floats, added: Floats, parts: int) -> bool:
     margin = _ROUNDING_KW * np.sqrt(parts) + _TOLERANCE * np.abs(whole)
     # Loads that hardly vary add up by chance.
-    return bool((np.abs(whole - added) <= margin).mean() >= 0.9 and whole.std() > 5 * margin.mean())
+    return bool((np.abs(whole - added) < np.minimum(margin, 0.05 * whole.std())).mean() >= 0.9)

@@ -9,6 +9,7 @@ import threading
 from array import array
 from collections.abc import Iterable
 from contextlib import suppress
+from itertools import chain
 
 import numpy as np
 
@@ -71,14 +72,14 @@ class Grid:
         if (column := self._columns.get(stamp)) is not None:
             return column
         with self._naming:
-            if stamp not in self._columns:
+            if (column := self._columns.get(stamp)) is None:
                 grain = _GRAIN[stamp.minute % 60] if stamp.kind == CLOCK else 0
-                is_outside = self._is_outside(stamp.days)
+                is_outside = self.window and self._is_outside(stamp.days)
                 column = self._new_column(stamp, _OUTSIDE if is_outside else grain)
                 if not is_outside and stamp.offset == NO_OFFSET and may_go_back(stamp.days, self.timezone):
                     self.twin_of[column] = self._new_column(stamp._replace(is_twin=True), _TWINS)
                 self._columns[stamp] = column
-            return self._columns[stamp]
+            return column
 
     def _is_outside(self, days: Days) -> bool:
         window = self.window
@@ -120,7 +121,7 @@ class Grid:
                 self._facts = np.pad(self._facts, ((0, size - len(self._facts)), (0, 0)))
             if new := self._new_columns:
                 stamps = [self.stamps[column] for column in new]
-                days = np.array([stamp.days for stamp in stamps])
+                days = np.fromiter(chain.from_iterable(stamp.days for stamp in stamps), np.int64).reshape(-1, 3)
                 minutes = days * DAY + np.array([stamp.minute for stamp in stamps])[:, None]
                 self._facts[new, kernels.MINUTES :] = np.where(days < 0, -1, minutes)
                 self._facts[new, kernels.TWIN] = [self.twin_of.get(column, -1) for column in new]

@@ -45,9 +45,14 @@ def _written_once(columns: Sequence[Column]) -> list[int]:
     gappy = [c for c in gappy if any(c.cells[:2]) and c.cells.count("") >= len(c.cells) / 2]
     dates = [column for column in columns if column.kind == "date"]
     chosen = {*named_meter(gappy)[:1], *label_columns(gappy), *(dates if set(dates) <= set(gappy) else ())}
-    # A direction that is only ever export marks the exceptions.
-    exceptions = [c for c in chosen if c.kind == "text" and all(label_meaning(x).flow == "export" for x in c.distinct)]
+    # Labels that are only ever export, or some other quantity, mark the exceptions.
+    exceptions = [c for c in chosen if c.kind == "text" and not c.names_meter and all(map(_is_no_import, c.distinct))]
     return [column.place for column in chosen if column not in exceptions]
+
+
+def _is_no_import(label: str) -> bool:
+    said = label_meaning(label)
+    return said.flow in ("export", "generation") or said.is_other
 
 
 def _filled_down(rows: Iterator[Row], places: list[int]) -> Iterator[Row]:

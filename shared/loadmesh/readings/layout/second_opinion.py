@@ -32,11 +32,13 @@ def usual_layout(table: Table, header: Header, options: ReadOptions) -> Layout:
     for sample in islice(_next_meters(table, header, ids[0]), 2) if ids else []:
         with suppress(InputError):
             layout = find_layout(sample, options, table.name)
-            if isinstance(first, Layout) and _gist(layout) == _gist(first):
+            if isinstance(first, Layout) and (_gist(layout), _sides(layout)) == (_gist(first), _sides(first)):
                 return first
             others.append(layout)
     if len(others) == 2 and _gist(others[0]) == _gist(others[1]):
-        return others[0]
+        is_like_first = isinstance(first, Layout) and _gist(first) == _gist(others[0])
+        if not is_like_first or _sides(others[0]) == _sides(others[1]):
+            return others[0]
     if isinstance(first, InputError):
         raise first
     return first
@@ -46,6 +48,11 @@ def _gist(layout: Layout) -> object:
     when = layout.when and layout.when.rule
     places = layout.when and [column.place for column in layout.when.columns.values()]
     return layout.meter and layout.meter.place, layout.values, layout.marks, layout.unit, when, places
+
+
+def _sides(layout: Layout) -> object:
+    side = layout.side
+    return [[column.place for column in role] for role in (side.flags, side.ratios, dict(side.substitutes))]
 
 
 def _next_meters(table: Table, header: Header, ids: Column) -> Iterator[Header]:

@@ -51,22 +51,25 @@ class Subtotals:
         when, meter, place = self._layout.when, self._layout.meter, self._layout.values[0].place
         assert when
         self.count, whose = 0, ""
-        # Since the last subtotal: of all rows, and of the latest meter's.
+        # Since the last subtotal: the sum of all rows, and the latest meter's own sum, largest value and rows.
         total = own = largest = 0.0
         run = 0
         for line, cells in rows:
             value, name = number_in(cells[place]), cells[meter.place] if meter else "-"
-            margin = _margin(value)
-            if run > 1 and value > 0 and (abs(value - total) <= margin or abs(value - own) <= margin):
+            if not value > 0:
+                yield line, cells
+                continue
+            is_own_sum = run > 1 and abs(value - own) <= _margin(value)
+            if is_own_sum or abs(value - total) <= _margin(value):
                 stamp = when.stamp(tuple(cells[column.place] for column in when.columns.values()))
-                if not (stamp and name) or (run >= _LONG_RUN and name == whose and value > 1.5 * largest):
+                stands_out = is_own_sum and name == whose and run >= _LONG_RUN and value > 1.5 * largest
+                if stands_out or not (stamp and name):
                     self.count += 1
-                    total, own, run = 0.0, 0.0, 0
+                    total, own, largest, run = 0.0, 0.0, 0.0, 0
                     continue
-            if value > 0:
-                own, whose = own * (name == whose) + value, name
-                largest = max(value, largest) if run else value
-                total, run = total + value, run + 1
+            if name != whose:
+                whose, own, largest, run = name, 0.0, 0.0, 0
+            total, own, largest, run = total + value, own + value, max(largest, value), run + 1
             yield line, cells
 
 
@@ -92,13 +95,27 @@ class Stack:
                 if not is_spoilt_reading:
                     above += [cells] * (text != first.name and not words.TOTAL(plain(text)))
                     continue
-            elif above and (lines := [" ".join(filter(None, row)) for row in above if any(row)]):
-                flow = next(filter(None, (meaning(text).flow for text in lines)), "import")
-                others = [text for text in lines if not (meaning(text).flow or _DATE.search(text))]
+            elif above:
+                lines = [_heading(row) for row in above if any(row)]
+                flow = next(filter(None, map(_flow_in, lines)), "import" if lines else flow)
+                others = [text for text in lines if not (_flow_in(text) or _DATE.search(text))]
                 named = [found for spelled in words.METER for text in lines if (found := _id_in(text, spelled))]
                 meter = (named or others[-1:] or [meter])[0]
                 self.headings[meter, flow], above = None, []
             yield line, [*cells, meter, flow]
+
+
+def _heading(row: list[str]) -> str:
+    """A label and its value, in one cell or two."""
+    first, *rest = filter(None, row)
+    is_whole = re.search(r"\d|[:=] *\S", first)
+    return " ".join((first if is_whole or not rest else f"{first.rstrip(':')}: {rest[0]}").split())
+
+
+def _flow_in(line: str) -> str:
+    """Only of a line that says nothing else: many a title calls its file an export."""
+    said = meaning(line.rpartition(":")[2])
+    return "" if said.rest or "data" in plain(line).split() else said.flow
 
 
 def _id_in(line: str, spelled: words.Words) -> str:

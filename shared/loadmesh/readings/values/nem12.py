@@ -39,7 +39,7 @@ def read_nem12(
     reader = _Reader(name, options, sink, versions, notes)
     for line, row in enumerate(rows, 1):
         try:
-            reader.record([cell.strip() for cell in row])
+            reader.record(row if row[:1] == ["300"] else list(map(str.strip, row)))
         except (ValueError, IndexError) as error:
             if isinstance(error, InputError):
                 raise
@@ -105,9 +105,9 @@ class _Reader:
         if self._series is None:
             raise ValueError("a 300 record has no readable 200 record before it")
         count = DAY // self._step
-        if not (found := parse_date(str(parse_whole(row[1]) or row[1]))):
+        if not (found := parse_date(str(parse_whole(row[1]) or row[1].strip()))):
             raise ValueError(f"{row[1][:20]!r} is not a date")
-        quality, _, _, updated = (row[2 + count :] + [""] * 4)[:4]
+        quality, _, _, updated = map(str.strip, (row[2 + count :] + [""] * 4)[:4])
         if len(row) < 2 + count or (quality and not quality[0].isalpha()):
             raise ValueError(f"the day does not have the {count} values of {self._step}-minute intervals")
         if self._series < 0 or quality.upper().startswith("N"):
@@ -143,7 +143,7 @@ def _follows_market(timezone: str | None) -> bool:
 
 def _numbers(cells: list[str]) -> Floats:
     try:
-        if not (np.abs(values := np.array(cells, np.float64)) > 1e15).any():
+        if not (np.abs(values := np.fromiter(map(float, cells), np.float64, len(cells))) > 1e15).any():
             return values
     except ValueError:
         pass

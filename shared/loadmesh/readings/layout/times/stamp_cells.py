@@ -1,8 +1,9 @@
 """A row's date and time cells, combined into one stamp."""
 
 import re
+from collections.abc import Callable
 from datetime import datetime, timedelta
-from functools import lru_cache
+from functools import lru_cache, partial
 from typing import Literal, NamedTuple
 from zoneinfo import ZoneInfo
 
@@ -33,9 +34,13 @@ def whole(text: str) -> int:
     return number if number is not None and 0 <= number < 10_000 else -1
 
 
-# A folder's files tend to share their stamps.
-@lru_cache(maxsize=1 << 17)
-def combine(rule: StampRule, texts: tuple[str, ...]) -> Stamp | None:
+@lru_cache(maxsize=4)
+def stamp_reader(rule: StampRule) -> Callable[[tuple[str, ...]], Stamp | None]:
+    """It remembers, as a folder's files tend to share their stamps."""
+    return lru_cache(maxsize=1 << 17)(partial(_combine, rule))
+
+
+def _combine(rule: StampRule, texts: tuple[str, ...]) -> Stamp | None:
     cells = dict(zip(rule.parts, texts, strict=True))
     if "date" in cells:
         found = stamps.parse_date(cells["date"]) or (stamps.parse_serial(cells["date"]) if rule.is_serial else None)

@@ -1,6 +1,6 @@
 """Which columns say when a reading was taken."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import pairwise
@@ -10,7 +10,7 @@ from loadmesh.readings import vocabulary as words
 from loadmesh.readings.formats.stamps import DAY, NUMBER, Stamp, parse_date, parse_serial, parse_time
 from loadmesh.readings.layout.header import Column
 from loadmesh.readings.layout.times.day_slots import Marks
-from loadmesh.readings.layout.times.stamp_cells import Fractions, StampRule, combine, whole
+from loadmesh.readings.layout.times.stamp_cells import Fractions, StampRule, stamp_reader, whole
 from loadmesh.readings.options import naming
 
 _PARTS = {"year": words.YEAR, "month": words.MONTH, "day": words.DAY}
@@ -48,8 +48,10 @@ class When:
     def first_stamps(self, rows: int = 100) -> list[Stamp | None]:
         return list(map(self.stamp, zip(*(column.cells[:rows] for column in self.columns.values()), strict=True)))
 
-    def stamp(self, texts: tuple[str, ...]) -> Stamp | None:
-        return combine(self.rule, texts)
+    @cached_property
+    def stamp(self) -> Callable[[tuple[str, ...]], Stamp | None]:
+        """From a row's cells in these columns."""
+        return stamp_reader(self.rule)
 
 
 def _fractions(column: Column) -> Fractions:
@@ -144,11 +146,15 @@ def _named(columns: Sequence[Column], spelled: words.Words) -> Column | None:
     return next((c for c in columns if c.kind == "number" and " " not in c.words and spelled(c.words)), None)
 
 
+def _is_edge(column: Column) -> bool:
+    return " " not in column.words and (words.START(column.words) or words.END(column.words))
+
+
 def _holds_dates(column: Column, *, is_named: bool = False) -> bool:
     """Bare numbers are dates only under a name that says so, or in a first column with no name."""
     is_named = is_named or (words.TIME(column.words) and not _is_quantity(column))
     if column.kind == "number":
-        is_named = is_named or (column.place == 0 and not column.name)
+        is_named = is_named or (column.place == 0 and not column.name) or _is_edge(column)
         return is_named and all(map(parse_serial, column.distinct[:5]))
     if column.kind != "date":
         return False
