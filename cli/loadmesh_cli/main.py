@@ -18,6 +18,7 @@ from loadmesh_cli.commands import (
     inspect,
     node,
     operator,
+    profiles,
     simulate,
     site,
     tariff,
@@ -35,7 +36,7 @@ def _add(panel: str, *commands: Callable[..., None]) -> None:
 
 _add("Try a federation on this machine", demo.demo, simulate.simulate, demo.generate)
 _add("One site's data", inspect.inspect, cluster.cluster, compare.compare, classify.classify)
-_add("From segments to decisions", tariff.tariff, tariff.target)
+_add("From segments to decisions", tariff.tariff, tariff.target, profiles.profiles, profiles.feeders)
 _add("Services", coordinator.coordinator, node.node)
 _add("Operate a federation", *operator.COMMANDS, *versions.COMMANDS)
 _add("Beside a node", *site.COMMANDS)

@@ -10,16 +10,17 @@ from loadmesh.consensus.masked_sum import MaskedSum
 from loadmesh.consensus.masks import MaskKey, Words
 from loadmesh.consensus.weights import link_weights
 from loadmesh.errors import LoadmeshError, PeerError, option
+from loadmesh.features.seasons import is_year
 from loadmesh.federation.checks import stop
 from loadmesh.federation.part import Groundwork, Part
 from loadmesh.federation.period import is_out_of_season
 from loadmesh.federation.stages import fraction
 from loadmesh.model.record import Model
 from loadmesh.privacy.door import Door
+from loadmesh.wire.service.noise_keys import NoiseKeys
 from loadmesh.wire.v1 import control_pb2 as pb
 from loadmesh_node.budget import Budget
 from loadmesh_node.network.links import TICK_SECONDS, Links
-from loadmesh_node.noise_keys import NoiseKeys
 from loadmesh_node.task import Prepared, SiteWork, Task
 
 log = logging.getLogger(__name__)
@@ -149,6 +150,8 @@ class Attempt:
             self.groundwork or published,
             self._keep,
         )
+        if task.stage == "fit":
+            part = part.settled(is_year(member.months for member in plan.members))
         with self._budget.spending(self._mask_key.public, task, terms, door):
             return await part.take(task.stage)
 

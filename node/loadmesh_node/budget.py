@@ -44,7 +44,9 @@ class Budget:
     def spending(self, key: bytes, task: Task, terms: Terms, door: Door) -> Iterator[None]:
         """Charge the most that the attempt can cost, and settle that to what went through the door."""
         self.check(terms)
-        if self.ledger.of_run(task.run, self._now() - _RUN_SECONDS) + terms.price > _MOST_FOR_A_RUN * task.terms.price:
+        # Class profiles come on top of a fit, in the same run.
+        price = task.terms._replace(fraction=task.terms.fraction + (task.stage == "profiles")).price
+        if self.ledger.of_run(task.run, self._now() - _RUN_SECONDS) + terms.price > _MOST_FOR_A_RUN * price:
             raise LoadmeshError(codes.RUN_FAULTS["too_costly"], code="too_costly")
         charge = Charge.in_full(task.run, self._now(), terms)
         self._save(charged := self.ledger.charged(key, charge))

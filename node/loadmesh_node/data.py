@@ -5,8 +5,10 @@ from datetime import date, timedelta
 from typing import NamedTuple
 
 from loadmesh.analysis.points.site_points import require_enough
+from loadmesh.analysis.year.calendars import winter_note, within_season
 from loadmesh.errors import InputError
 from loadmesh.features.profiles import PeriodProfiles, make_profiles
+from loadmesh.features.seasons import is_year
 from loadmesh.federation.period import month_number, months_used, period_of
 from loadmesh.model.fit_settings import FitSettings
 from loadmesh.readings.load import Load
@@ -17,7 +19,7 @@ from loadmesh_node.settings import NodeSettings
 
 log = logging.getLogger(__name__)
 
-Bounds = tuple[date | None, date | None]
+Bounds = tuple[date | None, date | None, str | None]
 
 
 class Readings(NamedTuple):
@@ -31,12 +33,12 @@ class Readings(NamedTuple):
 
 class SiteData:
     def __init__(self, settings: NodeSettings) -> None:
-        self._settings = settings
+        self._settings, self.calendar = settings, settings.calendar
         self.last: Readings | None = None
 
     def get(self, wanted: FitSettings) -> Readings:
         """What was last read, if it is of this period."""
-        last, asked = self.last, ((wanted.start, wanted.end), Erased.read(self._settings.state))
+        last, asked = self.last, ((wanted.start, wanted.end, wanted.season), Erased.read(self._settings.state))
         return last if last and (last.bounds, last.erased) == asked else self._read(wanted)
 
     def fresh(self, wanted: FitSettings) -> Readings:
@@ -49,7 +51,7 @@ class SiteData:
         # A run's period narrows the site's own, and never widens it.
         start = max(filter(None, (wanted.start, own.start)), default=None)
         end = min(filter(None, (wanted.end, own.end)), default=None)
-        self.last = None
+        self.last, own = None, within_season(own, wanted.season)
         mark, erased = fingerprint(settings.data), Erased.read(settings.state)
         # The cache has whole files, and so would bring an erased customer back.
         cache = settings.state / "readings" if settings.cache_readings and not erased.marks else None
@@ -68,13 +70,13 @@ class SiteData:
                 del load
                 load = between(period.first, period.last)
         load = erased.removed_from(load)
-        for note in load.inspection.notes:
+        for note in [*load.inspection.notes, *[winter_note(self.calendar)] * is_year([months])]:
             log.warning("%s", note, extra={"note": note})
         try:
             require_enough(len(load.meter_ids))
         except InputError as error:
             raise InputError(f"{redacted(settings.data)}: {error}", code=error.code) from None
         log.info("Read %s usable meters and set aside %s", f"{len(load.meter_ids):,}", f"{len(load.excluded):,}")
-        profiles = make_profiles(load.hourly, load.first_day, settings.weekend)
-        self.last = Readings(load, profiles, months, (wanted.start, wanted.end), erased, mark)
+        profiles = make_profiles(load.hourly, load.first_day, self.calendar)
+        self.last = Readings(load, profiles, months, (wanted.start, wanted.end, wanted.season), erased, mark)
         return self.last

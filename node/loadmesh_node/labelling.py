@@ -21,6 +21,7 @@ from loadmesh.model.record import Model
 from loadmesh.report.site_files import SITE_FILES, write_site_files
 from loadmesh_node.budget import Budget
 from loadmesh_node.data import Readings, SiteData
+from loadmesh_node.label_sink import LabelSink
 from loadmesh_node.settings import NodeSettings
 from loadmesh_node.state import Held, NodeState
 from loadmesh_node.task import Publication
@@ -37,6 +38,7 @@ class Labelling:
         self.memory = Memory(state.folder / "steady")
         self._settings, self._state, self._data, self._budget = settings, state, data, budget
         self._draft: Held | None = None
+        self._table = LabelSink(settings)
         self._labelled: str | None = ""  # the fingerprint of the data behind the results
         self._fitted: tuple[object, Adapter | None] | None = None
         self._local: tuple[object, object, LocalSegments] | None = None
@@ -48,6 +50,7 @@ class Labelling:
             if held and (self._labelled != fingerprint or not all((folder / name).exists() for name in SITE_FILES)):
                 self._write(held, is_draft)
         self._labelled = fingerprint
+        self._table.retry()
 
     def adopt(self, publication: Publication) -> None:
         last = self.held.model if self.held else None
@@ -123,7 +126,7 @@ class Labelling:
         return Held(model=model, summary=summary, outline=outline)
 
     def _label(self, model: Model, readings: Readings) -> Labels:
-        own = {"weekend": self._settings.weekend} | ({"adapter": None} if self._settings.adapter == "off" else {})
+        own = dict(self._data.calendar) | ({"adapter": None} if self._settings.adapter == "off" else {})
         return label_load(model.model_copy(update=own), readings.load, readings.profiles.whole, self.memory)
 
     def _write(self, held: Held, is_draft: bool) -> Labels:
@@ -142,6 +145,7 @@ class Labelling:
         )
         if not is_draft:
             self.memory.keep(model, labels.meter_ids, readings.profiles.whole, labels.segments)
+            self._table.write(self.site, labels)
         log.info("Labelled %s customers with model %s, in %s", f"{len(labels.segments):,}", model.version, folder)
         if model.radius and (unmatched := (labels.distance > model.radius).mean()) > _USUAL_UNMATCHED:
             note = (

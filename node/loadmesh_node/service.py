@@ -15,13 +15,13 @@ from loadmesh.wire import addresses, tls
 from loadmesh.wire.certificates import COORDINATOR_HOST
 from loadmesh.wire.outbox import stop_if_cancelled
 from loadmesh.wire.service.listeners import INSIDE, Listener, Reception
+from loadmesh.wire.service.noise_keys import NoiseKeys
 from loadmesh.wire.service.state_lock import holding
 from loadmesh.wire.v1.control_pb2_grpc import ControlStub
 from loadmesh_node.agent import Agent
 from loadmesh_node.attempt import Means, log_failure
 from loadmesh_node.network.enrolment import Enrolment
 from loadmesh_node.network.mesh import Mesh
-from loadmesh_node.noise_keys import NoiseKeys
 from loadmesh_node.settings import NodeSettings
 from loadmesh_node.site import Site
 from loadmesh_node.state import NodeState

@@ -3,10 +3,13 @@
 from pathlib import Path
 from typing import Annotated, Any, Literal
 
-from pydantic import BeforeValidator, Field, SecretStr
+from pydantic import AfterValidator, BeforeValidator, Field, SecretStr
 from pydantic_settings import NoDecode
 
+from loadmesh.analysis.label_table import check_database, check_table
+from loadmesh.analysis.year.calendars import site_calendar
 from loadmesh.features.definition import WEEKEND, Weekday
+from loadmesh.features.site_calendar import Calendar, Hemisphere
 from loadmesh.federation.checks import Check
 from loadmesh.model.fit_settings import SegmentCount, SolverName
 from loadmesh.privacy.accounting import Epsilon
@@ -17,6 +20,10 @@ from loadmesh_node.network.network_settings import NetworkSettings
 
 def _words(value: Any) -> Any:
     return value.replace(",", " ").lower().split() if isinstance(value, str) else value
+
+
+def _database(url: SecretStr) -> SecretStr:
+    return SecretStr(check_database(url.get_secret_value()))
 
 
 class NodeSettings(NetworkSettings):
@@ -34,6 +41,10 @@ class NodeSettings(NetworkSettings):
     local_k: SegmentCount | None = None
     confirm: Annotated[tuple[Check, ...], NoDecode, BeforeValidator(_words)] = ()
     weekend: Annotated[tuple[Weekday, ...], NoDecode, BeforeValidator(_words)] = WEEKEND
+    holidays: str | None = None
+    hemisphere: Hemisphere | None = None
+    labels_database: Annotated[SecretStr, AfterValidator(_database)] | None = None
+    labels_table: Annotated[str, AfterValidator(check_table)] = "loadmesh_labels"
     attributes: Path | None = None
     reading: ReadOptions = ReadOptions()
     cache_readings: bool = True
@@ -42,6 +53,10 @@ class NodeSettings(NetworkSettings):
     @property
     def results(self) -> Path:
         return self.out or self.state / "results"
+
+    @property
+    def calendar(self) -> Calendar:
+        return site_calendar(Calendar(weekend=self.weekend), self.holidays, self.hemisphere, self.reading.timezone)
 
     @property
     def limits(self) -> Limits:

@@ -7,8 +7,11 @@ from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from typing import TypeVar
 
+from loadmesh.features.profiles import PeriodProfiles
 from loadmesh.federation.customers import Carry, Customers, shifting
 from loadmesh.model.fit_settings import FitSettings
+from loadmesh.model.unseen_seasons import with_swings
+from loadmesh.model.year import Year
 from loadmesh.privacy.ledger import Ledger
 from loadmesh.readings.sources.paths import fingerprint
 from loadmesh_node.budget import Budget
@@ -92,7 +95,7 @@ class Site:
     def _prepare(self, task: Task) -> Prepared:
         labelling, model, confirmed = self.labelling, task.model, self._settings.confirm
         # A member brings to a join what it has already read.
-        readings = (self._data.get if task.stage == "settle" else self._data.fresh)(task.settings)
+        readings = (self._data.get if task.stage in ("settle", "profiles") else self._data.fresh)(task.settings)
         log.info("Taking part in run %s (%s)", task.run, task.stage, extra={"run": task.run})
         profiles, months, held = readings.profiles, readings.months, labelling.held
         baseline = self._state.baseline(model, readings.load.meter_ids) if model and task.founder else None
@@ -100,6 +103,10 @@ class Site:
             vote = None if task.terms.epsilon else labelling.local_segments(task.settings, readings).peaks
             return Prepared(Customers(profiles, task.settings.features, baseline=baseline), months, vote, confirmed)
         assert model
+        profiles = PeriodProfiles(*(with_swings(part, model) for part in profiles))
+        if task.stage == "profiles":
+            year = Year(readings.load.hourly, readings.load.first_day, self._data.calendar)
+            return Prepared(Customers(profiles, task.settings.features, year=year))
         if task.stage == "assess":
             adapter = labelling.adapter(model, readings, afresh=True)
             return Prepared(Customers(profiles, task.settings.features, None if task.terms.epsilon else adapter))
@@ -107,12 +114,12 @@ class Site:
             labelling.check_new_data(held.outline, readings)
         else:
             labelling.newcomer(model, readings)
-        own = model.model_copy(update={"weekend": self._settings.weekend})
-        steady, prior, _ = labelling.memory.recall(own, readings.load, profiles.whole)
+        own = model.model_copy(update=dict(self._data.calendar))
+        steady, prior, _ = labelling.memory.recall(own, readings.load, readings.profiles.whole)
         # A transferred site's labels come from its adapter, which no private row may depend on.
         usable = task.founder or not task.terms.epsilon
         customers = Customers(
-            profiles._replace(whole=steady),
+            profiles._replace(whole=with_swings(steady, model)),
             task.settings.features,
             self._carry(task, readings),
             prior if usable else None,

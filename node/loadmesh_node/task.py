@@ -36,6 +36,8 @@ class Task:
         model = Model.model_validate_json(attempt.model) if attempt.model else None
         if attempt.stage != "fit" and attempt.epsilon and not (model and model.privacy):
             raise LoadmeshError("The plan builds a private run on a model that is not private.", code="stale_plan")
+        if attempt.stage != "fit" and model:
+            settings = settings.model_copy(update={"features": model.settings.features})
         terms = Terms(attempt.epsilon or None, STAGES[attempt.stage].fraction, attempt.by_size)
         return cls(attempt.run, attempt.id, attempt.stage, settings, model, terms, attempt.founder)
 

@@ -16,6 +16,7 @@ _HOMES = {
     "PSOKMeans": "estimators.pso",
     "TCA": "estimators.tca",
     "read": "readings.reader",
+    "simulate": "simulation.simulate",
 }
 __all__ = list(_HOMES)
 

@@ -5,7 +5,8 @@ import pytest
 
 from loadmesh.analysis.clustering import cluster
 from loadmesh.analysis.points.customer_points import customer_points
-from loadmesh.features.definition import WEEKEND, FeatureSettings
+from loadmesh.features.definition import FeatureSettings
+from loadmesh.features.site_calendar import Calendar
 from loadmesh.model.fit_settings import FitSettings
 from loadmesh.readings.reader import read
 from loadmesh.solvers.metrics import agreement
@@ -16,7 +17,7 @@ from tests.synthetic import write_site
 
 @cache
 def real_points(city, site):
-    return customer_points([loads(city)[site]], FeatureSettings(), WEEKEND)
+    return customer_points([loads(city)[site]], FeatureSettings(), Calendar())
 
 
 @pytest.mark.parametrize("solver", SOLVERS)
@@ -60,7 +61,7 @@ def test_the_model_carries_its_evidence(solver):
 
 
 def test_too_few_customers_for_two_full_segments_still_give_a_site_only_model(tmp_path):
-    points = customer_points([read(write_site(tmp_path, "village", 20))], FeatureSettings(), WEEKEND)
+    points = customer_points([read(write_site(tmp_path, "village", 20))], FeatureSettings(), Calendar())
     model = cluster(points, FitSettings()).model
     assert model.k >= 2
     assert model.site_only

@@ -4,11 +4,11 @@ import random
 import pytest
 
 from loadmesh.consensus.masks import Masks
+from loadmesh.wire.service.noise_keys import NoiseKeys
 from loadmesh_coordinator.records import RunRequest
 from loadmesh_coordinator.runs import stages
 from loadmesh_coordinator.runs.budgets import Budgets
 from loadmesh_node.network.links import Links
-from loadmesh_node.noise_keys import NoiseKeys
 from tests.simulator.clock import run_virtual
 from tests.simulator.network import COORDINATOR, Network
 from tests.simulator.scenario import play

@@ -1,6 +1,6 @@
 """Loads built by hand, and all that a feature definition makes of them.
 
-definition_1.json is what this file printed when the Python of release 0.1.0 ran it.
+definition_1.json holds what release 0.1.0 made of them.
 """
 
 import json
@@ -11,6 +11,7 @@ import numpy as np
 
 from loadmesh.features.extraction import FeatureSettings, load_vectors
 from loadmesh.features.profiles import make_profiles
+from loadmesh.features.site_calendar import Calendar
 
 # From a Thursday to a Sunday: two working days and two days off, or three and one if only Friday is off.
 FIRST_DAY, DAYS = date(2024, 1, 11), 4
@@ -42,8 +43,8 @@ def features(**settings):
     load = SimpleNamespace(hourly=halves.mean(axis=3).filled(np.nan), intervals=intervals, first_day=FIRST_DAY)
 
     def vectors(weekend=("sat", "sun"), **more):
-        profiles = make_profiles(load.hourly, FIRST_DAY, weekend).whole
-        return load_vectors(load, profiles, FeatureSettings(**settings, **more), weekend)
+        profiles = make_profiles(load.hourly, FIRST_DAY, calendar := Calendar(weekend=weekend)).whole
+        return load_vectors(load, profiles, FeatureSettings(**settings, **more), calendar)
 
     whole = make_profiles(load.hourly, FIRST_DAY).whole
     return {

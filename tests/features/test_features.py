@@ -7,7 +7,8 @@ from sklearn.decomposition import PCA
 
 from loadmesh.features.definition import FeatureSettings
 from loadmesh.features.extraction import own_basis
-from loadmesh.features.profiles import CURVE_BOUND, make_profiles
+from loadmesh.features.profiles import CURVE_BOUND, FIRST, make_profiles
+from loadmesh.features.site_calendar import Calendar
 from loadmesh.features.vectors import INDICES, vectors
 from loadmesh_cli.simulation.synthetic import FIRST_DAY
 from tests.synthetic import hourly_load, profiles
@@ -30,8 +31,8 @@ def test_profiles_agree_with_a_naive_twin_despite_gaps():
 
 def test_a_site_with_another_weekend_lines_up_once_it_says_so():
     load = hourly_load(20)[0]
-    shifted = make_profiles(load, FIRST_DAY - timedelta(days=1), ("fri", "sat"))
-    assert np.array_equal(shifted.whole.values, profiles(load).whole.values)
+    shifted = make_profiles(load, FIRST_DAY - timedelta(days=1), Calendar(weekend=("fri", "sat")))
+    assert np.array_equal(shifted.whole.values[:, :FIRST], profiles(load).whole.values[:, :FIRST])
 
 
 def test_data_without_a_weekend_uses_the_working_day():

@@ -11,9 +11,11 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
 
+from loadmesh.features.definition import FeatureSettings
 from loadmesh.federation.part import Part
 from loadmesh.federation.stages import STAGES
 from loadmesh.model.fit_settings import FitSettings
+from loadmesh.model.record import Period
 from loadmesh.model.run_summary import RunSummary
 from loadmesh.privacy.accounting import Terms
 from loadmesh.privacy.door import Door
@@ -23,6 +25,7 @@ from loadmesh_node.state import NodeState
 from loadmesh_node.task import Publication, Task
 from tests.data import ROOT
 from tests.synthetic import hourly_load
+from tests.year import as_readings, year_of_load
 
 SETTINGS = FitSettings(k=4, epsilon=50)
 HOURS = np.arange(28 * 24)
@@ -148,3 +151,23 @@ async def test_the_test_catches_a_row_that_depends_on_the_other_customers(tmp_pa
 
     monkeypatch.setattr(Part, "take", on_the_sites_own_mean)
     assert max((await life(tmp_path, WILD["one spike a day"]))[0].values()) > 1.5
+
+
+@pytest.mark.parametrize("wild", ["a plant", "an exporter", "the last week alone"])
+async def test_nor_any_sum_of_a_fit_on_a_year_or_of_its_class_profiles(tmp_path, monkeypatch, wild):
+    features = FeatureSettings(size_weight=0.2).settled(on_a_year=True)
+    monkeypatch.setitem(globals(), "SETTINGS", SETTINGS.model_copy(update={"k": 2, "features": features}))
+    pair = [Member(tmp_path / str(n), "a") for n in range(2)]
+    usual, extreme = year_of_load(60)[0], np.full((13, 28 * 24), np.nan)
+    extreme[-1 if wild == "the last week alone" else slice(None), WILD[wild][0]] = WILD[wild][1]
+    for member, load in zip(
+        pair, (usual, np.vstack([np.append(extreme, [1] * 24).reshape(1, -1, 24), usual])), strict=True
+    ):
+        pq.write_table(as_readings("m", load.astype(np.float32)), member._file)
+    model, fit = await compared(pair, "fit", None, True)
+    model = model.model_copy(update={"period": Period(first="2023-01-01", last="2023-12-31")})
+    _, profiles = await compared(pair, "profiles", model, True)
+    assert pair[1].customers == pair[0].customers + 1
+    assert max((fit | profiles).values()) <= 1 + 1e-6
+    documented = (ROOT / "docs" / "privacy.md").read_text()
+    assert len(profiles) == 4 and all(f" {kind} |" in documented for kind in profiles)

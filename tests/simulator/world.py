@@ -4,6 +4,7 @@ import asyncio
 import sqlite3
 from datetime import UTC, datetime, timedelta
 
+from loadmesh.wire.service.noise_keys import NoiseKeys
 from loadmesh.wire.v1 import control_pb2 as pb
 from loadmesh_coordinator.conductor import Conductor
 from loadmesh_coordinator.roster import TICK_SECONDS
@@ -11,7 +12,6 @@ from loadmesh_coordinator.store import Store
 from loadmesh_node.agent import Agent
 from loadmesh_node.attempt import Means
 from loadmesh_node.budget import Budget
-from loadmesh_node.noise_keys import NoiseKeys
 from tests.simulator.clock import now
 from tests.simulator.network import COORDINATOR, Stream
 from tests.simulator.sites import SimulatedSite

@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from loadmesh_cli.options import run_options as flags
+from loadmesh_cli.options.calendar_options import Hemisphere, Holidays
 from loadmesh_cli.options.reading_options import with_reading_options
 from loadmesh_cli.output.output_file import check_csv_name, check_output_file
 from loadmesh_cli.output.terminal import say
@@ -21,6 +22,8 @@ def classify(
     data: flags.Data,
     out: Annotated[Path, typer.Option(metavar="FILE", help="The CSV file to write.")],
     state: flags.State = None,
+    holidays: Holidays = None,
+    hemisphere: Hemisphere = None,
     *,
     reading: "ReadOptions",
 ) -> None:
@@ -31,7 +34,7 @@ def classify(
     check_output_file(out, data, model)
     check_csv_name(out)
     check_output_file(reasons := out.with_name(f"{out.stem}.excluded.csv"), data, model)
-    labels = Model.load(model).classify(data, state, options=reading)
+    labels = Model.load(model).classify(data, state, holidays=holidays, hemisphere=hemisphere, options=reading)
     for note in labels.notes:
         say(note)
     labels.save(out)

@@ -10,6 +10,7 @@ import typer
 from loadmesh.errors import InputError
 from loadmesh_cli.options import point_options
 from loadmesh_cli.options import run_options as flags
+from loadmesh_cli.options.calendar_options import Hemisphere, Holidays
 from loadmesh_cli.options.reading_options import with_reading_options
 from loadmesh_cli.output.terminal import print_result, say
 from loadmesh_cli.short_process import collect_garbage_rarely
@@ -37,6 +38,8 @@ def cluster(
     profile: flags.Profile = None,
     feature: flags.Feature = None,
     weekend: flags.Weekend = None,
+    holidays: Holidays = None,
+    hemisphere: Hemisphere = None,
     seed: flags.Seed = None,
     attributes: flags.Attributes = None,
     state: flags.State = None,
@@ -49,6 +52,8 @@ def cluster(
     collect_garbage_rarely()
     from loadmesh.analysis import clustering
     from loadmesh.analysis.points.reading import PointSettings, read_points
+    from loadmesh.analysis.year.calendars import site_calendar
+    from loadmesh.features.site_calendar import Calendar
     from loadmesh.model.fit_settings import FitSettings
     from loadmesh.model.run_summary import RunSummary
     from loadmesh.report.site_files import write_site_files
@@ -56,16 +61,17 @@ def cluster(
 
     period = {"start": reading.start, "end": reading.end}
     settings = flags.run_settings(FitSettings, profile, feature, k=k, solver=solver, seed=seed, **period)
-    wanted = flags.run_settings(PointSettings, profile, feature, by=by, level=level, use=use, weekend=weekend)
-    monthly = None
+    wanted = flags.run_settings(PointSettings, profile, feature, by=by, level=level, use=use)
+    monthly, usual = None, Calendar()
     if state:
         from loadmesh.analysis.monthly import Monthly
 
         if last := (monthly := Monthly(state)).last:
             settings = settings.inheriting(last.settings)
-            wanted = wanted.model_copy(
-                update={"features": settings.features} | ({} if weekend else {"weekend": last.weekend})
-            )
+            wanted, usual = wanted.model_copy(update={"features": settings.features}), last.calendar
+    wanted = wanted.model_copy(
+        update={"calendar": site_calendar(usual, holidays, hemisphere, reading.timezone, weekend)}
+    )
     options = clustering.solver_options(settings.solver, _pairs(option or []))
     if attributes and not attributes.is_file():
         raise InputError(f"--attributes {attributes}: no such file. Check the path.")

@@ -10,6 +10,7 @@ import typer
 from loadmesh.errors import InputError
 from loadmesh_cli.options import point_options
 from loadmesh_cli.options import run_options as flags
+from loadmesh_cli.options.calendar_options import Hemisphere, Holidays
 from loadmesh_cli.options.reading_options import with_reading_options
 from loadmesh_cli.output.output_file import check_output_file
 from loadmesh_cli.output.terminal import print_table, say
@@ -59,6 +60,8 @@ def compare(
     profile: flags.Profile = None,
     feature: flags.Feature = None,
     weekend: flags.Weekend = None,
+    holidays: Holidays = None,
+    hemisphere: Hemisphere = None,
     seed: flags.Seed = None,
     *,
     reading: "ReadOptions",
@@ -67,6 +70,8 @@ def compare(
     from loadmesh.analysis.compare.comparison import Comparison
     from loadmesh.analysis.compare.known_labels import KnownLabels
     from loadmesh.analysis.points.reading import PointSettings, read_points, read_sites
+    from loadmesh.analysis.year.calendars import site_calendar
+    from loadmesh.features.site_calendar import Calendar
     from loadmesh.model.fit_settings import FitSettings
     from loadmesh_cli.options.sites import named_sites
 
@@ -78,13 +83,14 @@ def compare(
         raise InputError("Give --k or --own-k, not both.")
     settings = flags.run_settings(FitSettings, profile, feature, k=k, solver=solver, seed=seed, epsilon=epsilon)
     known = KnownLabels.read(labels, label_column, by_day=by == "day") if labels else None
-    chosen = {"by": by, "level": level, "use": use, "weekend": weekend, "without": known and [known.column]}
+    calendar = site_calendar(Calendar(), holidays, hemisphere, reading.timezone, weekend)
+    chosen = {"by": by, "level": level, "use": use, "calendar": calendar, "without": known and [known.column]}
     wanted = flags.run_settings(PointSettings, profile, feature, **chosen)
     points = read_sites(named_sites(data), reading, wanted) if data[1:] else read_points(data, reading, wanted)
     for note in points.notes:
         say(note)
     classes = known.of(points) if known else None
-    comparison = Comparison(points, settings, classes, own_k=own_k)
+    comparison = Comparison(points, points.settled(settings), classes, own_k=own_k)
     count, width = points.features.shape
     heading = f"{count:,} {'days' if points.days else 'customers'}, {width} features. {comparison.note}"
     if classes is not None:

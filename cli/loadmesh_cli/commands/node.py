@@ -8,6 +8,7 @@ import typer
 
 from loadmesh.errors import InputError
 from loadmesh_cli.options import run_options as flags
+from loadmesh_cli.options.calendar_options import Hemisphere, Holidays
 from loadmesh_cli.options.reading_options import with_reading_options
 from loadmesh_cli.service_process import Config, LogFormat, exit_now, flag, until_signalled
 
@@ -37,7 +38,11 @@ def node(
     local_k: Annotated[int | None, flag("N", "The local solver's number of clusters.")] = None,
     confirm: Annotated[str | None, flag("clock,unit,distance,season", "Go on although these checks object.")] = None,
     weekend: flags.Weekend = None,
+    holidays: Holidays = None,
+    hemisphere: Hemisphere = None,
     attributes: flags.Attributes = None,
+    labels_database: Annotated[str | None, flag("URL", "Also write the labels to PostgreSQL or SQLite.")] = None,
+    labels_table: Annotated[str | None, flag("NAME", "The table there. Default loadmesh_labels.")] = None,
     check: Annotated[bool, typer.Option("--check", help="Test data, coordinator and reachability, then exit.")] = False,
     config: Config = None,
     log_format: LogFormat = None,

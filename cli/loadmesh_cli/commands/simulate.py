@@ -7,6 +7,7 @@ import typer
 
 from loadmesh.errors import InputError
 from loadmesh_cli.options import run_options as flags
+from loadmesh_cli.options.calendar_options import Hemisphere, Holidays
 from loadmesh_cli.options.reading_options import with_reading_options
 from loadmesh_cli.options.spelling import FIELD_OF
 from loadmesh_cli.output.terminal import print_result, say
@@ -15,6 +16,8 @@ from loadmesh_cli.short_process import collect_garbage_rarely
 if TYPE_CHECKING:
     from loadmesh.readings.options import ReadOptions
     from loadmesh_coordinator.records import RunRequest
+
+_CALENDAR = ("weekend", "holidays", "hemisphere")
 
 
 @with_reading_options
@@ -35,6 +38,8 @@ def simulate(
     profile: flags.Profile = None,
     feature: flags.Feature = None,
     weekend: flags.Weekend = None,
+    holidays: Holidays = None,
+    hemisphere: Hemisphere = None,
     seed: flags.Seed = None,
     attributes: flags.Attributes = None,
     confirm: Annotated[
@@ -60,7 +65,7 @@ def simulate(
 
     chosen = {"k": k, "solver": solver, "quorum": quorum, "seed": seed, "epsilon": epsilon, "refit": refit}
     request = flags.run_settings(RunRequest, profile, feature, topology=flags.read_topology(topology), **chosen)
-    shared = {"weekend": weekend, "attributes": attributes}
+    shared = {"weekend": weekend, "holidays": holidays, "hemisphere": hemisphere, "attributes": attributes}
     sites = {
         name: shared | {"data": source, "reading": reading.model_dump(exclude_unset=True)}
         for name, source in named_sites([*data, *(join or [])]).items()
@@ -110,12 +115,12 @@ def _apply_own_settings(
             own["reading"][field] = {**own["reading"].get(field, {}), key: value}
         elif field in reading_fields:
             own["reading"][field] = value
-        elif field in ("solver", "local_k", "adapter", "max_epsilon", "budget", "weekend", "attributes"):
+        elif field in ("solver", "local_k", "adapter", "max_epsilon", "budget", *_CALENDAR, "attributes"):
             own[field] = value
         else:
             raise InputError(
-                f"--site {setting}: set solver, local-k, adapter, max-epsilon, budget, weekend, attributes or a "
-                "reading option."
+                f"--site {setting}: set solver, local-k, adapter, max-epsilon, budget, weekend, holidays, hemisphere, "
+                "attributes or a reading option."
             )
 
 

@@ -34,7 +34,7 @@ Feature = Annotated[
     _option(
         "--feature",
         metavar="NAME=VALUE",
-        help="components=5, shape_weight=0.7, evening=17-22, daytime, night.",
+        help="components=5, shape_weight=0.7, swing_weight=0.35, size_weight=0, evening=17-22, daytime, night.",
     ),
 ]
 TopologyFlag = Annotated[

@@ -4,8 +4,9 @@ from collections.abc import Collection, Mapping
 
 from pydantic import Field
 
+from loadmesh.features.seasons import is_year
 from loadmesh.federation.period import months_used, period_of
-from loadmesh.federation.stages import Kind, fraction
+from loadmesh.federation.stages import STAGES, Kind, fraction
 from loadmesh.model import codes
 from loadmesh.model.record import Model
 from loadmesh.privacy.accounting import Terms, epsilon_for
@@ -39,6 +40,7 @@ def quote(request: RunRequest, model: Model | None, roster: Roster, budgets: Bud
     terms = budgets.terms(request.epsilon, fraction(kind, resumes=False), sites)
     months = {site: months_used(roster.contacts[site].status.months, request.start, request.end) for site in sites}
     likely = terms._replace(fraction=fraction(kind, kind == "fit" and reuses_groundwork(request, model, months)))
+    profiles = terms._replace(fraction=STAGES["profiles"].fraction * (kind == "fit" and is_year(months.values())))
     refusals = {site: code for site in sites if (code := budgets.refusal(site, likely))}
     obstacle = " ".join(f"{site} {codes.reason(code)}." for site, code in refusals.items())
     if "not_private" in refusals.values():
@@ -51,7 +53,7 @@ def quote(request: RunRequest, model: Model | None, roster: Roster, budgets: Bud
         request=request,
         sites=sorted(sites),
         terms=terms,
-        most_epsilon=likely.epsilon and round(epsilon_for(likely.price), 2),
+        most_epsilon=likely.epsilon and round(epsilon_for(likely.price + profiles.price), 2),
         refusals=refusals,
         obstacle=obstacle or None,
     )
@@ -62,15 +64,16 @@ def reuses_groundwork(request: RunRequest, model: Model | None, months: Mapping[
     if not (model and model.summary) or request.refit or set(months) != set(model.sites) - set(model.transferred):
         return False
     period = period_of({month for each in months.values() for month in each}, request.start, request.end)
-    return (period, request.epsilon, request.features) == (
+    return (period, request.epsilon, request.features.settled(False), request.season) == (
         model.period,
         model.settings.epsilon,
-        model.settings.features,
+        model.settings.features.settled(False),
+        model.settings.season,
     )
 
 
 def _updates(request: RunRequest, model: Model) -> bool:
-    same = request.k in (None, model.k) and request.features == model.settings.features
+    same = request.k in (None, model.k) and request.features.settled(False) == model.settings.features.settled(False)
     # Nothing private is built on a model that was not.
     basis_will_do = model.privacy is not None or (request.epsilon == "off" and not model.cohorts)
     return same and basis_will_do and not (request.refit or request.choose_k)

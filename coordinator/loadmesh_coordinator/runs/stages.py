@@ -13,9 +13,11 @@ from pydantic import ValidationError
 
 from loadmesh.consensus.topology import Topology
 from loadmesh.errors import InputError
+from loadmesh.features.seasons import is_year
 from loadmesh.federation.period import period_of
 from loadmesh.federation.stages import KINDS, STAGES
 from loadmesh.model import codes
+from loadmesh.model.expected_year import carried_over
 from loadmesh.model.record import Model
 from loadmesh.model.run_summary import Join
 from loadmesh.privacy.accounting import Terms
@@ -192,6 +194,16 @@ class Stages:
         if before is None:
             months = {month for member in plan.members.values() for month in member.months}
             model = model.model_copy(update={"period": period_of(months, run.request.start, run.request.end)})
+            on_a_year = is_year(member.months for member in plan.members.values() if member.months)
+            if on_a_year and run.stage == "fit":
+                model = model.model_copy(update={"sites": sites, "class_profiles": carried_over(self.current, model)})
+                if not model.class_profiles:
+                    terms = Terms(model.privacy.epsilon if model.privacy else None, STAGES["profiles"].fraction)
+                    return self._enter("profiles", sites, terms, Step(run, model))
+            elif on_a_year and not model.class_profiles:
+                run = self._noting(run, "A year of readings has gathered. A refit would add seasons and class profiles")
+        elif run.stage == "profiles":
+            sites = before.sites
         else:
             if _is_alone(run):
                 figures = model.transfers[sites[0]].model_dump(include={"mmd_before", "mmd_after"})

@@ -11,12 +11,16 @@ from loadmesh.analysis.fitting import WANTED_SIZE, fit
 from loadmesh.analysis.labels import Labels, dated, label_vectors
 from loadmesh.analysis.neighbours import neighbours
 from loadmesh.analysis.points.site_points import SitePoints
+from loadmesh.analysis.year.own_profiles import with_own_class_profiles
 from loadmesh.errors import InputError, option
+from loadmesh.features.seasons import is_year
+from loadmesh.features.vectors import vectors
 from loadmesh.federation.customers import Customers
 from loadmesh.limits import MAX_K, MIN_CUSTOMERS
 from loadmesh.model.fit_settings import FitSettings
 from loadmesh.model.record import Choice, Evidence, Model, SweepPoint
 from loadmesh.model.segments import succession
+from loadmesh.model.unseen_seasons import with_swings
 from loadmesh.solvers.choose_k import KS, SWEEP_SAMPLE, pick, sweep
 from loadmesh.solvers.closeness import MARGIN_BINS, Closeness
 from loadmesh.solvers.points import count_distinct, sample
@@ -39,7 +43,7 @@ def cluster(
     points: SitePoints, settings: FitSettings, options: Mapping[str, Any] | None = None, previous: Model | None = None
 ) -> Labels:
     """The segments take over the numbers and names of those in `previous` that they match."""
-    options = solver_options(settings.solver, options or {})
+    options, settings = solver_options(settings.solver, options or {}), points.settled(settings)
     check_k(points, settings.k or 2)
     solution = fit(points.features, points.kind, settings.solver, settings.k, settings.seed, **options)
     if solution.k < (settings.k or 2) or solution.k > MAX_K:
@@ -66,7 +70,10 @@ def cluster(
         site_only=rule.site_only or smallest < MIN_CUSTOMERS or points.kind == "days",
         **points.remembered,
     )
-    labels = label_vectors(model, points.meter_ids, points.vectors, points.excluded)
+    # As `classify` would label them.
+    guesses = settings.features.seasonal and points.dates
+    own = vectors(with_swings(guesses, model), settings.features) if guesses else points.vectors
+    labels = label_vectors(model, points.meter_ids, own, points.excluded)
     evidence = Evidence(
         errors=[float(np.square(labels.distance).sum())],
         converged=solution.details.get("converged", True),
@@ -78,6 +85,8 @@ def cluster(
     if points.dates:
         labels = replace(dated(labels, points.dates), local=labels.segments)
     model = model.model_copy(update={"evidence": evidence, "period": labels.period})
+    if points.load and points.dates and is_year([[month.month - 1 for month in points.load.months]]):
+        model = with_own_class_profiles(model, points.load, labels.segments)
     return replace(labels, model=model, days=points.days, excluded_days=points.excluded_days, notes=points.notes)
 
 

@@ -7,7 +7,6 @@ import numpy as np
 
 from loadmesh.analysis.local_segments import local_segments
 from loadmesh.consensus.masks import Words
-from loadmesh.features.profiles import PeriodProfiles
 from loadmesh.federation.checks import Check
 from loadmesh.federation.customers import Customers
 from loadmesh.federation.part import Part
@@ -30,7 +29,7 @@ class _Sum:
 class InProcessFederation:
     """`random_bytes` keys the noise. `seen` collects every total, with the kind of sum that it is."""
 
-    def __init__(self, sites: Sequence[PeriodProfiles], random_bytes: Callable[[int], bytes], members: int = 0) -> None:
+    def __init__(self, sites: Sequence[Any], random_bytes: Callable[[int], bytes], members: int = 0) -> None:
         self.sites = sites
         self.seen: list[tuple[str, Words]] = []
         self._random_bytes, self._members = random_bytes, members

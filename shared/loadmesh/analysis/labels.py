@@ -19,6 +19,7 @@ from loadmesh.features.definition import FeatureSettings
 from loadmesh.features.extraction import load_vectors
 from loadmesh.features.profiles import Profiles, make_profiles
 from loadmesh.model.record import Model, Period
+from loadmesh.model.unseen_seasons import segment_chances, with_swings
 from loadmesh.privacy.ledger import Standing
 from loadmesh.readings.load import Load
 from loadmesh.readings.reader import read
@@ -130,9 +131,9 @@ def label_load(model: Model, load: Load, profiles: Profiles | None = None, memor
             f"Line them up with {option('start')} and {option('end')}."
         )
     if profiles is None:
-        profiles = make_profiles(load.hourly, load.first_day, model.weekend).whole
+        profiles = make_profiles(load.hourly, load.first_day, model.calendar).whole
     steady, prior, earlier = memory.recall(model, load, profiles) if memory else (profiles, None, 0)
-    vectors = load_vectors(load, steady, model.settings.features, model.weekend)
+    vectors = load_vectors(load, with_swings(steady, model), model.settings.features, model.calendar)
     labels = label_vectors(model, load.meter_ids, vectors, load.excluded, prior)
     return replace(dated(labels, steady), earlier_weight=earlier)
 
@@ -141,6 +142,9 @@ def dated(labels: Labels, profiles: Profiles) -> Labels:
     """With the period, and how sure each label is on so many days."""
     first, last = (date.fromordinal(day) for day in (profiles.span.min(), profiles.span.max()))
     sure = confidence(profiles, labels.features, labels.model.centres, labels.segments)
+    if labels.model.settings.features.seasonal and (guessed := np.isnan(profiles.swing)).any():
+        chances = segment_chances(profiles[guessed], labels.model)
+        sure[guessed] *= chances[np.arange(len(chances)), labels.segments[guessed]]
     return replace(labels, confidence=sure, period=Period(first=first, last=last))
 
 
@@ -160,7 +164,7 @@ def classify(model: Model, data: Any, state: str | Path | None = None, **reading
         data = read(data, keep_intervals=model.settings.features.profile == "raw", **reading)
     if model.points == "customers":
         memory = Memory(Path(state) / "steady") if state else None
-        profiles = make_profiles(data.hourly, data.first_day, model.weekend).whole
+        profiles = make_profiles(data.hourly, data.first_day, model.calendar).whole
         labels = label_load(model, data, profiles, memory)
         if memory:
             memory.keep(model, data.meter_ids, profiles, labels.segments)

@@ -18,6 +18,7 @@ from loadmesh.features.vectors import vectors
 from loadmesh.files import write_text
 from loadmesh.model.fit_settings import FitSettings
 from loadmesh.model.record import Changes, Model
+from loadmesh.model.unseen_seasons import with_swings
 from loadmesh.solvers.rules import NearestCentre
 
 
@@ -61,7 +62,7 @@ class Monthly:
     def _updated(self, points: SitePoints, model: Model) -> Labels:
         assert points.load and points.dates
         steady, prior, _ = self._memory.recall(model, points.load, points.dates)
-        own = vectors(steady, model.settings.features)
+        own = vectors(with_swings(steady, model), model.settings.features)
         if isinstance(model.rule, NearestCentre):
             # The customers' last labels say where the segments are now, however far they have come since the fit.
             features, known = model.basis.project(own)[prior >= 0], prior[prior >= 0]
@@ -70,7 +71,9 @@ class Monthly:
             model = model.model_copy(update={"centres": centres, "rule": NearestCentre(centres=centres)})
         labels = label_load(model, points.load, points.dates, self._memory)
         held, numbers = np.unique(labels.segments, return_inverse=True)
-        found = dict(zip(held.tolist(), exact_segments(steady, own, numbers, len(held)), strict=True))
+        found = dict(
+            zip(held.tolist(), exact_segments(model.settings.features, steady, own, numbers, len(held)), strict=True)
+        )
         segments = [
             found[number].model_copy(update={"name": old.name})
             if number in found

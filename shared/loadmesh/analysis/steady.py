@@ -13,7 +13,7 @@ import numpy as np
 
 from loadmesh.analysis.kept import Kept, places
 from loadmesh.arrays import Floats, Ints, sum_by
-from loadmesh.features.profiles import COLUMNS, DAYS, FIRST, LAST, LEVEL, Profiles, make_profiles
+from loadmesh.features.profiles import COLUMNS, DAYS, FIRST, LAST, LEVEL, SEASONS, Profiles, make_profiles
 from loadmesh.model.record import Model
 from loadmesh.readings.load import Load
 
@@ -50,9 +50,10 @@ class Memory:
             return _mean(np.concatenate([rows, _within(earlier, last[owner] - days + 1, np.inf)]), owners, len(last))
 
         year = over(REMEMBERED_DAYS, profiles)
-        latest = over(LATEST_DAYS, make_profiles(load.hourly, load.first_day, model.weekend, LATEST_DAYS).whole)
+        latest = over(LATEST_DAYS, make_profiles(load.hourly, load.first_day, model.calendar, LATEST_DAYS).whole)
         values = profiles.values.copy()
         values[:, :FIRST] = (_LATEST_WEIGHT * latest + (1 - _LATEST_WEIGHT) * year)[:, :FIRST]
+        values[:, SEASONS] = year[:, SEASONS]
         own = [np.minimum(profiles.days / each[:, DAYS], 1) for each in (latest, year)]
         earlier_weight = np.median((prior >= 0) * (1 - _LATEST_WEIGHT * own[0] - (1 - _LATEST_WEIGHT) * own[1]))
         values[:, DAYS] = 1 / (_LATEST_WEIGHT**2 / latest[:, DAYS] + (1 - _LATEST_WEIGHT**2) / year[:, DAYS])

@@ -9,11 +9,13 @@ import numpy as np
 from sklearn.base import BaseEstimator, ClassNamePrefixFeaturesOutMixin, TransformerMixin
 from sklearn.utils.validation import check_is_fitted, validate_data
 
+from loadmesh.analysis.year.calendars import HolidaySource, site_calendar
 from loadmesh.arrays import Floats
 from loadmesh.errors import InputError
 from loadmesh.features.definition import WEEKEND, FeatureSettings, Weekday
 from loadmesh.features.extraction import HourlyLoad, load_vectors, own_basis
 from loadmesh.features.profiles import make_profiles
+from loadmesh.features.site_calendar import Calendar
 from loadmesh.readings.formats.stamps import DAY, certain, date_of, parse_date, parse_time
 from loadmesh.readings.load import Load
 
@@ -50,6 +52,7 @@ class LoadFeatures(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstima
         daytime: tuple[int, int] = (8, 17),
         night: tuple[int, int] = (23, 6),
         weekend: Sequence[Weekday] = WEEKEND,
+        holidays: HolidaySource | None = None,
         interval_minutes: int = 60,
         first_day: date | None = None,
     ) -> None:
@@ -60,6 +63,7 @@ class LoadFeatures(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstima
         self.daytime = daytime
         self.night = night
         self.weekend = weekend
+        self.holidays = holidays
         self.interval_minutes = interval_minutes
         self.first_day = first_day
 
@@ -108,7 +112,8 @@ class LoadFeatures(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstima
 
     def _vectors(self, X: Any, *, reset: bool) -> Floats:
         load = self._load(X, reset)
-        profiles = make_profiles(load.hourly, load.first_day, self.weekend).whole
+        calendar = site_calendar(Calendar(), self.holidays, weekend=self.weekend)
+        profiles = make_profiles(load.hourly, load.first_day, calendar).whole
         if len(profiles) == 0:
             raise InputError("No meter is usable; `loadmesh.read(X).excluded` gives the reasons.")
         if not profiles.usable.all():
@@ -116,7 +121,7 @@ class LoadFeatures(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstima
                 f"Row {profiles.usable.argmin()} has no load, or no reading at some hour of the day. "
                 "Drop such rows, or let `loadmesh.read` set them aside."
             )
-        return load_vectors(load, profiles, self.settings_, self.weekend)
+        return load_vectors(load, profiles, self.settings_, calendar)
 
     def _load(self, X: Any, reset: bool) -> HourlyLoad:
         if isinstance(X, Load):

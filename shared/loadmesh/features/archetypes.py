@@ -3,7 +3,9 @@
 import numpy as np
 
 from loadmesh.arrays import Floats
-from loadmesh.features.profiles import COLUMNS, Profiles, mean_day
+from loadmesh.features.definition import FeatureSettings
+from loadmesh.features.profiles import Profiles, mean_day
+from loadmesh.features.vectors import vectors
 
 
 def _between(start: float, until: float) -> Floats:
@@ -29,10 +31,18 @@ _KINDS: list[tuple[Floats, ...]] = [
 ]
 
 
-def archetypes() -> Profiles:
-    week = np.array([np.concatenate([days[0], days[-1]]) for days in _KINDS])
+# Heating or cooling at any hour, and storage heating: a kind from above, or a plain home, and its seasonal swing.
+_SEASONAL = [((_HOME,), 1.1), ((_HOME,), -0.8), ((_HOME + 1,), 1.1), (_KINDS[1], 1.1)]
+
+
+def archetypes(settings: FeatureSettings) -> Floats:
+    """Their vectors. They are of no particular size, and most of no particular swing."""
+    kinds = [(days, np.nan) for days in _KINDS] + _SEASONAL * settings.seasonal
+    week = np.array([np.concatenate([days[0], days[-1]]) for days, _ in kinds])
     week /= mean_day(np.abs(week)).mean(axis=1, keepdims=True)
     # Real hourly readings scatter about their profile, and the more so the more it varies.
     dispersion = 0.15 + 1.3 * week.std(axis=1)
-    values = np.column_stack([week, np.ones(len(week)), 2 * dispersion, dispersion])
-    return Profiles(np.pad(values, [(0, 0), (0, COLUMNS - values.shape[1])]))
+    profiles = Profiles(np.column_stack([week, np.ones(len(week)), 2 * dispersion, dispersion]))
+    extras = {"size": np.full(len(kinds), np.nan), "swing": np.array([swing for _, swing in kinds])}
+    plain = vectors(profiles, settings.model_copy(update={"definition": 1}))
+    return np.column_stack([plain, *(extras[name] for name in settings.extras)])

@@ -1,5 +1,6 @@
 """The linear map from shapes and indices to features: the one PCA, computed from sums alone."""
 
+from collections.abc import Collection
 from typing import NamedTuple, Self
 
 import numpy as np
@@ -10,6 +11,8 @@ from loadmesh.stored import Array, Record
 
 # Below this variance a column is rounding noise, which scaling must not blow up.
 _LEAST_VARIANCE = 1e-4
+# Where customers hardly differ in swing or size, chance must not make segments.
+_LEAST_EXTRA_VARIANCE = 0.25**2
 
 
 class Moments(NamedTuple):
@@ -67,7 +70,11 @@ class Basis(Record):
         return matrix
 
     def project(self, vectors: Floats) -> Floats:
+        """An extra column that is not known counts as the mean."""
         matrix = self.matrix
+        if (unknown := np.isnan(vectors[:, -2:])).any():
+            vectors = vectors.copy()
+            vectors[:, -2:] = np.where(unknown, self.mean[-2:], vectors[:, -2:])
         features = vectors @ matrix
         features -= self.mean @ matrix
         return features
@@ -77,18 +84,23 @@ class Basis(Record):
         return features @ np.linalg.pinv(self.matrix) + self.mean
 
 
-def fit_basis(moments: Moments, components: int, shape_weight: float) -> Basis:
-    """The components together get the variance `shape_weight`, and the z-scored plain columns the rest."""
+def fit_basis(moments: Moments, components: int, shape_weight: float, extras: Collection[float] = ()) -> Basis:
+    """The last columns get the variances `extras`. Of the rest the components together get `shape_weight`, and the
+    other plain columns, z-scored, what is left.
+    """
     plain = len(moments.squares)
     shape = len(moments.sums) - plain
     covariance = moments.covariance[:shape, :shape]
     variances, axes = _leading_axes(covariance, components)
     column_variances = moments.squares / moments.customers - moments.mean[shape:] ** 2
+    rest, usual = 1 - sum(extras), plain - len(extras)
+    weights = np.array([*[rest * (1 - shape_weight) / max(usual, 1)] * usual, *extras])
+    least = np.array([*[_LEAST_VARIANCE] * usual, *[_LEAST_EXTRA_VARIANCE] * len(extras)])
     return Basis(
         mean=moments.mean,
         components=axes,
-        shape_scale=np.sqrt(shape_weight / max(variances.sum(), _LEAST_VARIANCE)),
-        column_scales=np.sqrt((1 - shape_weight) / max(plain, 1) / np.maximum(column_variances, _LEAST_VARIANCE)),
+        shape_scale=np.sqrt(rest * shape_weight / max(variances.sum(), _LEAST_VARIANCE)),
+        column_scales=np.sqrt(weights / np.maximum(column_variances, least)),
         explained=variances.sum() / max(np.trace(covariance), _LEAST_VARIANCE),
     )
 

@@ -17,6 +17,7 @@ from loadmesh.arrays import Floats, Ints
 
 NIGHT, MORNING, MIDDAY, AFTERNOON, EVENING = (0, 5), (6, 9), (10, 15), (14, 18), (17, 22)
 _MOST_QUALIFIERS = 2
+_MARKED_SWING = 0.55  # one season has three quarters more than the other
 _QUALIFIER = re.compile(r"(quiet|busy) \w+|sharp|mild|deep|shallow|highest at \d\d:00")
 
 
@@ -150,9 +151,14 @@ def _true_of(curve: Floats) -> list[str]:
     return words if shape.is_level else [*words, f"highest at {shape.peak_hour:02d}:00"]
 
 
-def name_segments(curves: Sequence[Floats]) -> list[str]:
+def season_words(swing: float) -> str:
+    """What a name says of the logarithm of winter load over summer load."""
+    return "" if abs(swing) < _MARKED_SWING else f", high in {'winter' if swing > 0 else 'summer'}"
+
+
+def name_segments(curves: Sequence[Floats], swings: Sequence[float] = ()) -> list[str]:
     """One name for each curve, no two alike."""
-    names = [str(pattern_of(curve)) for curve in curves]
+    names = [pattern_of(curve) + season_words(swings[i] if swings else 0) for i, curve in enumerate(curves)]
     unused = [_true_of(curve) for curve in curves]
     for _ in range(_MOST_QUALIFIERS):
         for group in _alike(names):

@@ -42,3 +42,17 @@ def accumulate(hourly: Floats, day_type: Ints, most_days: int, out: Floats, span
                 cells[2, cell] += abs(value)
                 cells[3, cell] += value * value
                 cells[4, cell] += value * value * value
+
+
+@kernel("void(Array(float32, 3, 'C', readonly=True), int64[::1], float64[:, ::1], float64[:, :, ::1])")
+def add_seasons(hourly: Floats, season: Ints, spans: Floats, out: Floats) -> None:
+    """Fill `out[meter, season]` with the hours read within the meter's span, and their imports. Season −1 is none."""
+    for meter in range(hourly.shape[0]):
+        for day in range(int(spans[meter, 0]), int(spans[meter, 1]) + 1):
+            if season[day] >= 0:
+                hours, imported = 0, np.float32(0)
+                for value in hourly[meter, day]:
+                    hours += value == value
+                    imported += value if value > 0 else np.float32(0)
+                out[meter, season[day], 0] += hours
+                out[meter, season[day], 1] += imported

@@ -1,21 +1,22 @@
 """A customer's load, reduced to what every feature setting can be computed from."""
 
-from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import date
-from typing import NamedTuple, get_args
+from typing import NamedTuple
 
 import numpy as np
 
 from loadmesh.arrays import Bools, Floats, Ints
 from loadmesh.compute.threads import over_chunks
-from loadmesh.features.definition import WEEKEND, Weekday
-from loadmesh.features.profile_sums import accumulate
+from loadmesh.features.profile_sums import accumulate, add_seasons
+from loadmesh.features.seasons import season_columns, season_of_days, swings
+from loadmesh.features.site_calendar import Calendar
 
-COLUMNS = 54
+COLUMNS = 58
 LEVEL = 48
 # The columns that tell when a profile is from, and not what it is.
 FIRST, LAST, DAYS = 51, 52, 53
+SEASONS = slice(54, 58)
 # No hour counts for more than this many times the customer's mean.
 CURVE_BOUND = 12.0
 
@@ -44,6 +45,11 @@ class Profiles:
     def dispersion(self) -> Floats:
         """The hourly readings' standard deviation over their mean absolute value."""
         return self.values[:, 50]
+
+    @property
+    def swing(self) -> Floats:
+        """NaN without both a winter and a summer."""
+        return swings(self.values[:, SEASONS].astype(np.float64), self.level)
 
     @property
     def span(self) -> Ints:
@@ -85,26 +91,25 @@ def mean_day(week: Floats) -> Floats:
     return (5 * week[..., :24] + 2 * week[..., 24:]) / 7
 
 
-def day_types(first_day: date, days: int, weekend: Sequence[Weekday] = WEEKEND) -> Ints:
-    """0 for each working day, 1 for each weekend day."""
-    numbers = [get_args(Weekday).index(day) for day in weekend]
-    return np.isin((first_day.weekday() + np.arange(days)) % 7, numbers).astype(np.int64)
-
-
 def make_profiles(
-    hourly: Floats, first_day: date, weekend: Sequence[Weekday] = WEEKEND, latest: int | None = None
+    hourly: Floats, first_day: date, calendar: Calendar | None = None, latest: int | None = None
 ) -> PeriodProfiles:
-    """Reduce (customers, days, 24) kW with NaN gaps, or only each one's `latest` days. Takes 648 bytes a customer."""
+    """Reduce (customers, days, 24) kW with NaN gaps, or only each one's `latest` days. Takes 696 bytes a customer."""
     hourly = np.ascontiguousarray(hourly, dtype=np.float32)
     customers, days, _ = hourly.shape
-    types = day_types(first_day, days, weekend)
+    calendar = calendar or Calendar()
+    types, seasons = calendar.is_off(first_day, days).astype(np.int64), season_of_days(calendar, first_day, days)
     values = np.empty((3, customers, COLUMNS), np.float32)
 
     def reduce(start: int, stop: int) -> None:
         sums, spans = np.zeros((stop - start, 2, 5, 48)), np.empty((stop - start, 2))
         accumulate(hourly[start:stop], types, latest or days, sums, spans)
         for part, moments in enumerate((sums[:, 0] + sums[:, 1], sums[:, 0], sums[:, 1])):
-            values[part, start:stop] = _from_sums(moments, spans + first_day.toordinal())
+            values[part, start:stop, : SEASONS.start] = _from_sums(moments, spans + first_day.toordinal())
+        add_seasons(hourly[start:stop], seasons, spans, by_season := np.zeros((stop - start, 2, 2)))
+        # Half of a year has too few seasons for a swing of its own.
+        hours = sums[:, :, 0].sum(axis=(1, 2)).clip(min=1)
+        values[:, start:stop, SEASONS] = season_columns(by_season, hours, values[0, start:stop, LEVEL].clip(min=1e-20))
 
     over_chunks(reduce, customers, 512)
     return PeriodProfiles(*map(Profiles, values))

@@ -10,6 +10,7 @@ from loadmesh.arrays import Floats, Ints
 from loadmesh.compute.threads import over_chunks
 from loadmesh.features.definition import FeatureSettings
 from loadmesh.features.profiles import CURVE_BOUND, Profiles, mean_day
+from loadmesh.features.seasons import SWING_BOUND
 
 MAX_SHAPE_RMS = 0.6
 INDEX_RANGES = {
@@ -20,23 +21,36 @@ INDEX_RANGES = {
     "dispersion": (0.0, 3.0),
 }
 INDICES = len(INDEX_RANGES)
+EXTRA_RANGES = {"size": (-5.0, 15.0), "swing": (-SWING_BOUND, SWING_BOUND)}
 INDEX_LOW, INDEX_HIGH = np.array(list(INDEX_RANGES.values())).T
 SHAPE_BOUND = 4.2  # on the length of a week's shape: 0.6 · √48
 
 
+def plain_columns(settings: FeatureSettings) -> dict[str, tuple[float, float]]:
+    """The columns after the shape, with their ranges."""
+    return INDEX_RANGES | {name: EXTRA_RANGES[name] for name in settings.extras}
+
+
 def vectors(profiles: Profiles, settings: FeatureSettings, raw: Floats | None = None) -> Floats:
-    """(customers, shape values + 7). `raw` holds each customer's normalised intervals, for that profile."""
+    """(customers, shape values + 7 + extras). `raw` holds each customer's normalised intervals, for that profile.
+
+    A swing that is not known is NaN, which the basis takes for the mean.
+    """
     settings.require_known()
 
     def block(start: int, stop: int) -> None:
         part = Profiles(profiles.values[start:stop].astype(np.float64))
         day = mean_day(part.week)
         curves = raw[start:stop] if raw is not None else part.week if settings.profile == "week" else day
-        out[start:stop, :-INDICES] = shapes(curves)
-        out[start:stop, -INDICES:] = _indices(part, day, settings)
+        out[start:stop, :width] = shapes(curves)
+        out[start:stop, width : width + INDICES] = _indices(part, day, settings)
+        for column, name in enumerate(settings.extras, width + INDICES):
+            out[start:stop, column] = (part.swing if name == "swing" else log_daily_kwh(part.level)).clip(
+                *EXTRA_RANGES[name]
+            )
 
     width = raw.shape[1] if raw is not None else 48 if settings.profile == "week" else 24
-    out = np.empty((len(profiles), width + INDICES))
+    out = np.empty((len(profiles), width + len(plain_columns(settings))))
     over_chunks(block, len(profiles), 2048)
     return out
 

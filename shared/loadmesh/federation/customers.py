@@ -12,6 +12,7 @@ from loadmesh.features.definition import FeatureSettings
 from loadmesh.features.profiles import PeriodProfiles, Profiles
 from loadmesh.features.vectors import vectors
 from loadmesh.model.record import Model
+from loadmesh.model.year import Year
 from loadmesh.solvers.closeness import closeness
 
 Carry = Callable[[Floats], Floats]
@@ -30,6 +31,8 @@ class Customers:
     carry: Carry | None = None  # of a transferred site. In a private run it is a shift that has been through the door
     prior: Ints | None = None  # steady labels, from before the latest readings
     baseline: Ints | None = None  # labels under the model in force, to count who moved
+
+    year: Year | None = None  # for class profiles
 
     def __len__(self) -> int:
         return len(self.profiles.whole)

@@ -14,7 +14,7 @@ from loadmesh.features.basis import Basis
 from loadmesh.features.definition import FeatureSettings
 from loadmesh.features.profiles import mean_day
 from loadmesh.features.smooth import waves, waves_for
-from loadmesh.features.vectors import INDICES, log_daily_kwh, window_hours
+from loadmesh.features.vectors import log_daily_kwh, window_hours
 from loadmesh.federation.customers import Customers
 from loadmesh.federation.pooling import denoised, main_axes
 from loadmesh.federation.rounds import Belief, blend
@@ -55,7 +55,7 @@ def implied_segments(
     centres: Floats, counts: Floats, basis: Basis, settings: FeatureSettings, daily_kwh: float
 ) -> list[Segment]:
     """What the centres alone say of their segments."""
-    shapes, indices = np.hsplit(basis.restore(centres), [-INDICES])
+    shapes, indices = np.hsplit(basis.restore(centres), [-len(basis.column_scales)])
     # The pull towards flat lowers a tall peak or a deep export, but the windows' indices still have its height.
     windows = np.array([np.isin(np.arange(24), hours) / len(hours) for hours in window_hours(settings)])
     roots = 1 + np.linspace(1, 3, 41)[:, None, None] * shapes
@@ -70,7 +70,9 @@ def implied_segments(
         curve += np.linalg.solve(pulls.T + 0.01 * np.eye(3), wanted - windows @ mean_day(curve)) @ bends
     spreads = 0.15 + 0.3 * np.abs(curves)
     errors = 0.03 + 0.12 * curves.var(axis=1)
-    return segments_of(counts, curves, spreads, np.full(len(centres), np.log(daily_kwh)), indices, curve_error=errors)
+    return segments_of(
+        settings, counts, curves, spreads, np.full(len(centres), np.log(daily_kwh)), indices, curve_error=errors
+    )
 
 
 async def describe(
@@ -157,11 +159,12 @@ async def describe(
     ]
     rest = np.eye(len(axes)) - axes @ axes.T
     segments = segments_of(
+        site.settings,
         (inside + outside).clip(min=0),
         curves + moves,
         np.sqrt(variance.clip(min=0 if door.exact else np.square(spreads) / 9)),
         log_kwh + mean(energy, 0.25)[0][:, 0],
-        basis.restore(centres)[:, -INDICES:],
+        basis.restore(centres)[:, -len(basis.column_scales) :],
         customers_error=np.sqrt(variances + (outside > 0) * counts.sigma[:k] ** 2),
         curve_error=np.sqrt(left * wave_share + doubts * (1 - wave_share) / 4),
         centre_error=np.sqrt(belief.centre_variances),

@@ -8,6 +8,7 @@ from pydantic import ValidationError
 
 from loadmesh.arrays import Floats
 from loadmesh.errors import InputError, LoadmeshError, option
+from loadmesh.features.vectors import plain_columns
 from loadmesh.federation import shares
 from loadmesh.federation.description import describe, implied_segments
 from loadmesh.federation.part import Groundwork, Part
@@ -33,7 +34,10 @@ async def fit(part: Part) -> Model:
     if (k or 2) * _min_size(door) > door.customers + 3 * door.count_error:
         raise _too_few(k, door)
     if part.resume:
-        return await _find_segments(part, await _leaders_groundwork(part))
+        groundwork = await _leaders_groundwork(part)
+        # The sites that are left may have other months than those that laid it.
+        has_swing = len(groundwork.basis.column_scales) > len(plain_columns(settings.features.settled(False)))
+        return await _find_segments(part.settled(has_swing), groundwork)
     pooled = await agree_on_basis(site, part.confirmed, door)
     points = await door.compute(partial(site.points, pooled.basis))
     summary = await summarise(points, pooled, settings.features, k, np.random.default_rng(settings.seed), door)

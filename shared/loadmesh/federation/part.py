@@ -1,7 +1,7 @@
 """A site's part in one stage. The door is all that it has to send with."""
 
 from collections.abc import Callable, Collection
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from importlib import import_module
 
 from loadmesh.features.basis import Basis
@@ -33,6 +33,12 @@ class Part:
     resume: bool = False  # go on from the leader's `groundwork`
     groundwork: Groundwork | None = None
     keep: Callable[[Groundwork], None] = lambda _: None
+
+    def settled(self, on_a_year: bool) -> "Part":
+        """With the features that a fit on these months has."""
+        features = self.settings.features.settled(on_a_year)
+        settings = self.settings.model_copy(update={"features": features})
+        return replace(self, site=replace(self.site, settings=features), settings=settings)
 
     async def take(self, stage: str) -> Model:
         module, function = STAGES[stage].work.split(":")

@@ -8,8 +8,9 @@ import numpy as np
 from loadmesh.arrays import Floats
 from loadmesh.errors import LoadmeshError
 from loadmesh.features.basis import Basis, Moments, fit_basis
+from loadmesh.features.definition import FeatureSettings
 from loadmesh.features.smooth import waves_for
-from loadmesh.features.vectors import INDICES
+from loadmesh.features.vectors import plain_columns
 from loadmesh.federation import shares
 from loadmesh.federation.checks import ENERGY_EDGES, Check, Outline, energy_bins, stand_checks
 from loadmesh.federation.customers import Customers
@@ -19,6 +20,7 @@ from loadmesh.privacy.rows import Rows
 # Round figures for a mixed customer base. They only set where rows are clipped, and need not be right.
 _TYPICAL_INDICES = np.array([0.55, 0.7, 1.25, 1.0, 0.8, 1.3, 0.55])
 _INDEX_SPREADS = np.array([0.15, 0.15, 0.35, 0.3, 0.4, 0.6, 0.2])
+_EXTRAS = {"size": (2.5, 1.0), "swing": (0.2, 0.25)}  # typical value and spread
 _SHAPE_RMS = 0.45
 _INDEX_LENGTH = 4.5
 _INDEX_WEIGHT = 0.45
@@ -36,13 +38,20 @@ class Pooled(NamedTuple):
 
 
 async def agree_on_basis(site: Customers, confirmed: Collection[Check], door: Door) -> Pooled:
-    width = site.vectors.shape[1] - INDICES
+    extras, plain = (
+        np.array([_EXTRAS[name] for name in site.settings.extras]).reshape(-1, 2),
+        len(plain_columns(site.settings)),
+    )
+    width = site.vectors.shape[1] - plain
     longest = np.array([_SHAPE_RMS * np.sqrt(width), _INDEX_LENGTH])
-    typical, spreads = np.append(np.zeros(width), _TYPICAL_INDICES), np.append(np.ones(width), _INDEX_SPREADS)
+    typical, spreads = (
+        np.r_[np.zeros(width), _TYPICAL_INDICES, extras[:, 0]],
+        np.r_[np.ones(width), _INDEX_SPREADS, extras[:, 1]],
+    )
     own: list[Rows] = []
 
     def halves(origin: Floats) -> list[Floats]:
-        return np.hsplit((site.vectors - origin) / spreads, [width])
+        return np.hsplit(np.nan_to_num(site.vectors - origin, copy=False) / spreads, [width])
 
     def means() -> list[Rows]:
         shapes, indices = halves(typical)
@@ -66,16 +75,21 @@ async def agree_on_basis(site: Customers, confirmed: Collection[Check], door: Do
     usual = longest * np.maximum(length.values[0] / customers, max(2 * length.sigma[0] / customers, 0.02))
     smooth = waves_for(width, customers / max(door.sigma(shares.COVARIANCE), 1e-9))
     # Columns that take a centred vector to the row that is sent, and rows that take that back.
-    forth = np.zeros((len(mean), smooth.shape[1] + INDICES))
-    forth[:width, :-INDICES], forth[width:, -INDICES:] = (
+    forth = np.zeros((len(mean), smooth.shape[1] + plain))
+    forth[:width, :-plain], forth[width:, -plain:] = (
         smooth / usual[0],
-        np.diag(_INDEX_WEIGHT / usual[1] / _INDEX_SPREADS),
+        np.diag(_INDEX_WEIGHT / usual[1] / spreads[width:]),
     )
     back = (forth / np.square(forth).sum(axis=0)).T
 
     def products() -> list[Rows]:
         own.append(
-            Rows((site.vectors - mean) @ forth, _REACH * np.hypot(1, _INDEX_WEIGHT), shares.COVARIANCE, products=True)
+            Rows(
+                np.nan_to_num(site.vectors - mean, copy=False) @ forth,
+                _REACH * np.hypot(1, _INDEX_WEIGHT),
+                shares.COVARIANCE,
+                products=True,
+            )
         )
         return own[-1:]
 
@@ -101,7 +115,7 @@ async def agree_on_basis(site: Customers, confirmed: Collection[Check], door: Do
 
     await stand_checks(*await door.compute(outlines), confirmed, door)
     moments = Moments(1, mean, covariance + np.outer(mean, mean), (np.diag(covariance) + mean**2)[width:])
-    basis = await _shared(moments, site.settings.components, site.settings.shape_weight, door)
+    basis = await _shared(moments, site.settings, door)
     everyone = Outline(customers, mean[:width], covariance, energy.values[:, 0], energy_noise=energy.sigma[0])
     return Pooled(basis, basis.matrix.T @ covariance @ basis.matrix, customers, everyone.daily_kwh)
 
@@ -129,13 +143,13 @@ def main_axes(covariance: Floats, door: Door) -> Floats:
     return axes * np.sign(np.cos(np.arange(len(axes))) @ axes)
 
 
-async def _shared(moments: Moments, components: int, shape_weight: float, door: Door) -> Basis:
+async def _shared(moments: Moments, settings: FeatureSettings, door: Door) -> Basis:
     """Eigenvectors differ from CPU to CPU, so all take the leader's. Beside the noise, half precision is ample."""
-    kind, width = np.dtype("<f4" if door.exact else "<f2"), len(moments.sums) - INDICES
-    ends = np.cumsum([width + INDICES, components * width, INDICES, 1, 1])
+    kind, width = np.dtype("<f4" if door.exact else "<f2"), len(moments.sums) - len(moments.squares)
+    ends = np.cumsum([len(moments.sums), settings.components * width, len(moments.squares), 1, 1])
 
     def packed() -> bytes:
-        found = fit_basis(moments, components, shape_weight)
+        found = fit_basis(moments, settings.components, settings.shape_weight, settings.extras.values())
         parts = found.mean, found.components, found.column_scales, found.shape_scale, found.explained
         return np.concatenate(parts, axis=None).astype(kind).tobytes()
 

@@ -11,6 +11,9 @@ DESCRIPTION = 0.13
 # What is left to do once the basis and the summary are published.
 SEGMENTS = ROUNDS + DESCRIPTION
 
+# Class profiles are a release of their own, and cost this much of a fit.
+PROFILES = 0.5
+
 # An update costs this much of a fit.
 UPDATE_ROUNDS = 0.08
 UPDATE_DESCRIPTION = 0.12

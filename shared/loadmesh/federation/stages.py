@@ -18,6 +18,7 @@ class Stage(NamedTuple):
 
 STAGES = {
     "fit": Stage("founders", 1.0, "fit:fit", "a basis, a summary, and each segment's centre, count and curve"),
+    "profiles": Stage("founders", shares.PROFILES, "class_profiles:release", "each segment's load through the year"),
     "update": Stage("members", shares.UPDATE, "update:update", "fresh centres, counts and curves, and who moved"),
     "assess": Stage(
         "newcomer", 1.0, "newcomer.join:join", "its distance, a shift, and its counts and curves", joins=True
@@ -31,7 +32,7 @@ def fraction(stage: str, resumes: bool) -> float:
 
 
 KINDS: dict[Kind, tuple[str, ...]] = {
-    "fit": ("fit", "assess", "settle"),
+    "fit": ("fit", "profiles", "assess", "settle"),
     "update": ("update",),
     "join": ("assess", "settle"),
 }

@@ -8,7 +8,6 @@ import numpy as np
 from loadmesh.arrays import Floats, Ints, sum_by
 from loadmesh.features.archetypes import archetypes
 from loadmesh.features.definition import FeatureSettings
-from loadmesh.features.vectors import vectors
 from loadmesh.federation import shares
 from loadmesh.federation.pooling import Pooled, main_axes
 from loadmesh.federation.rounds import blend, slope
@@ -40,7 +39,7 @@ async def summarise(
     wanted = int(min(max(affordable, 8, (k or 0) + 2), most))
     root = np.linalg.cholesky(pooled.covariance + 1e-4 * np.eye(points.shape[1]))
     drawn = _FIRST_SPREAD * rng.standard_normal(((wanted + 3) // 4, len(root))) @ root.T
-    slots = np.concatenate([drawn, -drawn[: len(drawn) // 2], pooled.basis.project(vectors(archetypes(), settings))])
+    slots = np.concatenate([drawn, -drawn[: len(drawn) // 2], pooled.basis.project(archetypes(settings))])
     coarse = await _fill("summary", points, slots, _FIRST_RADIUS, shares.SUMMARY, pooled, door, _COARSE_COUNTS)
     coarse = _above(coarse, _MAYBE)
     parents, slots = _subdivided(coarse, wanted, root, rng)

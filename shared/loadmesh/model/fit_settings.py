@@ -11,6 +11,8 @@ from loadmesh.privacy.accounting import Epsilon
 from loadmesh.solvers.registry import SOLVERS
 from loadmesh.stored import Record
 
+_SEASON = r"^(winter|spring|summer|autumn|(0?[1-9]|1[0-2])(-(0?[1-9]|1[0-2]))?)$"
+
 
 def _known_solver(name: str) -> str:
     if name not in SOLVERS:
@@ -36,6 +38,7 @@ class FitSettings(Record):
     features: FeatureSettings = FeatureSettings()
     start: date | None = Field(None, description="First day of readings to use")
     end: date | None = Field(None, description="Last day of readings to use")
+    season: str | None = Field(None, pattern=_SEASON, description="Use only this season at every site, or these months")
 
     def inheriting(self, last: "FitSettings") -> Self:
         """What was not given is as in the last run, but for what holds for one run only."""

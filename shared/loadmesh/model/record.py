@@ -14,6 +14,7 @@ from loadmesh.features.definition import WEEKEND, Weekday
 from loadmesh.features.site_calendar import Calendar, Hemisphere, Holidays
 from loadmesh.features.tca import Adapter
 from loadmesh.model.fit_settings import FitSettings
+from loadmesh.model.year import ClassProfiles
 from loadmesh.solvers.rules import Rule
 from loadmesh.stored import Array, Fields, Record, Versioned
 
@@ -152,6 +153,7 @@ class Model(Versioned):
     evidence: Evidence = Evidence()
     summary: Summary | None = None
     reach: Reach | None = None
+    class_profiles: ClassProfiles | None = None
     transfers: dict[str, Transfer] = {}
     changes: Changes | None = None
     sites: list[str] = []
@@ -187,6 +189,8 @@ class Model(Versioned):
             raise ValueError("a covariance does not fit the basis")
         if any(each.shift.shape != square[:1] for each in self.transfers.values()):
             raise ValueError("a shift does not fit the basis")
+        if self.class_profiles and len(self.class_profiles.table) != self.k:
+            raise ValueError("the class profiles do not fit the segments")
         if self.points == "table" and len(self.columns) != len(self.basis.mean):
             raise ValueError("the columns do not fit the basis")
         return self

@@ -6,15 +6,27 @@ from typing import Any
 import numpy as np
 
 from loadmesh.arrays import Floats, Ints
-from loadmesh.features.names import name_segments
-from loadmesh.features.vectors import INDEX_HIGH, INDEX_LOW, INDEX_RANGES
+from loadmesh.features.definition import FeatureSettings
+from loadmesh.features.names import name_segments, season_words
+from loadmesh.features.vectors import plain_columns
 from loadmesh.model.record import Segment
 
 
 def segments_of(
-    customers: Floats, curves: Floats, spreads: Floats, log_kwh: Floats, indices: Floats, **more: Sequence[Any] | Floats
+    settings: FeatureSettings,
+    customers: Floats,
+    curves: Floats,
+    spreads: Floats,
+    log_kwh: Floats,
+    indices: Floats,
+    **more: Sequence[Any] | Floats,
 ) -> list[Segment]:
     """Each argument has one entry for each segment. `more` are further fields."""
+    ranges = plain_columns(settings)
+    named = [
+        dict(zip(ranges, row.clip(*np.array(list(ranges.values())).T).round(5).tolist(), strict=True))
+        for row in indices
+    ]
     return [
         Segment(
             name=name,
@@ -22,16 +34,26 @@ def segments_of(
             curve=curves[i].round(5),
             spread=spreads[i].round(5),
             daily_kwh=float(f"{np.exp(log_kwh[i]):.6g}"),
-            indices=dict(zip(INDEX_RANGES, indices[i].clip(INDEX_LOW, INDEX_HIGH).round(5).tolist(), strict=True)),
+            indices=named[i],
             **{field: np.round(values[i], 6) for field, values in more.items()},
         )
-        for i, name in enumerate(name_segments(list(curves)))
+        for i, name in enumerate(name_segments(list(curves), [each.get("swing", 0) for each in named]))
     ]
 
 
 def numbering(segments: Sequence[Segment]) -> Ints:
     """Segment i is to be `segments[order[i]]`, the largest first."""
     return np.argsort([-segment.customers for segment in segments], kind="stable")
+
+
+def _season(segment: Segment) -> str:
+    return season_words(segment.indices.get("swing", 0))
+
+
+def _unlikeness(old: Segment, new: Segment) -> float:
+    swings = [segment.indices["swing"] for segment in (old, new) if "swing" in segment.indices]
+    # A swing of s is a wave over the year with a mean square of about s² / 8.
+    return float(np.square(old.curve - new.curve).mean() + (np.ptp(swings) ** 2 / 8 if swings else 0))
 
 
 def succession(segments: Sequence[Segment], previous: Sequence[Segment]) -> tuple[Ints, list[Segment]]:
@@ -41,12 +63,13 @@ def succession(segments: Sequence[Segment], previous: Sequence[Segment]) -> tupl
         return np.array(by_size), [segments[i] for i in by_size]
     from scipy.optimize import linear_sum_assignment
 
-    cost = np.array([[np.square(old.curve - new.curve).mean() for new in segments] for old in previous])
+    cost = np.array([[_unlikeness(old, new) for new in segments] for old in previous])
     pairs = list(zip(*linear_sum_assignment(cost), strict=True))
     # A pair that is left over once the others have chosen is no match.
     names = {
         new: previous[old].name for old, new in pairs if cost[old, new] <= max(cost[old].min(), cost[:, new].min())
     }
+    names = {new: names[new] for old, new in pairs if new in names and _season(previous[old]) == _season(segments[new])}
     heirs = {old: new for old, new in pairs if old < len(segments)}
     others = (new for new in by_size if new not in heirs.values())
     order = [heirs[number] if number in heirs else next(others) for number in range(len(segments))]

@@ -5,12 +5,30 @@ nothing else. `tests/privacy/test_sensitivity.py` checks that for every kind of 
 """
 
 import math
+from collections.abc import Callable
+from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
 
 from loadmesh.arrays import Floats, Ints
 from loadmesh.compute.jit import kernel
+
+_VALUES_AT_ONCE = 1 << 18
+
+
+@dataclass(frozen=True)
+class LazyRows:
+    """Rows that are too many and too long to hold at once."""
+
+    make: Callable[[slice], Floats]
+    shape: tuple[int, int]
+
+    def __len__(self) -> int:
+        return self.shape[0]
+
+    def __getitem__(self, rows: slice) -> Floats:
+        return self.make(rows)
 
 
 class Rows(NamedTuple):
@@ -19,7 +37,7 @@ class Rows(NamedTuple):
     With `products`, what is added up is each clipped row's outer product with itself.
     """
 
-    values: Floats
+    values: Floats | LazyRows
     bound: float | Floats
     share: float
     groups: Ints | None = None
@@ -43,10 +61,12 @@ class Rows(NamedTuple):
     def added(self, longest: float = 1.0) -> Floats:
         """(size, width), in units of the bound: each row adds a vector of that length at most."""
         groups = np.zeros(len(self.values), np.int64) if self.groups is None else np.asarray(self.groups, np.int64)
-        sums, values = np.zeros((self.size, self.width)), np.ascontiguousarray(self.values, np.float64)
         reach = math.sqrt(longest) if self.products else longest
-        if groups.shape != values.shape[:1] or not _add(values, groups, self.bounds, reach, self.products, sums):
-            raise ValueError("Each row needs one of the groups, and a bound above zero.")
+        sums, step = np.zeros((self.size, self.width)), 1 + _VALUES_AT_ONCE // self.values.shape[1]
+        for rows in (slice(first, first + step) for first in range(0, max(len(self.values), len(groups)), step)):
+            values, own = np.ascontiguousarray(self.values[rows], np.float64), groups[rows]
+            if own.shape != values.shape[:1] or not _add(values, own, self.bounds, reach, self.products, sums):
+                raise ValueError("Each row needs one of the groups, and a bound above zero.")
         return sums
 
     def in_own_units(self, sums: Floats) -> Floats:

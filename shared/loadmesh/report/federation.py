@@ -12,6 +12,7 @@ from loadmesh.report.shared.choice import detail_section, published_sweep_point
 from loadmesh.report.shared.network import federation_section, missing_notes
 from loadmesh.report.shared.overview import summary_section
 from loadmesh.report.shared.privacy import privacy_note, without_false_export
+from loadmesh.report.shared.seasons import seasons_section
 from loadmesh.report.shared.segments import segments_section
 from loadmesh.report.shared.trust import trust_section, verdict
 
@@ -23,6 +24,7 @@ def federation_report(model: Model, summary: RunSummary) -> str:
     sections = [
         summary_section(model, [count, Figure(str(len(summary.sites)), "sites")], notes),
         segments_section(model),
+        seasons_section(model),
         changes_section(model),
         trust_section(model, published_sweep_point(model)),
         federation_section(model, summary),

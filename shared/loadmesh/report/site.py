@@ -23,6 +23,7 @@ from loadmesh.report.shared.choice import detail_section, published_sweep_point,
 from loadmesh.report.shared.network import federation_section, missing_notes
 from loadmesh.report.shared.overview import summary_section
 from loadmesh.report.shared.privacy import budget_note, privacy_note, without_false_export
+from loadmesh.report.shared.seasons import seasons_section
 from loadmesh.report.shared.segments import segments_section
 from loadmesh.report.shared.trust import trust_section, verdict
 
@@ -49,6 +50,7 @@ def site_report(site: str, labels: Labels, load: Load | None, summary: RunSummar
     sections = [
         summary_section(here, figures, notes, shared),
         segments_section(here, shared),
+        seasons_section(model),
         moves_section(labels),
         site_section(labels, measured) if measured else None,
         calendar_section(labels),

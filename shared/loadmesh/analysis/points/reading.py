@@ -2,17 +2,19 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
-from typing import Any, Literal
+from typing import Literal
 
-from pydantic import field_validator
+from pydantic import Field
 
 from loadmesh.analysis.points.customer_points import customer_points
 from loadmesh.analysis.points.days import day_points
 from loadmesh.analysis.points.site_points import SitePoints, require_enough
 from loadmesh.analysis.points.table import read_table, table_points
 from loadmesh.analysis.points.table_checks import dates_are_attributes, doubt
+from loadmesh.analysis.year.calendars import winter_note
 from loadmesh.errors import InputError, option
-from loadmesh.features.definition import WEEKEND, FeatureSettings, Weekday
+from loadmesh.features.definition import FeatureSettings
+from loadmesh.features.site_calendar import Calendar
 from loadmesh.model.record import DayLevel
 from loadmesh.readings.load import Load
 from loadmesh.readings.options import ReadOptions
@@ -27,15 +29,10 @@ _SECOND_LOOK_BYTES = 20 * 2**20
 class PointSettings(Record):
     by: Literal["customer", "day", "row"] = "customer"
     features: FeatureSettings = FeatureSettings()
-    weekend: tuple[Weekday, ...] = WEEKEND
+    calendar: Calendar = Field(default_factory=Calendar)
     level: DayLevel | None = None
     use: Sequence[str] = ()
     without: Sequence[str] = ()  # columns of a table that are no features, such as known labels
-
-    @field_validator("weekend", mode="before")
-    @classmethod
-    def _day_names(cls, days: Any) -> Any:
-        return days.lower().replace(",", " ").split() if isinstance(days, str) else days
 
 
 def read_points(data: Sequence[str], reading: ReadOptions, settings: PointSettings) -> SitePoints:
@@ -55,8 +52,9 @@ def read_points(data: Sequence[str], reading: ReadOptions, settings: PointSettin
     elif why := _too_few(load):
         raise InputError(f"{why} To cluster the days of a few meters, give {option('by', 'day')}.")
     else:
-        points = customer_points([load], settings.features, settings.weekend)
-    return replace(points, notes=load.inspection.notes)
+        points = customer_points([load], settings.features, settings.calendar)
+    is_seasonal = bool(points.settings and points.settings.seasonal)
+    return replace(points, notes=[*load.inspection.notes, *[winter_note(settings.calendar)] * is_seasonal])
 
 
 def read_sites(sources: Mapping[str, str], reading: ReadOptions, settings: PointSettings) -> SitePoints:
@@ -72,7 +70,7 @@ def read_sites(sources: Mapping[str, str], reading: ReadOptions, settings: Point
         if why := _too_few(load):
             raise InputError(f"{name}: {why} To take the files as one site, give their folder.")
     return replace(
-        customer_points(list(loads.values()), settings.features, settings.weekend),
+        customer_points(list(loads.values()), settings.features, settings.calendar),
         sites={name: len(load.meter_ids) for name, load in loads.items()},
         notes=_notes_by_site(loads),
     )

@@ -8,8 +8,10 @@ from typing import Any, Literal
 from loadmesh.arrays import Floats, Ints
 from loadmesh.errors import InputError
 from loadmesh.features.basis import Basis
+from loadmesh.features.definition import FeatureSettings
 from loadmesh.features.profiles import PeriodProfiles, Profiles
 from loadmesh.limits import MIN_CUSTOMERS
+from loadmesh.model.fit_settings import FitSettings
 from loadmesh.model.record import Segment
 from loadmesh.readings.load import Load
 
@@ -34,6 +36,10 @@ class SitePoints:
     sites: dict[str, int] = field(default_factory=dict)  # of pooled sites: how many rows each has, in order
     days: list[str] | None = None
     excluded_days: Sequence[tuple[str, str, str]] = ()
+    settings: FeatureSettings | None = None  # of customers: as their months settle them
+
+    def settled(self, settings: FitSettings) -> FitSettings:
+        return settings.model_copy(update={"features": self.settings or settings.features})
 
     @cached_property
     def features(self) -> Floats:

@@ -13,7 +13,7 @@ from loadmesh.analysis.labels import Labels
 from loadmesh.analysis.tariffs.charges import Charges, Metered, Use, charge
 from loadmesh.analysis.tariffs.site_data import labelled
 from loadmesh.analysis.tariffs.tariff_file import Tariff, TariffSource, read_tariffs
-from loadmesh.analysis.tariffs.windows import season_notes
+from loadmesh.analysis.year.calendars import winter_note
 from loadmesh.arrays import Bools, Floats
 from loadmesh.display import Shown, View
 from loadmesh.errors import InputError
@@ -144,7 +144,10 @@ def bills(model: Model, data: Any, source: TariffSource, reading: ReadOptions, n
         factors,
         use,
         [own.scaled(factor) for own, factor in zip(charges, factors, strict=True)],
-        [*load.inspection.notes, *season_notes(given.windows(calendar), calendar)],
+        [
+            *load.inspection.notes,
+            *[winter_note(calendar)] * any(window.is_seasonal for window in given.windows(calendar)),
+        ],
     )
 
 

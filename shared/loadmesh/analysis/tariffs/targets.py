@@ -7,7 +7,8 @@ import numpy as np
 
 from loadmesh.analysis.labels import Labels
 from loadmesh.analysis.tariffs.site_data import labelled
-from loadmesh.analysis.tariffs.windows import Window, laid_out, season_notes
+from loadmesh.analysis.tariffs.windows import Window, laid_out
+from loadmesh.analysis.year.calendars import winter_note
 from loadmesh.arrays import Floats
 from loadmesh.errors import InputError, option
 from loadmesh.model.record import Model
@@ -60,7 +61,7 @@ def targets(model: Model, data: Any, when: str, reading: ReadOptions) -> Targets
         "base_kw": base[order].round(3),
         "days": days_read[order].astype(np.int64),
     }
-    return Targets(columns, labels, [*load.inspection.notes, *season_notes([window], calendar)])
+    return Targets(columns, labels, [*load.inspection.notes, *[winter_note(calendar)] * window.is_seasonal])
 
 
 def _measured(kw: Floats, hourly: Floats, weights: Floats) -> Floats:

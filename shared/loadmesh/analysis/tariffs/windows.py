@@ -11,7 +11,6 @@ from typing import NamedTuple, Self
 import numpy as np
 
 from loadmesh.arrays import Bools, Floats
-from loadmesh.errors import option
 from loadmesh.features.site_calendar import SEASONS, Calendar, months, weekdays
 
 MINUTES = 1440
@@ -83,11 +82,3 @@ def laid_out(cells: Floats | Bools, calendar: Calendar, first_day: date, days: i
     by_slot = cells.reshape(*CELLS[:3], slots, -1).mean(axis=-1)
     is_holiday = calendar.is_holiday(first_day, days).astype(np.int64)
     return by_slot[months(first_day, days), weekdays(first_day, days), is_holiday]
-
-
-def season_notes(windows: list[Window], calendar: Calendar) -> list[str]:
-    if not any(window.is_seasonal for window in windows):
-        return []
-    first, _, last = (names.month_name[month + 1] for month in calendar.season("winter"))
-    other = option("hemisphere", "south" if calendar.hemisphere == "north" else "north")
-    return [f"Winter is {first} to {last}. If that is your summer, give {other}."]

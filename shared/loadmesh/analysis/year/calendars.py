@@ -6,6 +6,7 @@ import re
 from collections.abc import Iterable
 from datetime import date
 from importlib.resources import files
+from itertools import groupby
 from pathlib import Path
 from typing import Any
 
@@ -14,16 +15,23 @@ from pydantic import ValidationError
 from loadmesh.errors import InputError, option
 from loadmesh.features.site_calendar import Calendar, Hemisphere
 from loadmesh.readings.formats.stamps import Days, date_of, parse_date
+from loadmesh.readings.options import ReadOptions
 
 HolidaySource = str | os.PathLike[str] | Iterable[date | str]
 _MOST_BYTES = 1 << 20
 
 
 def site_calendar(
-    usual: Calendar, holidays: HolidaySource | None = None, hemisphere: str | None = None, timezone: str | None = None
+    usual: Calendar,
+    holidays: HolidaySource | None = None,
+    hemisphere: str | None = None,
+    timezone: str | None = None,
+    weekend: str | Iterable[str] | None = None,
 ) -> Calendar:
     """`usual`, changed by whatever is given. A time zone, or else a region of holidays, implies the hemisphere."""
     fields: dict[str, Any] = dict(usual)
+    if weekend is not None:
+        fields["weekend"] = weekend.lower().replace(",", " ").split() if isinstance(weekend, str) else tuple(weekend)
     if isinstance(holidays, str | os.PathLike):
         is_file = not isinstance(holidays, str) or Path(holidays).is_file()
         holidays = _dates_in(Path(holidays)) if is_file else () if holidays == "none" else holidays
@@ -37,6 +45,24 @@ def site_calendar(
         problem = error.errors()[0 if isinstance(fields["holidays"], str) else -1]
         cause = problem["msg"].removeprefix("Value error, ")
         raise InputError(f"{option(str(problem['loc'][0]))}: {cause}.") from None
+
+
+def winter_note(calendar: Calendar) -> str:
+    months, other = ("December to February", "south") if calendar.hemisphere == "north" else ("June to August", "north")
+    return f"Winter is {months}. If that is your summer, give {option('hemisphere', other)}."
+
+
+def within_season(reading: ReadOptions, season: str | None) -> ReadOptions:
+    """A run's season narrows the site's own, and never widens it."""
+    if season is None:
+        return reading
+    wanted = ReadOptions(season=season).months
+    runs = (list(months) for kept, months in groupby(wanted, reading.months.__contains__) if kept)
+    if not (months := max(runs, key=len, default=[])):
+        raise InputError(
+            f"The run asks for {season}, and this site has {option('season', reading.season)}.", code="no_readings"
+        )
+    return reading.model_copy(update={"season": reading.season if len(wanted) == 12 else f"{months[0]}-{months[-1]}"})
 
 
 def _hemisphere(place: str | None) -> Hemisphere | None:

@@ -13,6 +13,7 @@ from loadmesh.features.vectors import log_daily_kwh, vectors
 from loadmesh.federation.checks import Check, check_clock, check_unit, stop
 from loadmesh.federation.newcomer.reference import Reference
 from loadmesh.model.record import Model
+from loadmesh.model.unseen_seasons import with_swings
 from loadmesh.solvers.kmeans.assignment import nearest
 
 MMD_GATE = 1.0
@@ -137,7 +138,9 @@ class Newcomer:
         return bool(before.sum() < max(5, 0.1 * len(before)) or after[before].mean() >= _KEPT_MATCHED)
 
     def _rotated(self, hours: int) -> Floats:
-        return self._model.basis.project(vectors(self._profiles.rotated(hours), self._model.settings.features))
+        return self._model.basis.project(
+            vectors(with_swings(self._profiles.rotated(hours), self._model), self._model.settings.features)
+        )
 
     def _mmd(self, features: Floats) -> float:
         difference = self._reference.kernel(features).mean(axis=0) - self._members.mean

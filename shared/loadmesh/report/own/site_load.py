@@ -79,4 +79,4 @@ def as_seen_here(labels: Labels, load: Load, measured: SiteLoad) -> Model:
 
 
 def weeks_of(load: Load, rows: Ints, model: Model) -> Floats:
-    return make_profiles(load.hourly[rows], load.first_day, model.weekend).whole.week
+    return make_profiles(load.hourly[rows], load.first_day, model.calendar).whole.week

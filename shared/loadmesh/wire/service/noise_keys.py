@@ -24,7 +24,9 @@ class NoiseKeys(NamedTuple):
         if not self.secret:
             return b""
         mark = hmac.new(self.secret, digestmod="sha256")
-        for array in (*(part.values for part in site.profiles), site.prior, site.baseline):
+        if site.year:
+            mark.update(repr(site.year[1:]).encode())
+        for array in (*(part.values for part in site.profiles), site.prior, site.baseline, *(site.year or ())[:1]):
             mark.update(hashlib.sha256(b"" if array is None else np.ascontiguousarray(array).data).digest())
         return mark.digest()
 

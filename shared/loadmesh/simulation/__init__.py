@@ -1,0 +1,1 @@
+"""`loadmesh.simulate`: a federation in the caller's own process."""
