@@ -1,8 +1,5 @@
-"""Faults, distance and scale: `python -m benchmarks.faults [PART...]`. `partition` needs root."""
+"""Faults, distance and leaks: `python -m benchmarks.faults [PART...]`. `partition` needs root."""
 
-import asyncio
-import json
-import random
 import re
 import sys
 import tempfile
@@ -15,15 +12,10 @@ from pathlib import Path
 import psutil
 
 from benchmarks.slow_link import slow_links
-from loadmesh_coordinator.records import RunRequest
 from tests.data import real
 from tests.faults.doomed import PHASES, doomed
 from tests.faults.partition import partitioned_run
-from tests.services import Deployment, free_ports, loadmesh, until
-from tests.simulator.clock import run_virtual
-from tests.simulator.network import Network
-from tests.simulator.world import World
-from tests.synthetic import write_site
+from tests.services import Deployment, free_ports, until
 
 
 def seconds(stamp):
@@ -99,28 +91,6 @@ def latency(work):
         print(f"London, {topology}, {round_trip * 1e3:.0f} ms round trips: {run['state']} in {took:.2f} s")
 
 
-def many(work):
-    def tell(name, run):
-        sites, steps = len(run["sites"]), run["steps_per_sum"]
-        sent = f"{run['bytes_sent'] / sites / 1e6:.1f} MB sent by each"
-        print(f"{sites} {name} nodes: {run['global_sums']} sums of {steps} steps, {sent}, missing {run['missing']}")
-
-    began = time.perf_counter()
-    loadmesh("simulate", *(write_site(work, f"s{n:02}", seed=n) for n in range(30)), "--out", work / "out")
-    tell(f"real ({time.perf_counter() - began:.1f} s)", json.loads((work / "out" / "run.json").read_text()))
-
-    async def simulated():
-        world = World(Network(random.Random(0)))
-        for number in range(200):
-            world.enrol(f"s{number}")
-        world.conductor.request_run(RunRequest(), "benchmark")
-        while world.conductor.queue:
-            await asyncio.sleep(1)
-        return world.store.run(1).model_dump() | {"sites": world.conductor.model.sites}
-
-    tell("simulated", run_virtual(simulated()))
-
-
 def leaks(work):
     with Deployment(work) as federation:
         for name in "abcd":
@@ -143,7 +113,7 @@ def leaks(work):
 
 
 if __name__ == "__main__":
-    parts = {part.__name__: part for part in (nodes, coordinator, partition, latency, many, leaks)}
+    parts = {part.__name__: part for part in (nodes, coordinator, partition, latency, leaks)}
     for chosen in sys.argv[1:] or parts:
         with tempfile.TemporaryDirectory() as name:
             parts[chosen](Path(name))

@@ -91,13 +91,15 @@ def test_classify_applies_a_joined_sites_adapter(joined, tmp_path):
     assert any(row["segment"] != row["unadapted_segment"] for row in labels)
 
 
-def test_every_topology_gives_the_same_model(sites, tmp_path):
+def test_every_topology_and_the_relay_give_the_same_model(sites, tmp_path):
     (tmp_path / "links.csv").write_text("# allowed\nZürich Nord,c\nc d\r\nb;d\n", encoding="utf-8-sig")
     models, steps = set(), []
     for topology in ("complete", "ring", "line", "star", tmp_path / "links.csv"):
         loadmesh("simulate", *sites, "--topology", topology, "--out", tmp_path / "out")
         models.add((tmp_path / "out" / "model.json").read_bytes())
         steps.append(read_json(tmp_path / "out" / "run.json")["steps_per_sum"])
+    loadmesh("simulate", *sites, "--relay", "--out", tmp_path / "out")
+    models.add((tmp_path / "out" / "model.json").read_bytes())
     assert len(models) == 1 and steps == [1, 2, 3, 2, 3]
 
 

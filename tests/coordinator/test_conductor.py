@@ -87,6 +87,14 @@ def test_the_hub_of_the_default_graph_is_a_site_that_can_be_dialled():
     run_virtual(play())
 
 
+def test_thirty_sites_send_under_ten_megabytes():
+    async def play():
+        return await run(await founded(30))
+
+    done = run_virtual(play())
+    assert (done.state, done.missing, done.steps_per_sum) == ("done", {}, 2) and 0 < done.bytes_sent < 10e6
+
+
 @pytest.mark.parametrize(("name", "twin"), [("bern", "Bern"), ("zürich", "Zu\u0308rich")])
 def test_a_name_is_invited_in_one_spelling_only(name, twin):
     async def play():

@@ -149,13 +149,13 @@ async def _play(rng):
     asyncio.get_running_loop().set_exception_handler(lambda _, context: errors.append(context))
     loss, duplication = rng.choice([0, 0, 0.002, 0.02]), rng.choice([0, 0.1])
     world, outcome = World(Network(rng, rng.choice([0.001, 0.025, 0.1]), loss, duplication)), Outcome()
-    sites = [f"s{number}" for number in range(rng.choice([2, 3, 4, 4, 5, 5, 6]))]
+    sites = [f"s{number}" for number in range(rng.choice([2, 3, 4, 4, 5, 6, 7]))]
     for site in sites:
         world.enrol(site, rng.choice([0.05, 0.05, 0.5, 15]))
     await asyncio.sleep(2)
     schedule = Schedule(world, rng, sites, outcome)
     request = RunRequest(
-        topology=rng.choice(["complete", "ring", "line", "star"]),
+        topology=rng.choice(["auto", "ring", "line", "star"]),
         tolerance=0,
         k=rng.choice([None, 3]),
         epsilon=rng.choice([EPSILON, "off"]),
