@@ -18,7 +18,7 @@ from loadmesh.model.record import Model
 from loadmesh.wire import PROTOCOL
 from loadmesh.wire.v1 import control_pb2 as pb
 from loadmesh_coordinator.models.standing import Standings
-from loadmesh_coordinator.models.versions import Versions
+from loadmesh_coordinator.models.versions import Published, Versions
 from loadmesh_coordinator.records import Member, Run, RunRequest
 from loadmesh_coordinator.roster import Conflict, Contact, Roster
 from loadmesh_coordinator.runs.budgets import Budgets
@@ -85,7 +85,9 @@ class Conductor:
 
     def quote(self, request: RunRequest) -> Quote:
         waiting = [run for run in self.queue if run.kind != "join"]
-        last = waiting[-1] if waiting else self._last_asked()
+        # A draft's options reach no run that goes into force unseen.
+        last = next((run for run in reversed(waiting) if request.draft or not run.request.draft), None)
+        last = last or self._asked_for((request.draft and self.versions.draft) or self.versions.in_force)
         if last and last.id < int(self.store.setting("links set before run") or 0):
             last = last.changed(request=last.request.model_copy(update={"topology": None}))
         return quote(
@@ -93,8 +95,6 @@ class Conductor:
         )
 
     def request_run(self, request: RunRequest, actor: str) -> Run:
-        if not self.roster.members:
-            raise Conflict("No site has enrolled yet. Invite sites and start their nodes first.")
         if len(self.queue) >= MAX_QUEUED:
             raise Conflict(f"{MAX_QUEUED} runs are already waiting.")
         if (quoted := self.quote(request)).obstacle:
@@ -123,18 +123,13 @@ class Conductor:
         """For one audited change to the versions."""
         if self.queue:
             raise Conflict(f"Run {self.queue[0].id} sets out from the model in force. Wait for it, or cancel it.")
-        before = self.versions.draft
+        before = {site for each in (self.versions.in_force, self.versions.draft) if each for site in each.model.sites}
         with self.store.transaction():
             yield self.versions
             self.store.audit(actor, action, detail)
-            # A newcomer whose new segment is turned down must not propose it again at once.
-            model = self.store.model(int(self.store.setting("in force") or 0))
-            outside = (
-                set(before.model.sites) - set(model.sites)
-                if before and model and not self.store.setting("draft")
-                else ()
-            )
-            waiting = self._save_members(outside, join_cancelled=True)
+            # A join that is turned down or undone must not be made, and paid for, again at once.
+            after = self.versions.sites_in_store()
+            waiting = self._save_members(before - after if after else (), join_cancelled=True)
         self.roster.members |= waiting
         self.versions.load()
         self.advance()
@@ -169,44 +164,41 @@ class Conductor:
                 self._direct(site, contact, contact.send)
         self.on_change()
 
-    def _last_asked(self) -> Run | None:
-        """The run behind the model in force, joins and new names aside."""
-        return self.store.run(self.store.model_version(self.model.fit_version).run) if self.model else None
+    def _asked_for(self, published: Published | None) -> Run | None:
+        """The run behind a version, joins and new names aside."""
+        return self.store.run(self.store.model_version(published.model.fit_version).run) if published else None
+
+    @property
+    def _has_heard_all(self) -> bool:
+        """After a start the nodes get time to come back, since a run's terms depend on their limits and ledgers."""
+        return all(contact.heard_at or contact.lost for contact in self.roster.contacts.values())
 
     def _next_step(self) -> Step | None:
         if not self.queue:
             self._queue_what_is_due()
-        if not self.queue:
+        if not self.queue or (self.queue[0].state == "queued" and not self._has_heard_all):
             return None
         run, times = self.queue[0], (self.store.now(), self._awake_since, self._patience)
         stages = Stages(self.roster, self.budgets, self.sites.current(), self.topology, *times)
         return stages.begin(run) if run.state == "queued" else stages.advance(Step(run, self._so_far))
 
     def _queue_what_is_due(self) -> None:
-        contacts, model = self.roster.contacts.values(), self.sites.current()
-        # After a start, the nodes get time to come back.
-        awake = all(contact.heard_at or contact.lost for contact in contacts)
-        if self.schedule and self.schedule.next_run <= self.store.now() and contacts and awake:
-            quoted, schedule = (
-                self.quote(RunRequest(draft=self.schedule.draft)),
-                Schedule.of(self.schedule, self.store.now()),
-            )
+        model = self.sites.current()
+        if self.schedule and self.schedule.next_run <= self.store.now() and self.roster.members:
+            quoted = self.quote(RunRequest(draft=self.schedule.draft))
+            schedule = Schedule.of(self.schedule, self.store.now())
             with self.store.transaction():
                 self.store.set_setting("schedule", schedule.model_dump_json())
                 run = self._new_run(quoted.kind, quoted.request, [], "schedule")
             self.queue, self.schedule = [run], schedule
         elif model and not self.versions.draft and (offer := self._offers.due(model, self.topology)):
-            last, site = self._last_asked(), offer[0]
+            last, site = self._asked_for(self.versions.in_force), offer[0]
             assert last
             links = last.request.topology
             unlisted = isinstance(links, list) and all(site not in link for link in links)
+            request = last.request.model_copy(update={"topology": None if unlisted else links, "draft": False})
             with self.store.transaction():
-                run = self._new_run(
-                    "join",
-                    last.request.model_copy(update={"topology": None if unlisted else links}),
-                    [site],
-                    "coordinator",
-                )
+                run = self._new_run("join", request, [site], "coordinator")
             self.queue = [run]
             self._offers.made(*offer)
 
@@ -233,7 +225,8 @@ class Conductor:
                     changed |= self._save_members(fitted, founder=True, join_cancelled=False)
             self.store.save_run(run, model)
             if run.finished:
-                outcome = f"model {run.version}" if run.version else run.error or "nothing to do"
+                made = "draft" if run.version and not self.store.model_version(run.version).approved else "model"
+                outcome = f"{made} {run.version}" if run.version else run.error or "nothing to do"
                 self.store.audit("coordinator", f"run {run.state}", f"run {run.id}: {outcome}")
         for event in run.events[len(before.events) :]:
             log.info("Run %s: %s", run.id, event.text, extra={"run": run.id})

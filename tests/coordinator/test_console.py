@@ -17,12 +17,14 @@ import pytest
 from cryptography import x509
 from cryptography.hazmat.primitives.serialization import Encoding, PublicFormat
 from playwright.sync_api import Error, expect
+from typer.testing import CliRunner
 
 from loadmesh.report.page.wording import percent
+from loadmesh_cli.main import app
 from loadmesh_coordinator.runs.stages import FEW_SITES
 from tests.faults.held import held
 from tests.report.browser import blank_charts, chromium, launch, overflows, watched_page
-from tests.services import PATIENCE, Deployment, until
+from tests.services import PATIENCE, Deployment, rows, until
 
 MARKUP = "<img src=x onerror=alert(1)>"
 expect.set_options(timeout=PATIENCE * 1000)
@@ -69,7 +71,7 @@ def enter(page, url, token):
 
 def invite(page, name):
     click(page, "Invite a city")
-    page.get_by_label("Name").fill(name)
+    page.get_by_label("Name", exact=True).fill(name)
     click(page, "Invite")
 
 
@@ -88,7 +90,7 @@ def test_the_first_sites_are_founders_and_a_run_of_two_says_what_that_means(depl
 def test_an_operator_invites_a_city_runs_and_reads_the_report(deployment, sign_in):
     page, faults = sign_in()
     click(page, "Invite a city")
-    page.get_by_label("Name").fill(MARKUP)
+    page.get_by_label("Name", exact=True).fill(MARKUP)
     page.get_by_label("Found the next model").check()
     click(page, "Invite")
     expect(page.locator("#issued")).to_contain_text(MARKUP)
@@ -100,10 +102,18 @@ def test_an_operator_invites_a_city_runs_and_reads_the_report(deployment, sign_i
 
     click(page, "Start a run")
     expect(page.locator("#caution")).to_be_hidden()
+    expect(page.locator("#quote")).to_contain_text(re.compile("A fit.*at most ε = 4, which is 20% .*It fits"))
+    page.get_by_label("A fit's ε").fill("11")
+    expect(page.locator("#quote")).to_contain_text("north has too little of its privacy budget left")
+    expect(page.get_by_role("button", name="Start", exact=True)).to_be_disabled()
+    page.get_by_label("A fit's ε").fill("off")
+    expect(page.locator("#quote")).to_contain_text("Not private")
     page.get_by_label("Segments (K)").fill("4")
     click(page, "Start")
     expect(page.locator("#run")).to_contain_text("Committed model")
     expect(page.locator("#model .segment")).to_have_count(4)
+    expect(page.locator("#model")).to_contain_text(re.compile("Readings of .*2024.*not private"))
+    expect(page.locator("#budgets").get_by_text("1 exact run,")).to_have_count(3)
     expect(page.locator("#links")).to_contain_text("3 of 3 links up")
     expect(page.locator("#links tbody td")).to_have_text(["north – south", "up", "relayed"])
     expect(page.locator("#links line.relayed")).to_have_count(1)
@@ -221,14 +231,12 @@ def test_inviting_again_asks_first_a_twin_is_refused_and_an_invitation_can_be_wi
 
 def test_a_cancelled_join_stays_cancelled_and_its_site_can_be_removed(deployment, sign_in):
     page, _ = sign_in()
-    (gate := deployment.folder / "gate").touch()
-    try:
-        deployment.add("late #1")
-        expect(page.locator("#run h3")).to_contain_text("join of late #1")
-        page.locator("#run").get_by_role("button", name="Cancel").click()
-        expect(row(page, "late #1")).to_contain_text("Its join was cancelled")
-    finally:
-        gate.unlink()
+    deployment.add("late #1", "--approve", "manual")
+    expect(page.locator("#run h3")).to_contain_text("join of late #1")
+    expect(page.locator("#run .outcome")).to_have_text("Waiting for consent")
+    expect(row(page, "late #1").locator(".badge")).to_have_text("asking")
+    page.locator("#run").get_by_role("button", name="Cancel").click()
+    expect(row(page, "late #1")).to_contain_text("Its join was cancelled")
     # Any change of circumstances is a reason to offer a join again.
     deployment.api.put("/links", json={"topology": "complete"}).raise_for_status()
     assert [(run["kind"], run["state"]) for run in deployment.get("/runs", limit=1)] == [("join", "cancelled")]
@@ -241,12 +249,130 @@ def test_a_cancelled_join_stays_cancelled_and_its_site_can_be_removed(deployment
     assert deployment.nodes.pop("late #1").wait() == 1
 
 
-def test_an_error_is_in_sight_while_it_is_news(sign_in):
+def test_draft_diff_approve_rename_and_rollback_outlive_an_absent_node_and_a_restart(deployment, sign_in):
+    def command(*words):
+        words = [*map(str, words), "--credentials", str(deployment.credentials)]
+        return CliRunner().invoke(app, words, catch_exceptions=False).output
+
+    def hold(version, draft=None, sites=("north", "south", "third")):
+        """Waits for the sites, and gives their names for segment 0."""
+        deployment.settle(len(sites))
+        for site in sites:
+            folder = deployment.folder / site / "out" / "draft"
+            assert {label["model_version"] for label in deployment.labels(site)} == {str(version)}
+            if draft:
+                assert {label["model_version"] for label in rows(folder / "labels.csv")} == {str(draft)}
+            until(lambda folder=folder: folder.exists() == bool(draft))
+        return {label["segment_name"] for site in sites for label in deployment.labels(site) if label["segment"] == "0"}
+
+    def confirm(name, verb):
+        click(page, name)
+        click(page, verb)
+
+    name, (page, faults) = "=1+1<b>", sign_in()
+    first = deployment.run(quorum=None, seed=3)["version"]
+    old_names, since = hold(first), deployment.get("/audit")[0]["id"]
+    click(page, "Start a run")
+    expect(page.locator("#quote")).to_contain_text("An update.")
+    page.get_by_label("Hold the result as a draft").check()
+    with page.expect_request("**/api/v1/runs") as started:
+        click(page, "Start")
+    assert started.value.post_data_json == {"draft": True}
+    expect(page.locator("#draft")).to_contain_text(f"Model {first + 1} awaits approval")
+    assert deployment.get("/runs")[0]["request"]["seed"] == 3
+    confirm(f"Discard model {first + 1}", "Discard")
+    expect(page.locator("#draft")).to_be_hidden()
+    hold(first)
+
+    draft = first + 2
+    assert f"loadmesh approve {draft}" in command("run", "--draft", "--k", 3)
+    hold(first, draft)
+    assert faults == []
+    deployment.nodes["north"].stop(signal.SIGKILL)
+    deployment.coordinator.stop(signal.SIGKILL)
+    deployment.coordinator.start()
+    deployment.wait_for_api()
+    page, faults = sign_in(width=390)
+    hold(first, draft, ("south", "third"))
+    expect(page.locator("#model h3")).to_contain_text(f"Model {first} in force")
+
+    moves = deployment.get("/models/draft")["changes"]["moves"]
+    assert sum(map(sum, moves)) == 300
+    assert [list(map(int, line.split()[1:])) for line in command("diff").splitlines()[-4:]] == moves
+    click(page, f"Compare the draft with model {first}")
+    expect(page.locator("#diff td.count")).to_have_text([str(count) for line in moves for count in line])
+    expect(page.locator("#diff polyline")).to_have_count(2 * (4 + 3))
+    assert "NaN" not in page.locator("#diff").inner_html() and not overflows(page)
+    click(page, "Close")
+    confirm(f"Approve model {draft}", "Approve")
+    click(page, f"Rename segment 0 of model {draft}")
+    page.get_by_label("Call it").fill(name)
+    click(page, "Rename")
+    expect(page.locator("#model .segment bdi").first).to_have_text(name)
+    assert deployment.site_model("north")["version"] == first
+    deployment.nodes["north"].start()
+    # The apostrophe keeps a spreadsheet from working the name out.
+    assert hold(draft + 1) == {f"'{name}"}
+    click(page, "Open the report")
+    report = page.locator("iframe").element_handle().content_frame()
+    expect(report.locator("body")).to_contain_text(name)
+    page.keyboard.press("Escape")
+    assert name not in (own := (deployment.folder / "north" / "out" / "report.html").read_text("utf-8"))
+    assert "=1+1&lt;b&gt;" in own
+    confirm(f"Roll back to model {first}", "Roll back")
+    expect(page.locator("#model h3")).to_contain_text(f"Model {first} in force")
+    assert hold(first) == old_names
+
+    command("run", "--draft")
+    assert f"Model {draft + 4} is the draft" in command("rename", 0, name)
+    command("approve", draft + 4)
+    assert hold(draft + 4) == {f"'{name}"}
+    command("rollback", first)
+    assert hold(first) == old_names
+    entries = [
+        (entry["action"], entry["detail"]) for entry in reversed(deployment.get("/audit")) if entry["id"] > since
+    ]
+    assert [entry for entry in entries if not entry[1].startswith(("run ", "key "))] == [
+        ("discarded", f"model {first + 1}"),
+        ("approved", f"model {draft}"),
+        ("renamed", f"segment 0 of model {draft} to {name}"),
+        ("rolled back to", f"model {first}"),
+        ("renamed", f"segment 0 of model {first} to {name}"),
+        ("approved", f"model {draft + 4}"),
+        ("rolled back to", f"model {first}"),
+    ]
+    made = [detail.split(": ")[1] for action, detail in entries if action == "run done"]
+    assert made == [f"draft {version}" for version in (first + 1, draft, draft + 2)]
+    expect(page.locator("#audit")).to_contain_text(f"of model {first} to {name}")
+    assert faults == []
+
+
+def test_the_schedule_is_set_changed_and_ended(deployment, sign_in):
+    page, _ = sign_in()
+    for cron in ("0 3 5 1 *", "0 4 5 1 *"):
+        click(page, "Set the schedule")
+        page.get_by_label("Cron line").fill("monthly")
+        click(page, "Save")
+        expect(page.get_by_role("alert")).to_contain_text("is not a cron line")
+        page.get_by_label("Cron line").fill(cron)
+        if not deployment.get("/schedule"):
+            page.get_by_label("Time zone").fill("Europe/Zurich")
+            page.get_by_label("Hold each result").check()
+        click(page, "Save")
+        expect(page.locator("#schedule")).to_contain_text(f"{cron} in Europe/Zurich")
+        assert deployment.get("/schedule")["draft"]
+    click(page, "End the schedule")
+    click(page, "End")
+    expect(page.locator("#schedule")).to_contain_text("No runs are scheduled")
+
+
+def test_an_error_is_in_sight_while_it_is_news(deployment, sign_in):
     page, _ = sign_in(width=390)
     page.clock.install()
-    page.route("**/models/1", lambda route: route.abort())
+    version = deployment.get("/models")[1]["version"]
+    page.route(f"**/models/{version}", lambda route: route.abort())
     for forget in (lambda: page.clock.fast_forward(16_000), lambda: click(page, "Invite a city")):
-        click(page, "Download model 1")
+        click(page, f"Download model {version}")
         expect(page.get_by_role("alert")).to_be_in_viewport()
         assert page.evaluate("scrollY") > 500
         forget()
@@ -290,7 +416,7 @@ def test_back_and_escape_leave_the_report_and_forward_returns_to_it(sign_in):
 def test_a_share_rounds_as_in_the_report(sign_in):
     page, _ = sign_in("wrong")
     model = {"segments": [{"customers": count} for count in (98, 302)], "missing": {}, "sites": []}
-    draw = """async (model) => [...(await import("/console/records.js")).modelPanel({ model }, {})[2]
+    draw = """async (model) => [...(await import("/console/versions.js")).modelPanel({ model }, {}).at(-1)
         .querySelectorAll("td.share")].map((cell) => cell.textContent)"""
     assert page.evaluate(draw, model) == [percent(98 / 400), percent(302 / 400)]
 
@@ -307,7 +433,7 @@ def test_a_reader_has_no_actions_and_is_signed_out_when_revoked(deployment, sign
     page.reload()
     expect(page.locator("#who")).to_have_text("analyst · read-only")
     expect(page.get_by_role("button", name="Sign out")).to_be_visible()
-    for action in ("Invite", "Start", "Cancel", "Remove"):
+    for action in ("Invite", "Start", "Cancel", "Remove", "Rename", "Roll back", "Set the schedule"):
         expect(page.get_by_role("button", name=action)).to_have_count(0)
     assert faults == []
     deployment.api.delete("/tokens/analyst").raise_for_status()

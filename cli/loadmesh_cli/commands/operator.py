@@ -22,6 +22,8 @@ from loadmesh_cli.options.operator_options import (
 )
 from loadmesh_cli.output.terminal import print_result, say
 
+_KINDS = {"update": "an update of the model in force", "fit": "a fit of a new generation"}
+
 
 def invite(
     name: Name,
@@ -65,7 +67,7 @@ def nodes(
             node["model_version"] or None,
             plain_time(node["last_contact"]),
             node["address"],
-            node["problem"],
+            "the run waits for its consent" if node["asking"] else node["problem"],
         )
         for node in found
     ]
@@ -109,7 +111,10 @@ def run(
     choose_k: Annotated[bool, typer.Option("--choose-k", help="Choose K afresh instead of keeping it.")] = False,
     solver: flags.Solver = None,
     topology: flags.TopologyFlag = None,
-    quorum: flags.Quorum = None,
+    quorum: Annotated[
+        str | None,
+        typer.Option(metavar="N|auto", help="The fewest sites that may finish. auto: a majority, at least 3."),
+    ] = None,
     profile: flags.Profile = None,
     feature: flags.Feature = None,
     start: Annotated[str | None, typer.Option("--from", metavar="YYYY-MM-DD", help="The first day to use.")] = None,
@@ -134,7 +139,7 @@ def run(
         "k": k,
         "choose_k": choose_k,
         "solver": solver,
-        "quorum": quorum,
+        "quorum": None if quorum == "auto" else quorum,
         "start": start,
         "end": end,
         "season": season,
@@ -145,12 +150,15 @@ def run(
     }
     request = flags.run_settings(RunRequest, profile, feature, topology=graph, **chosen)
     client = connect(credentials, api)
-    body = request.model_dump(mode="json", exclude_unset=True)
+    body = request.model_dump(mode="json", exclude_unset=True) | ({"quorum": None} if quorum == "auto" else {})
     if check:
         return _show_quote(client.post("/quotes", body), json)
     started = client.post("/runs", body)
     number = started["id"]
-    say(f"Run {number} is {started['state']}. It goes on without this command; `loadmesh cancel {number}` stops it.")
+    say(
+        f"Run {number} is {started['state']}: {_KINDS[started['kind']]}. "
+        f"It goes on without this command; `loadmesh cancel {number}` stops it."
+    )
     ended = client.follow(number, lambda event: say(event["text"])) if wait else started
     if json:
         show(ended)
@@ -159,14 +167,24 @@ def run(
         if not json:
             print_result(*client.result(ended["version"]))
         if draft:
-            say(
-                f"Model {ended['version']} is a draft. See `loadmesh diff`, then `loadmesh approve {ended['version']}`."
-            )
+            version = ended["version"]
+            in_force = any(each["state"] == "in force" for each in client.get("/models", current=True))
+            look = "diff" if in_force else f"report --version {version}"
+            say(f"Model {version} is a draft. See `loadmesh {look}`, then `loadmesh approve {version}`.")
 
 
 def _show_quote(quote: dict[str, Any], json: bool) -> None:
-    cost = f"at most ε = {quote['most_epsilon']:g}" if quote["most_epsilon"] else "its exact sums, with no noise"
-    show(quote) if json else print(f"This {quote['kind']} would cost each of {len(quote['sites'])} sites {cost}.")
+    if json:
+        show(quote)
+    elif quote["sites"]:
+        print(f"It would be {_KINDS[quote['kind']]}{', from the published basis and summary' * quote['resumes']}.")
+        if quote["most_epsilon"]:
+            share = f", which is {quote['most_share']:.1%} of the smallest budget" if quote["most_share"] else ""
+            print(f"It would cost each site at most ε = {quote['most_epsilon']:g}{share}.")
+        else:
+            print("It would NOT be private: each site would send exact sums, with no noise.")
+        for site, reason in () if quote["obstacle"] else quote["reasons"].items():
+            print(f"{site} would be left out: it {reason}.")
     if quote["obstacle"]:
         raise InputError(quote["obstacle"])
 

@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from itertools import zip_longest
 from pathlib import Path
-from typing import Annotated, Any
+from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
@@ -11,6 +11,9 @@ from loadmesh.errors import InputError
 from loadmesh_cli.options import run_options as flags
 from loadmesh_cli.options.operator_options import Api, Credentials, Json, Limit, connect, plain_time, show, show_list
 from loadmesh_cli.output.terminal import counted_with_error, print_result, print_table, say, sparkline
+
+if TYPE_CHECKING:
+    from loadmesh_cli.client import Client
 
 Version = Annotated[int, typer.Argument(metavar="VERSION", min=1)]
 AnyVersion = Annotated[int | None, typer.Argument(metavar="[VERSION]", min=1, show_default=False)]
@@ -83,7 +86,8 @@ def diff(
     print_table(["#", *headers], [[number, *cells(old), *cells(new)] for number, (old, new) in pairs], right=(0, 2, 5))
     if moves := found["moves"]:
         error = found["moves_error"]
-        how = "estimated, if no habit changed" if error is None else f"counted at the founders, each ± {error:.0f}"
+        how = "estimated, if no habit changed" if error is None else "counted at the founders"
+        how += f", each ± {error:.0f}" if error and error >= 0.5 else ""
         print(f"\nWho moves ({how}):")
         numbers = range(len(moves[0]))
         print_table(
@@ -104,8 +108,12 @@ def discard(version: Version, json: Json = False, credentials: Credentials = Non
 
 
 def rollback(version: Version, json: Json = False, credentials: Credentials = None, api: Api = None) -> None:
-    """Put an earlier version in force again."""
-    _tell(connect(credentials, api).post(f"/models/{version}/rollback"), json)
+    """Put an earlier version in force again. A waiting draft is discarded."""
+    client = connect(credentials, api)
+    draft = _draft(client)
+    _tell(client.post(f"/models/{version}/rollback"), json)
+    if draft:
+        say(f"Model {draft}, the draft, is discarded.")
 
 
 def rename(
@@ -123,29 +131,37 @@ def rename(
     if segment not in numbers:
         raise InputError(f"There is no segment {segment!r}. Give its name, or a number from 0 to {model['k'] - 1}.")
     _tell(client.request("PUT", f"/models/{model['version']}/segments/{numbers[segment]}", {"name": name}).json(), json)
+    if not draft and (waiting := _draft(client)):
+        say(f"Model {waiting} is the draft.")
 
 
 def schedule(
     cron: Annotated[str | None, typer.Argument(metavar="[CRON|off]", help="Such as '0 3 5 * *'.")] = None,
-    timezone: Annotated[str, typer.Option(metavar="ZONE", help="The clock of the cron line.")] = "UTC",
+    timezone: Annotated[str | None, typer.Option(metavar="ZONE", help="The cron line's clock. Default UTC.")] = None,
     draft: Annotated[bool, typer.Option("--draft", help="Hold each result for approval.")] = False,
     json: Json = False,
     credentials: Credentials = None,
     api: Api = None,
 ) -> None:
     """Show or set when runs start by themselves."""
+    if not cron and (timezone or draft):
+        raise InputError("--timezone and --draft go with a cron line, such as '0 3 5 * *'.")
     client = connect(credentials, api)
     if cron == "off":
         client.request("DELETE", "/schedule")
     elif cron:
-        client.request("PUT", "/schedule", {"cron": cron, "timezone": timezone, "draft": draft})
+        client.request("PUT", "/schedule", {"cron": cron, "timezone": timezone or "UTC", "draft": draft})
     found = client.get("/schedule")
     if json or not found:
         return show(found) if json else print("No runs are scheduled.")
     print(
         f"{found['cron']} ({found['timezone']}){', as drafts' * found['draft']}. The next run is at "
-        f"{found['next_run']}."
+        f"{plain_time(found['next_run'])[:-3]} on that clock."
     )
+
+
+def _draft(client: "Client") -> int | None:
+    return next((each["version"] for each in client.get("/models", current=True) if each["state"] == "draft"), None)
 
 
 def _tell(version: dict[str, Any], json: bool) -> None:

@@ -3,7 +3,7 @@
 import unicodedata
 from typing import Annotated, Literal
 
-from fastapi import APIRouter, HTTPException, Path
+from fastapi import APIRouter, HTTPException, Path, Query
 from fastapi.responses import HTMLResponse
 from pydantic import Field, field_validator
 
@@ -27,7 +27,9 @@ _DECISIONS = problems(403, 404, 409)
 
 
 class VersionView(ModelVersion):
-    state: Literal["in force", "draft", "earlier", "discarded"]
+    state: Literal["in force", "draft", "earlier", "discarded"] = Field(
+        description="discarded: a draft that was turned down, or whose place another took"
+    )
 
 
 class NewName(Record):
@@ -38,14 +40,26 @@ class NewName(Record):
     @field_validator("name")
     @classmethod
     def _is_one_line(cls, name: str) -> str:
-        if not name.strip() or any(unicodedata.category(letter) in ("Cc", "Cs", "Zl", "Zp") for letter in name):
+        kinds = set(map(unicodedata.category, name))
+        if kinds <= {"Zs", "Cf"} or kinds & {"Cc", "Cs", "Zl", "Zp"}:
             raise ValueError("a segment's name is one line of text")
         return unicodedata.normalize("NFC", name.strip())
 
 
 @router.get("/models")
-async def models(conductor: Federation, limit: Limit = 50, before: Before = NEWEST) -> list[VersionView]:
-    return [_view(conductor, entry) for entry in conductor.store.model_versions(limit, before)]
+async def models(
+    conductor: Federation,
+    limit: Limit = 50,
+    before: Before = NEWEST,
+    current: Annotated[bool, Query(description="Only the draft and the one in force, however old")] = False,
+) -> list[VersionView]:
+    store, standing = conductor.store, filter(None, (conductor.versions.draft, conductor.versions.in_force))
+    entries = (
+        [store.model_version(each.model.version) for each in standing]
+        if current
+        else store.model_versions(limit, before)
+    )
+    return [_view(conductor, entry) for entry in entries]
 
 
 @router.get("/models/{version}", responses=problems(404))
@@ -55,6 +69,8 @@ async def model(version: Version, conductor: Federation) -> Model:
         found, absent = conductor.store.model(int(version)), f"There is no model {version}."
     elif version == "draft":
         found, absent = conductor.versions.draft.model if conductor.versions.draft else None, "No draft is waiting."
+    elif draft := conductor.versions.draft:
+        found, absent = conductor.model, f"No model is in force yet. Model {draft.model.version} awaits approval."
     else:
         found, absent = conductor.model, "There is no model yet."
     if found is None:

@@ -18,6 +18,7 @@ from loadmesh_coordinator.api.access import Admin, Federation, Wait, problems, w
 from loadmesh_coordinator.conductor import Conductor
 from loadmesh_coordinator.records import REQUEST, Invitation, Link, Member, Run
 from loadmesh_coordinator.relay.switchboard import Switchboard
+from loadmesh_coordinator.runs.faults import progress_of
 from loadmesh_coordinator.runs.quotes import next_founders
 
 router = APIRouter(tags=["sites"])
@@ -45,6 +46,7 @@ class NodeView(Member):
     address: str = Field(description="Where its neighbours dial it; empty if they cannot")
     model_version: int = Field(description="The model that it labels with; 0 for none")
     in_model: bool
+    asking: bool = Field(description="The run waits for this site's consent")
     problem_code: str | None
     problem: str | None
     budget: Standing | None = Field(description="Its privacy budget, once it has been in contact")
@@ -153,6 +155,7 @@ def node_state(conductor: Conductor, name: str) -> State:
 def _view(conductor: Conductor, member: Member) -> NodeView:
     contact = conductor.roster.contacts[member.name]
     code = codes.known(contact.status.problem) if contact.status.problem else conductor.sites.left_out(member.name)
+    attempt = conductor.queue[0].attempt if conductor.queue else None
     return NodeView(
         **member.model_dump(exclude={"last_contact"}),
         last_contact=contact.heard_at or member.last_contact,
@@ -161,6 +164,7 @@ def _view(conductor: Conductor, member: Member) -> NodeView:
         address=contact.status.address,
         model_version=contact.status.model_version,
         in_model=conductor.sites.in_model(member.name),
+        asking=bool(attempt and contact.online and progress_of(contact, attempt).asking),
         budget=conductor.budgets.standing(member.name),
         problem_code=code,
         problem=code and f"{member.name} {codes.reason(code)}",

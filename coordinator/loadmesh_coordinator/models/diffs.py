@@ -33,10 +33,20 @@ class Diff(Record):
 
 
 def diff(before: Model, after: Model) -> Diff:
-    counted = after.changes if after.changes and after.changes.since == before.fit_version else None
-    moves, error = (counted.moves, counted.moves_error) if counted else (None, None)
-    sides = (Side.model_validate(model, from_attributes=True) for model in (before, after))
-    return Diff(before=next(sides), after=next(sides), moves=moves or _estimated(before, after), moves_error=error)
+    moves, error = _counted(before, after)
+    if moves is None:
+        back, error = _counted(after, before)
+        moves = np.transpose(back).tolist() if back else _estimated(before, after)
+    old, new = (Side.model_validate(model, from_attributes=True) for model in (before, after))
+    return Diff(before=old, after=new, moves=moves, moves_error=error)
+
+
+def _counted(before: Model, after: Model) -> tuple[list[list[int]] | None, float | None]:
+    """A join may have added a segment since, and founders that have lost their earlier labels count nobody."""
+    changes = after.changes
+    if changes and changes.since == before.fit_version and np.shape(changes.moves) == (before.k, after.k):
+        return (changes.moves, changes.moves_error) if np.any(changes.moves) else (None, None)
+    return None, None
 
 
 def _estimated(before: Model, after: Model) -> list[list[int]] | None:

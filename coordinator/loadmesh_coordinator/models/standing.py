@@ -64,11 +64,13 @@ class Standings:
         return site in self._roster.members and self._roster.members[site].enrolled_at <= published.made_at
 
     def _is_for(self, published: Published, site: str) -> bool:
-        """A site that was away gets it too. So does one that cannot join, which then sends nothing."""
-        model = published.model
+        """A site that was away gets it too. So does one that cannot join, or whose join was undone."""
+        model, member = published.model, self._roster.members[site]
         if model.missing.get(site) in codes.SUSPECT_DATA and not self._cannot_join(model, site):
             return False
-        absent = site in model.missing and (self._roster.members[site].founder or site in model.transfers)
+        if member.join_cancelled and self._roster.contacts[site].status.model_version:
+            return True
+        absent = site in model.missing and (member.founder or site in model.transfers)
         return ((site in model.sites or absent) and self._knows(published, site)) or bool(
             self._cannot_join(model, site)
         )

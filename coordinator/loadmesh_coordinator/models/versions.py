@@ -30,6 +30,11 @@ class Versions:
     def load(self) -> None:
         self.in_force, self.draft = self._published(_IN_FORCE), self._published(_DRAFT)
 
+    def sites_in_store(self) -> set[str]:
+        """Of the model in force and the draft, as they stand within a transaction."""
+        versions = filter(None, map(self._store.setting, (_IN_FORCE, _DRAFT)))
+        return {site for version in versions for site in self._store.model_version(int(version)).sites}
+
     def commit(self, model: Model, run: Run) -> int:
         """The run's model as the next version, naming whoever is not in it. It takes the place of any draft."""
         last, version = self.in_force.model if self.in_force else None, self._next_version()
@@ -79,15 +84,13 @@ class Versions:
             raise Conflict(f"Model {version} is neither in force nor the draft.")
         if number >= target.k:
             raise Conflict(f"Model {version} has the segments 0 to {target.k - 1}.")
+        if target.segments[number].name == name:
+            raise Conflict(f"Segment {number} is called {name} already.")
         draft = self.draft.model if self.draft else None
         renamed = self._renamed(target, number, name, is_draft=target is draft)
-        if (
-            draft
-            and target is not draft
-            and number < draft.k
-            and draft.segments[number].name == target.segments[number].name
-        ):
-            self._renamed(draft, number, name, is_draft=True)
+        names = [segment.name for segment in draft.segments] if draft and target is not draft else []
+        if draft and (old := target.segments[number].name) in names:
+            self._renamed(draft, names.index(old), name, is_draft=True)
         return renamed
 
     def _renamed(self, model: Model, number: int, name: str, is_draft: bool) -> int:

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Mapping
 
 from loadmesh.federation.stages import STAGES
 from loadmesh.model.record import Model
-from loadmesh.privacy.accounting import Epsilon, Terms
+from loadmesh.privacy.accounting import Epsilon, Terms, rho_for
 from loadmesh.privacy.ledger import Charge, Ledger, Standing
 from loadmesh_coordinator.roster import Contact
 from loadmesh_coordinator.store import Store
@@ -16,8 +16,12 @@ class Budgets:
         self._store, self._contacts = store, contacts
 
     def terms(self, asked: Epsilon | None, fraction: float, sites: Iterable[str]) -> Terms:
+        return Terms.of(asked, fraction, self.most(sites))
+
+    def most(self, sites: Iterable[str]) -> float:
+        """The highest ε that they all allow."""
         limits = (self._contacts[site].limits for site in sites if site in self._contacts)
-        return Terms.of(asked, fraction, min((each.most for each in limits if each), default=math.inf))
+        return min((each.most for each in limits if each), default=math.inf)
 
     def terms_to_join(self, model: Model, site: str) -> Terms:
         """A newcomer's sums are its own, so a lower limit than the founders' keeps nobody out."""
@@ -33,6 +37,11 @@ class Budgets:
     def refusal_to_join(self, model: Model, site: str) -> str | None:
         code = self.refusal(site, self.terms_to_join(model, site))
         return "awaits_refit" if model.cohorts or code == "not_private" else code
+
+    def share(self, terms: Terms, sites: Iterable[str]) -> float | None:
+        """Of the smallest of their budgets."""
+        budgets = [each.budget for site in sites if (each := self._contacts[site].limits) and each.budget != "off"]
+        return round(terms.price / rho_for(min(budgets)), 4) if budgets and terms.epsilon else None
 
     def standing(self, site: str) -> Standing | None:
         limits = self._contacts[site].limits

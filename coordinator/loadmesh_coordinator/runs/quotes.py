@@ -22,7 +22,10 @@ class Quote(Record):
     sites: list[str]
     terms: Terms
     most_epsilon: float | None = Field(description="Of this run alone, at most; none if it is not private")
+    most_share: float | None = Field(description="Of the smallest budget, at most")
+    resumes: bool = Field(description="It is a fit that goes on from the published basis and summary")
     refusals: dict[str, str] = Field(description="The sites whose limits it would pass, each with a code")
+    reasons: dict[str, str] = Field(description="Those codes, in words")
     obstacle: str | None = Field(description="Why it cannot start")
 
 
@@ -39,24 +42,36 @@ def quote(request: RunRequest, model: Model | None, roster: Roster, budgets: Bud
     sites += [site for site in model.transfers if site not in sites] if model and kind == "update" else []
     terms = budgets.terms(request.epsilon, fraction(kind, resumes=False), sites)
     months = {site: months_used(roster.contacts[site].status.months, request.start, request.end) for site in sites}
-    likely = terms._replace(fraction=fraction(kind, kind == "fit" and reuses_groundwork(request, model, months)))
-    profiles = terms._replace(fraction=STAGES["profiles"].fraction * (kind == "fit" and is_year(months.values())))
-    refusals = {site: code for site in sites if (code := budgets.refusal(site, likely))}
-    obstacle = " ".join(f"{site} {codes.reason(code)}." for site, code in refusals.items())
-    if "not_private" in refusals.values():
-        obstacle += ' An exact run needs every site\'s consent, which is max_epsilon = "off".'
-    elif refusals:
-        obstacle += " Lower ε, wait for the budget to free up, or give a quorum to go on without them."
-        obstacle *= not request.quorum or len(sites) - len(refusals) < request.quorum
+    resumes = kind == "fit" and reuses_groundwork(request, model, months)
+    likely = terms._replace(fraction=fraction(kind, resumes))
+    profiles = STAGES["profiles"].fraction * (kind == "fit" and is_year(months.values()))
+    whole = likely._replace(fraction=likely.fraction + profiles)
+    refusals = {site: code for site in sorted(sites) if (code := budgets.refusal(site, likely))}
     return Quote(
         kind=kind,
         request=request,
         sites=sorted(sites),
         terms=terms,
-        most_epsilon=likely.epsilon and round(epsilon_for(likely.price + profiles.price), 2),
+        most_epsilon=whole.epsilon and round(epsilon_for(whole.price), 2),
+        most_share=budgets.share(whole, sites),
+        resumes=resumes,
         refusals=refusals,
-        obstacle=obstacle or None,
+        reasons={site: codes.reason(code) for site, code in refusals.items()},
+        obstacle=_obstacle(len(sites), refusals, request.quorum, budgets.most(sites)),
     )
+
+
+def _obstacle(sites: int, refusals: Mapping[str, str], quorum: int | None, most: float) -> str | None:
+    if not sites:
+        return "No site has enrolled yet. Invite sites and start their nodes first."
+    why, left = " ".join(f"{site} {codes.reason(code)}." for site, code in refusals.items()), sites - len(refusals)
+    if "not_private" in refusals.values():
+        return f'{why} An exact run needs every site\'s consent, which is max_epsilon = "off".'
+    if not refusals or (quorum and left >= quorum):
+        return None
+    fix = ", or wait for the budget to free up" if "over_budget" in refusals.values() else f" to {most:g}"
+    # Fewer than three sites can work out each other's totals.
+    return f"{why} Lower ε{fix}." + f" With a quorum of {left} the run goes on with the rest." * (left >= 3)
 
 
 def reuses_groundwork(request: RunRequest, model: Model | None, months: Mapping[str, Collection[int]]) -> bool:

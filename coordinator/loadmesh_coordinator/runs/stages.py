@@ -100,7 +100,9 @@ class Stages:
             return self._plan(step, attempt, progress)
         if attempt.plan and phases == {Progress.DONE}:
             return self._finish_stage(self._counted(step, progress), attempt, progress)
-        return None
+        asked = {f"Waiting for the consent of {site}" for site, said in progress.items() if said.asking}
+        news = sorted(asked - {event.text for event in step.run.events}) if attempt.plan is None else []
+        return Step(self._noting(step.run, *news), step.model) if news else None
 
     def _onward(self, step: Step) -> Step:
         """To the next stage of the run's kind that has anything to do, or to the end."""

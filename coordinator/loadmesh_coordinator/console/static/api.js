@@ -27,3 +27,4 @@ export async function call(path, { method = "GET", body } = {}) {
 
 export const get = async (path) => (await call(path)).json();
 export const post = async (path, body) => (await call(path, { method: "POST", body })).json();
+export const put = (path, body) => call(path, { method: "PUT", body });

@@ -1,22 +1,26 @@
 // Signing in, and keeping the panels up to date.
 import { get, post, session } from "./api.js";
-import { cautionAbout, onSubmit, removeSite, setUpDialogs } from "./dialogs.js";
+import { onSubmit, removeSite, setUpDialogs } from "./dialogs.js";
+import { compare } from "./diff.js";
 import { button } from "./elements.js";
 import { sayOutOfTouch, sayRefusal } from "./notices.js";
 import { download, followHistory, openReport, setUpReading } from "./reading.js";
-import { auditPanel, figuresPanel, modelPanel, modelsPanel } from "./records.js";
+import { auditPanel, figuresPanel } from "./records.js";
 import { isActive, runPanel, runsPanel } from "./runs.js";
-import { linksPanel, nodesPanel } from "./sites.js";
+import { editSchedule, endSchedule, schedulePanel, setUpSchedule } from "./schedule.js";
+import { budgetsPanel, linksPanel, nodesPanel } from "./sites.js";
+import { cautionAbout, setUpStart } from "./start.js";
+import { decide, draftPanel, modelPanel, modelsPanel, rename, setUpRenaming } from "./versions.js";
 
 const PANELS = {
-  figures: figuresPanel, run: runPanel, model: modelPanel, nodes: nodesPanel, links: linksPanel,
-  models: modelsPanel, runs: runsPanel, audit: auditPanel,
+  figures: figuresPanel, draft: draftPanel, run: runPanel, model: modelPanel, nodes: nodesPanel, links: linksPanel,
+  budgets: budgetsPanel, schedule: schedulePanel, models: modelsPanel, runs: runsPanel, audit: auditPanel,
 };
 const [BUSY_MS, IDLE_MS] = [400, 2000];
 const MOST_ROWS = 1000;
 const limits = { runs: 8, models: 8, audit: 12 };
 const byId = (id) => document.getElementById(id);
-let latest = {};
+let held = new Map();
 let timer;
 let turn = 0;
 let me;
@@ -33,6 +37,11 @@ const actions = {
   admin: false,
   cancel: attempt((id) => post(`runs/${id}/cancel`)),
   remove: attempt(removeSite),
+  compare: attempt(compare),
+  decide: attempt((decision, version) => decide(decision, version, held.get("draft")?.model)),
+  rename: attempt(rename),
+  editSchedule: attempt(editSchedule),
+  endSchedule: attempt(endSchedule),
   showRun: attempt(async (id) => {
     chosenRun = id;
     byId("run").scrollIntoView({ block: "center" });
@@ -45,24 +54,28 @@ const actions = {
   }, { class: "small older" }),
 };
 
+// A version never changes, so it is fetched once.
+async function contentsOf({ state, version, created_at: made }) {
+  if (held.get(state)?.made === made && held.get(state).model.version === version) return [state, held.get(state)];
+  const [model, { synthetic }] = await Promise.all([get(`models/${version}`), get(`models/${version}/summary`)]);
+  return [state, { model, synthetic, made }];
+}
+
 async function fetchState() {
   me ??= await get("me");
-  const [nodes, invitations, links, runs, models, audit] = await Promise.all(
-    ["nodes", "invitations", "links", "runs", "models", "audit"].map((list) => get(limits[list] ? `${list}?limit=${limits[list]}` : list)),
+  const [nodes, invitations, links, runs, models, audit, schedule, current] = await Promise.all(
+    ["nodes", "invitations", "links", "runs", "models", "audit", "schedule", "models?current=true"]
+      .map((list) => get(limits[list] ? `${list}?limit=${limits[list]}` : list)),
   );
-  const version = models[0]?.version;
-  if (version && version !== latest.model?.version) {
-    const [model, { synthetic }] = await Promise.all([get(`models/${version}`), get(`models/${version}/summary`)]);
-    latest = { model, synthetic };
-  }
+  held = new Map(await Promise.all(current.map(contentsOf)));
   for (const invitation of invitations) invitation.expired = new Date(invitation.expires_at) < new Date();
-  return { nodes, invitations, links, runs, models, audit, chosenRun, ...latest };
+  return { nodes, invitations, links, runs, models, audit, schedule, chosenRun, ...held.get("in force"), draft: held.get("draft")?.model };
 }
 
 // Only what differs is replaced, so that a button in use, the focus and a scrolled table all stay put.
 function draw(state) {
   actions.admin = me.role === "admin";
-  cautionAbout(state.nodes);
+  cautionAbout(state);
   for (const [id, panel] of Object.entries(PANELS)) {
     const [shown, fresh] = [[...byId(id).children], panel(state, actions).filter(Boolean)];
     fresh.forEach((element, i) => {
@@ -108,10 +121,12 @@ function enter() {
   if (history.state) attempt(followHistory)();
 }
 
-setUpDialogs(() => {
+function changed() {
   chosenRun = undefined;
   refresh();
-}, attempt);
+}
+
+for (const setUp of [setUpDialogs, setUpStart, setUpRenaming, setUpSchedule]) setUp(changed, attempt);
 setUpReading(attempt);
 byId("sign-out").addEventListener("click", signOut);
 onSubmit(byId("sign-in"), async ({ token }) => {

@@ -22,10 +22,11 @@ export function sayOutOfTouch(text) {
 }
 
 // Resolves to whether the user pressed `verb`.
-export function confirmed(title, text, verb) {
+export function confirmed(title, text, verb, otherwise = "Keep") {
   const dialog = byId("confirm");
   byId("confirm-title").textContent = title;
   dialog.querySelector("p").textContent = text;
+  dialog.querySelector(".close").textContent = otherwise;
   const yes = dialog.querySelector(".danger");
   yes.textContent = verb;
   yes.onclick = () => dialog.close("yes");

@@ -3,7 +3,8 @@ import { badge, button, counted, heading, hint, html, nothing, table, time } fro
 
 const STAGES = {
   fit: "Fitting the model",
-  reference: "Preparing for newcomers",
+  profiles: "Making the class profiles",
+  update: "Updating the model",
   assess: "Assessing newcomers",
   settle: "Settling the centres",
 };
@@ -13,11 +14,13 @@ export const isActive = (run) => ["queued", "running"].includes(run.state);
 const cancelButton = (run, { admin, cancel }) =>
   admin && isActive(run) && button("Cancel", () => cancel(run.id), { class: "small danger", "aria-label": `Cancel run ${run.id}` });
 
-function outcome(run) {
+function outcome(run, draft) {
   if (run.state === "queued") return "Waiting for its turn";
+  if (Object.values(run.progress).some(({ phase }) => phase === "asking")) return "Waiting for consent";
   if (run.state === "running") return STAGES[run.stage] ?? "Starting";
   if (run.state === "cancelled") return "Cancelled; the model is unchanged";
-  return run.error ?? (run.version ? `Committed model ${run.version}` : "The model is unchanged");
+  if (!run.version) return run.error ?? "The model is unchanged";
+  return run.request.draft || run.version === draft?.version ? `Made model ${run.version} as a draft` : `Committed model ${run.version}`;
 }
 
 function cost(run) {
@@ -27,7 +30,7 @@ function cost(run) {
   return hint(`${counted(run.global_sums, "global sum")} · ${megabytes} MB sent · ${seconds.toFixed(1)} s`);
 }
 
-export function runPanel({ runs, chosenRun }, actions) {
+export function runPanel({ runs, chosenRun, draft }, actions) {
   const current = runs.findLast(isActive) ?? runs[0];
   const run = runs.find(({ id }) => id === chosenRun) ?? current;
   if (!run) return [heading("Latest run"), nothing("No run yet. Start one once the founding sites are ready.")];
@@ -39,11 +42,11 @@ export function runPanel({ runs, chosenRun }, actions) {
     ["Sums", (site) => site.sums, "count"],
   ];
   const leftOut = Object.entries(run.reasons);
-  const title = [`Run ${run.id}${run.kind === "join" ? `: join of ${run.newcomers.join(", ")}` : ""} `, badge(run.state)];
+  const title = [`Run ${run.id}: ${run.kind === "join" ? `join of ${run.newcomers.join(", ")}` : run.kind} `, badge(run.state)];
   const events = run.events.toReversed().map((event) => html("li", {}, time(event.time), html("span", {}, event.text)));
   return [
     heading(title, run === current ? cancelButton(run, actions) : button("Show the latest", () => actions.showRun())),
-    html("p", { class: run.error ? "outcome problem" : "outcome" }, outcome(run)),
+    html("p", { class: run.error ? "outcome problem" : "outcome" }, outcome(run, draft)),
     isActive(run) ? html("div", { class: "moving" }) : cost(run),
     isActive(run) && progress.length > 0 && table(columns, progress),
     leftOut.length > 0 && table([["Left out", ([name]) => name, "name"], ["Why", ([, why]) => html("span", { class: "problem" }, `It ${why}.`)]], leftOut),

@@ -1,12 +1,14 @@
-// Nodes, open invitations and links.
-import { badge, button, counted, heading, hint, html, nothing, svg, table, time, tone } from "./elements.js";
+// Nodes, open invitations, budgets and links.
+import { badge, button, counted, heading, hint, html, nothing, percent, svg, table, time, tone } from "./elements.js";
 
 const MOST_NAMED = 16;
 
 function remark(node, model) {
+  if (node.asking) return hint("The run waits for its consent.");
   if (node.problem) return html("p", { class: "problem" }, `${node.problem}.`);
-  if (node.join_cancelled) return hint("Its join was cancelled. The next run joins it.");
-  return model && node.founds && !node.in_model && hint(`Not in model ${model.version}. The next run takes it in.`);
+  if (!model || node.in_model) return null;
+  if (node.founds) return hint(`Not in model ${model.version}. The next run takes it in.`);
+  return node.join_cancelled && hint("Its join was cancelled or undone. The next run joins it.");
 }
 
 export function nodesPanel({ nodes, invitations, model }, { admin, remove }) {
@@ -18,7 +20,7 @@ export function nodesPanel({ nodes, invitations, model }, { admin, remove }) {
   };
   const columns = [
     ["Site", (row) => [html("b", {}, row.name), remark(row, model)], "name"],
-    ["State", (row) => badge(row.state)],
+    ["State", (row) => badge(row.asking ? "asking" : row.state)],
     ["Role", (row) => (row.expires_at ? "–" : row.founds ? "Founder" : "Transfer"), "minor"],
     ["Model", (row) => row.model_version || "–", "count minor"],
     ["Contact", contact, "quiet minor"],
@@ -29,6 +31,24 @@ export function nodesPanel({ nodes, invitations, model }, { admin, remove }) {
   };
   if (admin) columns.push(["", removal, "count"]);
   return [heading("Nodes"), rows.length ? table(columns, rows) : nothing("No site yet. Invite the first city.")];
+}
+
+export function budgetsPanel({ nodes }) {
+  const head = heading("Privacy budgets", hint("Over the last 365 days"));
+  const rows = nodes.map(({ name, budget }) => ({ name, ...budget }));
+  const known = (show) => (row) => (row.limits ? show(row) : "–");
+  const epsilon = (value) => (value === "off" ? "no limit" : Math.round(100 * value) / 100);
+  const exact = (row) => row.exact_runs > 0 && hint(`${counted(row.exact_runs, "exact run")}, which no ε covers`);
+  const columns = [
+    ["Site", (row) => [html("b", {}, row.name), exact(row)], "name"],
+    ["", (row) => row.limits && html("progress", { value: row.share_spent, "aria-hidden": true }), "gauge"],
+    ["Spent", known((row) => (row.limits.budget === "off" ? "–" : percent(row.share_spent))), "share"],
+    ["ε so far", known((row) => epsilon(row.epsilon_spent)), "count minor"],
+    ["Budget", known((row) => epsilon(row.limits.budget)), "count"],
+    ["Room for a fit at ε", known((row) => (row.epsilon_left === null ? "any" : Math.floor(100 * row.epsilon_left) / 100)), "count minor"],
+    ["Max ε of a run", known((row) => epsilon(row.limits.max_epsilon)), "count"],
+  ];
+  return [head, rows.length ? table(columns, rows) : nothing("Each site sets its own.")];
 }
 
 export function linksPanel({ nodes, links: { links, topology } }) {
