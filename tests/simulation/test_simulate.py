@@ -30,7 +30,7 @@ async def test_frames_in_a_running_event_loop_give_what_the_command_gives(tmp_pa
     command("simulate", *paths.values(), "--join", newcomer, *flags, "--out", tmp_path / "command")
 
     frames = {name: pd.read_parquet(path) for name, path in paths.items()}
-    own = {"west": {"confirm": ["clock", "unit", "distance"]}}
+    own = {"west": {"confirm": "clock,unit,distance"}}
     result = loadmesh.simulate(frames, {"west": newcomer}, site=own, k=3, holidays="GB-ENG", epsilon=epsilon)
     result.save(tmp_path / "python")
 

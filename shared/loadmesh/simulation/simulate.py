@@ -78,7 +78,7 @@ def simulate(
     """Fit one model across `sites`, then let each of `join` in by transfer. Both map names to what `read` takes.
 
     `options` are those of the command: `k`, `epsilon`, `solver`, `seed`, `features` (a dict), `weekend`, `holidays`,
-    `hemisphere`, `confirm` (a list) and the reading options. `site` maps a name to that site's own.
+    `hemisphere`, `confirm` and the reading options. `site` maps a name to that site's own.
     """
     started, join, site = time.perf_counter(), join or {}, site or {}
     asked = {name: options.pop(name) for name in _OF_THE_RUN if name in options}

@@ -4,9 +4,9 @@ from collections.abc import Mapping
 from dataclasses import replace
 from datetime import timedelta
 from functools import cached_property
-from typing import Any, Literal
+from typing import Annotated, Any, Literal
 
-from pydantic import ConfigDict, ValidationError
+from pydantic import BeforeValidator, ConfigDict, ValidationError
 
 from loadmesh.analysis.labels import Labels, label_load
 from loadmesh.analysis.local_segments import LocalSegments, local_segments
@@ -32,13 +32,17 @@ from loadmesh.readings.reader import read
 from loadmesh.stored import Record, explain
 
 
+def _words(value: Any) -> Any:
+    return value.replace(",", " ").split() if isinstance(value, str) else value
+
+
 class OwnSettings(Record):
     model_config = ConfigDict(extra="forbid")
 
     solver: SolverName | None = None
     local_k: SegmentCount | None = None
     adapter: Literal["auto", "off"] = "auto"
-    confirm: tuple[Check, ...] = ()
+    confirm: Annotated[tuple[Check, ...], BeforeValidator(_words)] = ()
 
 
 class SimulatedSite:

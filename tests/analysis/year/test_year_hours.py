@@ -75,5 +75,7 @@ def test_feeders_count_customers_with_a_year_a_month_or_only_an_annual_reading(h
 
     mixed, _ = hemispheres.model.feeders(readings, table.drop(columns="segment"), 2023)
     assert mixed.kwh.sum() == pytest.approx(annual.sum(), rel=0.02)
+    table["Feeder"] = ["North 1", "North\xa01"] * 15 + [""]
+    assert hemispheres.model.feeders(readings, table, 2023)[1].feeder.tolist() == ["North 1"]
     with pytest.raises(loadmesh.InputError, match="no column of feeders"):
         hemispheres.model.feeders(readings, table.drop(columns="Feeder"), 2023)

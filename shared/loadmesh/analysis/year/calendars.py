@@ -33,7 +33,7 @@ def site_calendar(
     if weekend is not None:
         fields["weekend"] = weekend.lower().replace(",", " ").split() if isinstance(weekend, str) else tuple(weekend)
     if isinstance(holidays, str | os.PathLike):
-        is_file = not isinstance(holidays, str) or Path(holidays).is_file()
+        is_file = not isinstance(holidays, str) or os.path.isfile(holidays)  # noqa: PTH113
         holidays = _dates_in(Path(holidays)) if is_file else () if holidays == "none" else holidays
     if holidays is not None:
         fields["holidays"] = holidays if isinstance(holidays, str) else tuple(holidays)  # type: ignore[arg-type]

@@ -5,7 +5,6 @@ segment that the table gives it, or else the mix of the site's metered energy.
 """
 
 import re
-from collections import Counter
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -94,7 +93,9 @@ def _listed(table: CustomerTable, k: int) -> tuple[list[str], Ints, Floats, Ints
     if not (name := column("feeder(id|name|no|number)?")):
         raise InputError(f"The table of customers has no column of feeders. {_HOW}.")
     cells = table.text.get(name) or ["" if v != v else f"{v:.15g}" for v in table.values[:, table.names.index(name)]]
-    names = sorted(Counter(cells).keys() - {""})
+    cells = [" ".join(cell.split()) for cell in cells]
+    if not (names := sorted(set(cells) - {""})):
+        raise InputError(f"The table of customers has nothing in {name!r}. {_HOW}.")
     number = {cell: i for i, cell in enumerate(names)}
     segment = np.nan_to_num(numbers(column("segment"), k - 1), nan=-1).astype(np.int64)
     kwh = numbers(column("(annual|yearly)(energy|consumption)?(kwh)?|kwh(peryear|year|a)?"), 1e12)

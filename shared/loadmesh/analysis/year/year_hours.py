@@ -49,7 +49,7 @@ def profiles_of(model: Model) -> tuple[ClassProfiles, list[int]]:
 
 
 def year_hours(model: Model, year: int, timezone: str | None) -> YearHours:
-    if not 1980 <= year < 2100:
+    if year not in range(1980, 2100):
         raise InputError(f"{option('year', year)}: give a year from 1980 to 2099.")
     (profiles, spoken), calendar, first_day = profiles_of(model), model.calendar, date(year, 1, 1)
     times, days = _clock(year, timezone), 365 + names.isleap(year)
