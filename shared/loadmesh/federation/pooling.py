@@ -24,9 +24,10 @@ _EXTRAS = {"size": (2.5, 1.0), "swing": (0.2, 0.25)}  # typical value and spread
 _SHAPE_RMS = 0.45
 _INDEX_LENGTH = 4.5
 _INDEX_WEIGHT = 0.45
-_REACH = 1.35
+_REACH = 1.5
 # About so much of the variance is left after clipping at that many mean lengths.
 _LEFT = 0.8
+_CORRELATION = 0.3  # usual between two waves or indices
 _MAIN_SHARE = 0.975
 
 
@@ -94,7 +95,7 @@ async def agree_on_basis(site: Customers, confirmed: Collection[Check], door: Do
         return own[-1:]
 
     (scatter,) = await door.sum("covariance", products)
-    covariance = back.T @ denoised(scatter.values[0] / customers, scatter.sigma[0] / customers) @ back
+    covariance = back.T @ _sharpened(scatter.values[0] / customers, scatter.sigma[0] / customers) @ back
     covariance /= 1 if door.exact else _LEFT
 
     def outlines() -> tuple[Outline, Outline]:
@@ -118,6 +119,15 @@ async def agree_on_basis(site: Customers, confirmed: Collection[Check], door: Do
     basis = await _shared(moments, site.settings, door)
     everyone = Outline(customers, mean[:width], covariance, energy.values[:, 0], energy_noise=energy.sigma[0])
     return Pooled(basis, basis.matrix.T @ covariance @ basis.matrix, customers, everyone.daily_kwh)
+
+
+def _sharpened(covariance: Floats, noise: float) -> Floats:
+    """Two waves that each vary little cannot vary much together, so what is seen of that is mostly noise."""
+    variances = np.diag(denoised(covariance, noise))
+    likely = _CORRELATION**2 * np.outer(variances, variances)
+    gain = likely / np.maximum(likely + noise**2 / 2, 1e-300)
+    np.fill_diagonal(gain, 1)
+    return denoised(gain * covariance, noise * np.sqrt(np.square(gain).mean()))
 
 
 def denoised(covariance: Floats, noise: float) -> Floats:

@@ -26,7 +26,7 @@ _CHANGE = 0.04  # the share of a cluster that changes sides in a round
 _LEAST_REACH, _MORE_REACH = 0.6, 0.3
 _SOFT = 0.9  # how soon clipping bends the mean of about a dozen correlated features
 # A move counts as the border's from so many standard deviations beyond the noise, and is then stretched so much.
-_DOUBT, _OVERSHOOT = 0.5, 1.7
+_DOUBT, _OVERSHOOT = 1.5, 1.7
 # A centre is expected to move on by this share of its last squared move, and by this share of its radius.
 _RESTLESS, _STIR = 0.7, 0.05
 _SLOT_BIAS = 0.4  # slots move whole, so a centre found on them is off by this share of its radius

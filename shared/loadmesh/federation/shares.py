@@ -1,12 +1,12 @@
 """How a run's ρ is divided. Each share is of a fit's ρ, after the small fixed cost of counting the customers."""
 
-MEANS = 0.035
+MEANS = 0.025
 SPREADS = 0.005
-COVARIANCE = 0.15
+COVARIANCE = 0.2
 SUMMARY = 0.12
-FINER_SUMMARY = 0.16
+FINER_SUMMARY = 0.13
 ROUNDS = 0.40
-DESCRIPTION = 0.13
+DESCRIPTION = 0.12
 
 # What is left to do once the basis and the summary are published.
 SEGMENTS = ROUNDS + DESCRIPTION

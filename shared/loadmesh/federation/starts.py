@@ -9,6 +9,7 @@ from loadmesh.arrays import Floats
 from loadmesh.federation.summary import slot_radii
 from loadmesh.model.record import Choice, Summary, SweepPoint
 from loadmesh.solvers.choose_k import KS, pick, sweep, sweep_choice
+from loadmesh.solvers.closeness import closeness
 from loadmesh.solvers.kmeans.lloyd import Fit
 from loadmesh.solvers.kmeans.starts import converge, seeds
 from loadmesh.solvers.peaks.weighted import count_weighted_peaks
@@ -17,6 +18,7 @@ from loadmesh.solvers.solution import Candidate
 
 _RESTARTS = 60
 _DRAWN = 2500
+_BENEFIT = 1.0  # of the doubt on a slot's count
 _SWEPT = 12
 _SLOTS_FOR_A_SEGMENT = 3
 # On the summary the largest segment can come out about this much too large.
@@ -42,6 +44,8 @@ class Starts(NamedTuple):
 
 
 def plan_starts(summary: Summary, wish: Wish, rng: np.random.Generator) -> Starts:
+    # A small group that is taken for too small is lost for good, while the rounds can still correct the opposite.
+    summary = summary.model_copy(update={"counts": summary.counts + _BENEFIT * summary.count_errors})
     points = stand_ins(summary, max(_DRAWN, 20 * (wish.k or 0)), rng)
     each = summary.counts.sum() / len(points)
     # Few slots cannot show many segments, and would flatter them.
@@ -123,7 +127,13 @@ def _search(
         found += list(_distinct(fit, wish.min_size)[:8])
     floor = wish.min_size * len(points) / summary.counts.sum()
     fit = converge(points, np.array([centres for centres in found if len(centres) == k]), min_size=floor, tol=1e-4)
-    return _distinct(fit, floor)[: wish.starts]
+    best = _distinct(fit, floor)
+    # Seeding seldom lands in a small, far group, so the likeliest one gets a try in place of each other centre.
+    far = summary.means[np.argmax(summary.counts * closeness(summary.means, best[0]).distance ** 4)]
+    swaps = [np.vstack([np.delete(best[0], j, axis=0), far]) for j in range(min(k, 8))]
+    return _distinct(converge(points, np.concatenate([best[: wish.starts], swaps]), min_size=floor, tol=1e-4), floor)[
+        : wish.starts
+    ]
 
 
 def _distinct(fit: Fit, min_size: float) -> Floats:
