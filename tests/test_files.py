@@ -3,7 +3,7 @@ import sys
 
 import pytest
 
-from loadmesh.files import write_text
+from loadmesh.files import replacing_all, write_text
 
 WRITER = """
 import os, resource, signal, sys
@@ -27,3 +27,17 @@ def test_an_interrupted_write_leaves_the_old_file_whole(tmp_path, fate):
     assert (tmp_path / "state").read_text() == "old"
     write_text(tmp_path / "state", "newer")
     assert [path.name for path in tmp_path.iterdir()] == ["state"]
+
+
+def test_files_that_belong_together_change_together_or_not_at_all(tmp_path):
+    def write(version, fail=False):
+        with replacing_all(tmp_path) as aside:
+            write_text(aside / "labels.csv", version)
+            if fail:
+                raise OSError("No space left on device")
+            write_text(aside / "model.json", version)
+
+    write("1")
+    with pytest.raises(OSError):
+        write("2", fail=True)
+    assert {path.name: path.read_text() for path in tmp_path.iterdir()} == {"labels.csv": "1", "model.json": "1"}

@@ -84,7 +84,7 @@ def erase(state: Path, results: Path, meters: Collection[str]) -> set[str]:
         tables = results / "labels.parquet", results / "features.parquet", *state.glob("history/*.parquet")
         for path in filter(Path.exists, tables):
             table = pq.read_table(path)
-            with replacing(path) as file:
+            with replacing(path, private=path.parent.name == "history") as file:
                 pq.write_table(table.filter(others(table["meter_id"].to_pylist(), plain)), file)
         for path in filter(Path.exists, (results / "labels.csv", results / "excluded.csv")):
             with path.open(encoding="utf-8", newline="") as lines:

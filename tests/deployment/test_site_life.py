@@ -7,9 +7,11 @@ import zlib
 
 import httpx
 import numpy as np
+import pyarrow.parquet as pq
 import pytest
 
 from loadmesh.wire.tokens import decode_token
+from loadmesh_node.erasure import customers_locked
 from tests.services import PATIENCE, Deployment, environment, free_ports, loadmesh, until
 from tests.synthetic import hourly_load, write_site
 
@@ -136,6 +138,45 @@ def test_a_removed_name_returns_with_a_new_key_and_keeps_its_log(federation):
     assert returned["key_id"] != old_key and returned["in_model"]
     assert refit(federation)[1]["transferred"] == ["chur"]
     assert (state / "disclosures.log").read_text().startswith(log)
+
+
+def test_an_erased_customer_is_nowhere_and_stays_out_while_its_readings_are_still_there(federation):
+    home, meter = federation.folder / "bern", "synthetic-bern-042"
+
+    def holders():
+        def holds(path):
+            if path.suffix == ".parquet":
+                return meter in pq.read_table(path)["meter_id"].to_pylist()
+            return meter.encode() in path.read_bytes()
+
+        with customers_locked(home / "state"):
+            files = [path for part in ("state", "out") for path in (home / part).rglob("*") if path.is_file()]
+            return {path.parent.name for path in files if holds(path)}
+
+    customers = sum(segment["customers"] for segment in refit(federation)[1]["segments"])
+    assert holders() == {"out", "labels", "steady", "history", "readings"}
+    assert "Erased 1 of 2" in loadmesh("erase", meter, "nobody", "--state", home / "state").stderr
+    assert holders() == set() and len(federation.labels("bern")) == 99
+    until((home / "out" / "report.html").exists)
+    restart(federation.nodes["bern"])
+    federation.settle()
+    assert sum(segment["customers"] for segment in refit(federation)[1]["segments"]) == customers - 1
+    assert holders() == set() and not (home / "state" / "readings").exists()
+
+
+def test_a_site_sees_what_a_run_costs_and_says_yes_or_no(federation):
+    state = federation.folder / "chur" / "state"
+    restart(federation.nodes["chur"], "--approve", "manual")
+    for answer, missing in (("no", {"chur": "declined"}), ("yes", {})):
+        federation.settle()
+        log, number = (state / "disclosures.log").read_text(), federation.start_run(quorum=2)
+        until(lambda number=number: federation.get(f"/runs/{number}")["progress"]["chur"]["phase"] == "asking")
+        assert answer == "yes" or "EXACT sums" in loadmesh("consent", "--state", state).stdout
+        assert (state / "disclosures.log").read_text() == log
+        loadmesh("consent", answer, "--run", number, "--state", state)
+        assert federation.finished(number)["missing"] == missing
+    restart(federation.nodes["chur"], "--approve", "auto")
+    federation.settle()
 
 
 def test_secrets_are_private_hashed_and_in_no_log(federation):

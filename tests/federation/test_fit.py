@@ -9,7 +9,7 @@ from sklearn.metrics import adjusted_rand_score
 from loadmesh.errors import InputError, LoadmeshError
 from loadmesh.features.profiles import make_profiles
 from loadmesh.features.vectors import INDICES, vectors
-from loadmesh.federation import fit
+from loadmesh.federation import checks, fit
 from loadmesh.federation.rounds import Belief, settle
 from loadmesh.privacy.accounting import Terms
 from loadmesh.solvers.kmeans.assignment import nearest
@@ -201,3 +201,20 @@ def test_a_founder_with_a_wrong_clock_or_unit_is_caught_unless_it_confirms(code,
     assert federation.fit(confirmed=[code], epsilon=epsilon).customers == pytest.approx(
         london_model().customers, rel=0.05
     )
+
+
+@pytest.mark.parametrize("epsilon", ["off", None])
+@pytest.mark.parametrize("noise", range(3))
+def test_a_founder_a_million_times_too_large_drags_no_other_site_into_the_blame(monkeypatch, epsilon, noise):
+    sites = [profiles(hourly_load(300, seed)[0] * (1e6 if seed == 0 else 1)) for seed in range(4)]
+    blamed, check = [], checks.check_against
+
+    def noting(site, others, confirmed):
+        try:
+            check(site, others, confirmed)
+        except InputError as error:
+            blamed.append((error.code, site.daily_kwh > 1e5))
+
+    monkeypatch.setattr(checks, "check_against", noting)
+    Federation(sites, noise).fit(epsilon=epsilon)
+    assert blamed == [("unit", True)]

@@ -109,11 +109,17 @@ def first_screen(**fields):
         ({"period": Period(first="2013-01-01", last="2013-03-31")}, "founders' readings from Jan 2013 to Mar 2013"),
         ({"period": Period(first="2013-01-09", last="2013-01-30")}, "from 9 Jan 2013 to 30 Jan 2013"),
         (
-            {"changes": Changes(since=1, moves=MOVES, drift=0.2)},
+            {"changes": Changes(since=1, moves=MOVES, moved=0.08, drift=0.2)},
             "since model 1 8% of the customers changed .* No refit",
         ),
-        ({"changes": Changes(since=1, moves=MOVES, drift=1.2, refit_advised=True)}, "A refit is due .* drifted"),
-        ({"changes": Changes(since=1, moves=MOVES, moves_error=2)}, "afresh since model 1 About 8% .* up to 16%"),
+        (
+            {"changes": Changes(since=1, moves=MOVES, moved=0.08, drift=1.2, refit_advised=True)},
+            "A refit is due .* drifted",
+        ),
+        (
+            {"changes": Changes(since=1, moves=MOVES, moved=0.08, moved_error=0.04)},
+            "afresh since model 1 About 8% .* up to 16%",
+        ),
     ],
 )
 def test_the_first_screen_gives_the_privacy_the_period_and_what_changed(fields, said):
@@ -121,7 +127,7 @@ def test_the_first_screen_gives_the_privacy_the_period_and_what_changed(fields, 
 
 
 def test_only_moves_that_stand_clear_of_the_noise_are_listed():
-    model = shared_model().model_copy(update={"changes": Changes(since=1, moves=MOVES, moves_error=6)})
+    model = shared_model().model_copy(update={"changes": Changes(since=1, moves=MOVES, moved=0.08, moves_error=6)})
     (move,) = saved_tables(federation_report(model, SUMMARY))["The largest moves"]
     assert list(move.values()) == [model.segments[2].name, model.segments[0].name, "30"]
 

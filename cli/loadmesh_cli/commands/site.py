@@ -1,5 +1,6 @@
 """What a site does beside its node, given the node's state folder."""
 
+import os
 import time
 from collections.abc import Callable
 from pathlib import Path
@@ -86,7 +87,10 @@ def erase(
     """Erase customers from all that the node holds, and keep them out of later runs. The node may be running."""
     from loadmesh_node import erasure
 
-    found = erasure.erase(state, _account(state).results, meters)
+    results = _account(state).results
+    if state.stat().st_uid != os.geteuid():
+        raise InputError(f"Run this as the user that owns {state}, or the node could not read what is rewritten.")
+    found = erasure.erase(state, results, meters)
     say(f"Erased {len(found)} of {len(set(meters))}. The node writes its report again within a minute of running.")
     if unknown := set(meters) - found:
         say(f"Nothing was held on {', '.join(sorted(unknown))}; check the spelling. It is kept out from now on.")

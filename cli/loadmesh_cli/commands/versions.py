@@ -87,7 +87,7 @@ def diff(
     if moves := found["moves"]:
         error = found["moves_error"]
         how = "estimated, if no habit changed" if error is None else "counted at the founders"
-        how += f", each ± {error:.0f}" if error and error >= 0.5 else ""
+        how += f", each ± {2 * error:.0f}" if error and error >= 0.5 else ""
         print(f"\nWho moves ({how}):")
         numbers = range(len(moves[0]))
         print_table(

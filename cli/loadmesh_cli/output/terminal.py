@@ -75,16 +75,17 @@ def print_result(model: "Model", summary: "RunSummary") -> None:
 
 
 def counted_with_error(customers: int, error: float) -> str:
-    return f"{customers:,}" + f" ± {error:,.0f}" * (error >= 0.5)
+    """Two standard deviations, as in the report."""
+    return f"{customers:,}" + f" ± {2 * error:,.0f}" * (error >= 0.25)
 
 
 def _facts(model: "Model") -> Iterator[str]:
     if model.period:
         yield f"Readings of {model.period}."
     yield model.privacy_note
-    if (changes := model.changes) and (total := sum(map(sum, changes.moves))):
-        stayed = sum(row[i] for i, row in enumerate(changes.moves[: model.k]))
-        yield f"About {1 - stayed / total:.0%} of the customers changed segment."
+    if (changes := model.changes) and any(map(any, changes.moves)):
+        error = f" ± {2 * changes.moved_error:.0%}" * (changes.moved_error > 0)
+        yield f"{changes.moved:.0%}{error} of the customers changed segment."
     if changes and changes.refit_advised:
         yield "The customers have drifted from those of the fit: run with --refit."
 

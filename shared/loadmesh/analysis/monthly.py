@@ -46,7 +46,13 @@ class Monthly:
         previous, k = kept.of("segments", labels.meter_ids), labels.model.k
         rows = max(previous.max() + 1, last.k)
         moves = np.bincount((k * previous + labels.segments)[previous >= 0], minlength=rows * k).reshape(-1, k)
-        model = labels.model.model_copy(update={"changes": Changes(since=0, moves=moves.tolist())})
+        model = labels.model.model_copy(
+            update={
+                "changes": Changes(
+                    since=0, moves=moves.tolist(), moved=1 - moves.trace() / moves.sum() if moves.sum() else 0
+                )
+            }
+        )
         return replace(labels, model=model, previous=previous)
 
     def keep(self, points: SitePoints, labels: Labels) -> None:

@@ -13,12 +13,12 @@ from loadmesh.arrays import Bools, Floats, Ints
 from loadmesh.features.basis import Basis
 from loadmesh.features.definition import FeatureSettings
 from loadmesh.features.profiles import mean_day
-from loadmesh.features.smooth import waves, waves_for
+from loadmesh.features.smooth import ALL_HARMONICS, waves
 from loadmesh.features.vectors import log_daily_kwh, window_hours
 from loadmesh.federation.customers import Customers
 from loadmesh.federation.pooling import denoised, main_axes
 from loadmesh.federation.rounds import Belief, blend
-from loadmesh.model.record import Evidence, Reach, Segment
+from loadmesh.model.record import Changes, Evidence, Model, Reach, Segment
 from loadmesh.model.segments import segments_of
 from loadmesh.privacy.door import Door, Total
 from loadmesh.privacy.rows import Rows
@@ -27,6 +27,8 @@ from loadmesh.solvers.closeness import MARGIN_BINS, assigned, closeness
 MATCHED_SHARE = 0.95
 # In RMS distances from a centre.
 _DISTANCE_EDGES = np.array([0, 0.4, 0.6, 0.75, 0.9, 1.05, 1.25, 1.45, 1.7, 2, 2.5, 3.5, 6])
+_CLIPPING = 1.25  # a clipped residual corrects less than it seems to
+_IN_WAVES = 0.9  # of a curve's error; the rest is fine detail of the weekend
 _SHARES = {
     "counts": 0.16,
     "curves": 0.32,
@@ -39,7 +41,7 @@ _SHARES = {
     "errors": 0.03,
 }
 # Against an earlier model these come on top.
-_COMPARING = {"counts": 0.3, "moves": 0.25}
+_COMPARING = {"counts": 0.3, "moves": 0.2, "movers": 0.12}
 
 
 class Description(NamedTuple):
@@ -47,8 +49,7 @@ class Description(NamedTuple):
     matched: Floats  # how many of each segment's customers its curve comes from
     evidence: Evidence
     reach: Reach
-    moves: Ints  # customers by their earlier segment and today's
-    moves_error: float
+    changes: Changes | None
 
 
 def implied_segments(
@@ -83,18 +84,20 @@ async def describe(
     share: float,
     door: Door,
     matched: Bools | None = None,
-    earlier: int = 0,
+    earlier: Model | None = None,
 ) -> Description:
     """Customers who are not `matched` are counted, and stay out of the rest. All sites give it, or none does.
 
-    `earlier` is the K of the model that the site's baseline is from, if movers are to be counted.
+    `earlier` is the model that the site's baseline is from, if movers are to be counted.
     """
     centres, k, parts = belief.centres, len(belief.centres), _SHARES | (_COMPARING if earlier else {})
     shares = {name: share * part / sum(parts.values()) for name, part in parts.items()}
     curves, spreads = np.array([s.curve for s in expected]), np.array([s.spread for s in expected])
     log_kwh, spreads = np.log([s.daily_kwh or 1 for s in expected]), spreads.clip(min=0.05)
     signal = door.customers / k / max(door.sigma(shares["curves"]), 1e-9)
-    fine, coarse = waves_for(48, 2 * signal), waves_for(48, signal) if door.exact else waves(48, 3, 0)
+    # Noise on one wave does not grow with their number, and switched heating gives a curve sharp edges.
+    fine = waves(48, ALL_HARMONICS, ALL_HARMONICS if signal > 1000 else 2)
+    coarse = fine if door.exact else waves(48, 3, 0)
     # A covariance is sent on axes along which it is expected to be nearly round, so that noise spares the narrow ones.
     assumed = np.array([_rounded(s.covariance, radius) for s, radius in zip(expected, belief.radii, strict=True)])
     axes = main_axes(np.average(assumed, axis=0, weights=belief.counts + 1), door)
@@ -104,7 +107,6 @@ async def describe(
     def rows() -> list[Rows]:
         points, profiles = site.points(basis), site.profiles.whole
         near = assigned(points, centres, site.prior)
-        was = np.full(len(points), -1) if site.baseline is None else site.baseline
         labels = near.labels if matched is None else np.where(matched, near.labels, -1)
         off, whitened = profiles.week - curves[near.labels], (points - centres[near.labels]) @ axes
         for j in range(k):
@@ -123,11 +125,7 @@ async def describe(
             Rows.counting(near.margin_bins, MARGIN_BINS, shares["margins"]),
             Rows.counting(distances, len(_DISTANCE_EDGES) - 1, shares["distances"]),
             Rows(np.square(near.distance)[:, None], 4 * typical**2, shares["errors"], np.minimum(labels, 0)),
-            *(
-                [Rows.counting(np.where(was < 0, -1, k * was + near.labels), earlier * k, shares["moves"])]
-                if earlier
-                else []
-            ),
+            *(_moving(site, near.labels, earlier.k, k, shares) if earlier else []),
         ]
 
     totals = await door.sum("segment curves and counts", rows)
@@ -140,7 +138,7 @@ async def describe(
         """Each segment's mean row, shrunk towards zero, and the variance left in one of its values."""
         sizes = inside.clip(min=1)
         seen, noise = total.values.reshape(k, -1) / sizes[:, None], np.square(total.sigma / sizes)
-        beyond_noise = np.square(seen).mean(axis=1) - noise * (1 + np.sqrt(8 / seen.shape[1]))
+        beyond_noise = np.square(seen).mean(axis=1) - noise * (1 + np.sqrt(2 / seen.shape[1]))
         means, left = blend(
             np.zeros_like(seen), np.maximum(expected_variance, beyond_noise)[:, None], seen, noise[:, None]
         )
@@ -148,7 +146,7 @@ async def describe(
 
     wave_share = fine.shape[1] / len(fine)
     doubts = np.square([s.curve_error for s in expected]) + 1e-4
-    moves, left = mean(offs, doubts / wave_share)
+    moves, left = mean(offs, doubts * _IN_WAVES * len(fine) / fine.shape[1])
     moves = moves @ fine.T
     variance = np.square(spreads) * (1 + mean(squares, 0.3)[0] @ coarse.T) - np.square(moves)
     round_ones = inside.clip(min=1)[:, None, None] * np.eye(axes.shape[1])
@@ -166,7 +164,7 @@ async def describe(
         log_kwh + mean(energy, 0.25)[0][:, 0],
         basis.restore(centres)[:, -len(basis.column_scales) :],
         customers_error=np.sqrt(variances + (outside > 0) * counts.sigma[:k] ** 2),
-        curve_error=np.sqrt(left * wave_share + doubts * (1 - wave_share) / 4),
+        curve_error=_CLIPPING * np.sqrt(left * wave_share + doubts * (1 - _IN_WAVES) * (wave_share < 1)),
         centre_error=np.sqrt(belief.centre_variances),
         covariance=rest @ assumed @ rest + (axes @ widths) @ np.array(whitened) @ (axes @ widths).transpose(0, 2, 1),
     )
@@ -178,9 +176,28 @@ async def describe(
     median, radius = np.interp(np.array([0.5, 1]) * MATCHED_SHARE * within[-1], within, _DISTANCE_EDGES * typical)
     mean_square = max(errors.values.item(), errors.sigma[0], 1e-6) / max(inside.sum(), 1)
     reach = Reach(radius=radius, median=median, mean_square=mean_square)
-    movers = _clear(moved[0]).round().astype(np.int64) if moved else np.empty(0, np.int64)
-    movers_error = float(moved[0].sigma[0]) if moved else 0
-    return Description(segments, inside.clip(min=0), evidence, reach, movers.reshape(earlier, k), movers_error)
+    changes = _changes(earlier, *moved) if earlier else None
+    return Description(segments, inside.clip(min=0), evidence, reach, changes)
+
+
+def _moving(site: Customers, labels: Ints, earlier_k: int, k: int, shares: dict[str, float]) -> list[Rows]:
+    was = np.full(len(labels), -1) if site.baseline is None else site.baseline
+    return [
+        Rows.counting(np.where(was < 0, -1, k * was + labels), earlier_k * k, shares["moves"]),
+        Rows.counting(np.where(was < 0, -1, was != labels), 2, shares["movers"]),
+    ]
+
+
+def _changes(earlier: Model, moves: Total, movers: Total) -> Changes:
+    """Small moves drown in the noise one by one, so they are also counted together."""
+    counted = max(movers.values.sum(), 3 * movers.sigma[0], 1)
+    return Changes(
+        since=earlier.fit_version,
+        moves=_clear(moves).round().astype(int).reshape(earlier.k, -1).tolist(),
+        moves_error=moves.sigma[0].round(1),
+        moved=np.clip(movers.values[1, 0] / counted, 0, 1).round(4),
+        moved_error=np.round(movers.sigma[0] / counted, 4),
+    )
 
 
 def _clear(counts: Total) -> Floats:

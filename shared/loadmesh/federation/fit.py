@@ -6,7 +6,7 @@ from functools import partial
 import numpy as np
 from pydantic import ValidationError
 
-from loadmesh.arrays import Floats
+from loadmesh.arrays import Floats, Ints
 from loadmesh.errors import InputError, LoadmeshError, option
 from loadmesh.features.vectors import plain_columns
 from loadmesh.federation import shares
@@ -68,9 +68,12 @@ async def _find_segments(part: Part, groundwork: Groundwork) -> Model:
     def implied(centres: Floats, counts: Floats) -> list[Segment]:
         return implied_segments(centres, counts, basis, settings.features, summary.daily_kwh)
 
-    like_all = {"covariance": summary.covariance}
-    expected = [segment.model_copy(update=like_all) for segment in implied(belief.centres, belief.counts)]
-    earlier = previous.k if previous and _may_build_on(previous, door) else 0
+    expected = [
+        # A centre that is off gives a curve that is off several times as far.
+        each.model_copy(update={"covariance": summary.covariance, "curve_error": np.hypot(each.curve_error, 6 * error)})
+        for each, error in zip(implied(belief.centres, belief.counts), np.sqrt(belief.centre_variances), strict=True)
+    ]
+    earlier = previous if previous and _may_build_on(previous, door) else None
     found = await describe(part.site, basis, belief, expected, shares.DESCRIPTION, door, earlier=earlier)
     order, segments = await door.compute(partial(succession, found.segments, previous.segments if previous else ()))
     evidence = {
@@ -82,7 +85,6 @@ async def _find_segments(part: Part, groundwork: Groundwork) -> Model:
         },
     }
     dropped = f" {(~large).sum()} of those turned out too small to publish." * (not large.all())
-    moves = found.moves[:, order].tolist()
     return Model(
         k=len(order),
         centres=belief.centres[order],
@@ -94,10 +96,19 @@ async def _find_segments(part: Part, groundwork: Groundwork) -> Model:
         privacy=Privacy(epsilon=door.epsilon, delta=door.delta) if door.epsilon else None,
         summary=None if door.exact else summary,
         reach=found.reach,
-        changes=Changes(since=previous.fit_version, moves=moves, moves_error=found.moves_error)
-        if previous and moves
-        else None,
+        changes=found.changes and _renumbered(found.changes, order),
     )
+
+
+def _renumbered(changes: Changes, order: Ints) -> Changes:
+    """The movers were counted before the segments had their numbers, so here they follow from the moves."""
+    moves = np.array(changes.moves)[:, order]
+    counted, cells = max(moves.sum(), 1), moves.size - min(moves.shape)
+    moved = {
+        "moved": round(float(moves.sum() - moves.trace()) / counted, 4),
+        "moved_error": round(changes.moves_error * cells**0.5 / counted, 4),
+    }
+    return changes.model_copy(update={"moves": moves.tolist()} | moved)
 
 
 async def _leaders_groundwork(part: Part) -> Groundwork:

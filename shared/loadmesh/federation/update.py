@@ -12,7 +12,7 @@ from loadmesh.federation.rounds import Belief
 from loadmesh.federation.rounds import settle as settle_centres
 from loadmesh.limits import MIN_CUSTOMERS
 from loadmesh.model.codes import RUN_FAULTS
-from loadmesh.model.record import Changes, Model, Privacy
+from loadmesh.model.record import Model, Privacy
 
 # From one update to the next a centre moves by about so many radii, and a count and a curve change by so much.
 _MOVED, _CHANGED, _BENT = 0.15, 0.05, 0.05
@@ -23,19 +23,15 @@ _DUE_SHIFT, _DUE_GROWTH = 0.5, 0.5
 async def update(part: Part) -> Model:
     last, door = part.model, part.door
     assert last and last.reach
-    model, found = await _refreshed(part, last, earlier=last.k)
+    model, found = await _refreshed(part, last, earlier=last)
     counts = np.array([segment.customers for segment in model.segments])
     # The basis is centred on the customers of the fit.
     shift = np.linalg.norm(np.average(model.centres, axis=0, weights=found.matched + 1))
     growth = found.reach.mean_square / last.reach.mean_square - 1
     drift = round(float(max(shift / _DUE_SHIFT, growth / _DUE_GROWTH)), 2)
-    changes = Changes(
-        since=last.fit_version,
-        moves=found.moves.tolist(),
-        moves_error=found.moves_error,
-        drift=drift,
-        refit_advised=bool(drift >= 1 or counts.min() < MIN_CUSTOMERS),
-    )
+    assert found.changes
+    advice = {"drift": drift, "refit_advised": bool(drift >= 1 or counts.min() < MIN_CUSTOMERS)}
+    changes = found.changes.model_copy(update=advice)
     privacy = None
     if door.epsilon and last.privacy:
         privacy = Privacy(epsilon=max(door.epsilon, last.privacy.epsilon), delta=last.privacy.delta)
@@ -48,7 +44,7 @@ async def settle(part: Part) -> Model:
     return (await _refreshed(part, part.model))[0].model_copy(update={"privacy": None, "summary": None})
 
 
-async def _refreshed(part: Part, last: Model, earlier: int = 0) -> tuple[Model, Description]:
+async def _refreshed(part: Part, last: Model, earlier: Model | None = None) -> tuple[Model, Description]:
     site, door = part.site, part.door
     points = await door.compute(partial(site.points, last.basis))
     matched = await door.compute(partial(site.matched, points, last))

@@ -75,6 +75,8 @@ class Changes(Record):
     since: int = Field(description="Its `fit_version`")
     moves: list[list[int]] = Field(description="The founders' customers by their segment then (rows) and now")
     moves_error: float = Field(0, description="The standard deviation of the noise on one of those")
+    moved: float = Field(description="The share that changed segment; small moves may be missing from `moves`")
+    moved_error: float = 0
     drift: float | None = Field(None, description="Of an update: how far the customers are from those of the fit")
     refit_advised: bool = Field(False, description="From a drift of 1, or when a segment has dwindled")
 

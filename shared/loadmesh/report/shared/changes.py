@@ -31,17 +31,14 @@ def changes_note(model: Model, here: str = "") -> Note | None:
 
 
 def _who_moved(changes: Changes) -> str:
-    moves = np.array(changes.moves)
-    if not moves.sum():
+    if not np.sum(changes.moves):
         return "Too few customers were in both to say who moved."
-    moved = moves[np.not_equal(*np.indices(moves.shape))]
-    said = f"{percent(moved.sum() / moves.sum())} of the customers changed segment"
-    if not changes.moves_error:
+    said = f"{percent(changes.moved)} of the customers changed segment"
+    if not changes.moved_error:
         return f"{said}."
-    # A count that may be noise alone is published as zero.
-    more = changes.moves_error * ((moved == 0).sum() + ERRORS_SHOWN * np.sqrt((moved > 0).sum()))
-    most = percent(min((moved.sum() + more) / moves.sum(), 1))
-    return f"About {said}, or up to {most}, as noise hides small moves."
+    return (
+        f"About {said}, or up to {percent(min(changes.moved + ERRORS_SHOWN * changes.moved_error, 1))} given the noise."
+    )
 
 
 def changes_section(model: Model) -> Section | None:
