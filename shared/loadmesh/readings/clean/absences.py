@@ -23,6 +23,8 @@ def open_unconnected(hourly: Hourly) -> Ints:
     zeros = hours - active
     for row in np.flatnonzero((active > 0) & (zeros >= _UNPUBLISHED_HOURS)).tolist():
         load = hourly.load[row]
+        if zeros[row] < _UNCONNECTED_HOURS and abs(load[-1]) > 0:
+            continue
         first, last = np.flatnonzero(np.abs(load) > 0)[[0, -1]]
         is_steady = 100 * (load[first:last] == 0).sum() <= last - first and active[row] > zeros[row]
         fewest = _UNPUBLISHED_HOURS if is_steady else _UNCONNECTED_HOURS

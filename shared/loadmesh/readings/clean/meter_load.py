@@ -85,22 +85,29 @@ def _present(
     """Collect the row's readings, one for each instant. `seconds` gets the repeated hour's other value, or NaN."""
     count = naive = 0
     for c in range(len(row)):
-        times[np.uint64(count)], columns[np.uint64(count)] = clock[INSTANT, c], c
-        is_read = row[c] == row[c]
-        count += is_read
-        naive += is_read & (clock[FLAGS, c] & IS_NAIVE != 0)
-    if 0 < naive < count:
-        _share_offsets(clock, times, columns, count)
+        naive += clock[FLAGS, c] & IS_NAIVE != 0
+    is_mixed = 0 < naive < len(row)
+    if is_mixed:
+        naive = 0
+        for c in range(len(row)):
+            times[np.uint64(count)], columns[np.uint64(count)] = clock[INSTANT, c], c
+            is_read = row[c] == row[c]
+            count += is_read
+            naive += is_read & (clock[FLAGS, c] & IS_NAIVE != 0)
+        if 0 < naive < count:
+            _share_offsets(clock, times, columns, count)
     n, previous = 0, -(1 << 30)
-    for i in range(count):
-        c = columns[i]
-        value = row[np.uint64(c)]
+    for i in range(count if is_mixed else len(row)):
+        c = columns[i] if is_mixed else i
+        value, time = row[np.uint64(c)], times[i] if is_mixed else clock[INSTANT, i]
+        if value != value:
+            continue
         if abs(value) >= 9999 and (value == -9999 or abs(value) == 99999 or abs(value) == 999999):
             account[PLACEHOLDERS] += 1
         elif value == 0 and clock[FLAGS, c] & IS_NAIVE - 1 and _is_skipped(clock, c, ends):
             account[SKIPPED_ZEROS] += 1
-        elif times[i] != previous:
-            previous = times[i]
+        elif time != previous:
+            previous = time
             at = np.uint64(n)
             times[at], columns[at], values[at], seconds[at] = previous, c, value, np.nan
             n += 1
@@ -175,6 +182,7 @@ def _intervals(
         return left - 1
     account[STEP_CHANGES] += series.measure_steps(times, n, usual, steps)
     ends, is_power = trait[STAMPS] == ENDS, trait[IS_POWER]
+    last_length, factor = 0, 0.0
     for i in range(n):
         twice = seconds[i] == seconds[i]
         value = (values[i] + seconds[i]) / 2 if twice else values[i]
@@ -185,8 +193,10 @@ def _intervals(
             length = min(clock[LENGTH, column], room or clock[LENGTH, column])
         starts[i] = _opening(clock, column, np.uint64(columns[before]), length) if ends else clock[LOCAL, column]
         lengths[i], passes[i] = length, 1 + twice
+        if length != last_length:
+            last_length, factor = length, scale if is_power else scale * 60 / length
         # Some files write exports as negative numbers, and some as positive ones.
-        powers[i] = (value if sign > 0 else -abs(value)) * (scale if is_power else scale * 60 / length)
+        powers[i] = (value if sign > 0 else -abs(value)) * factor
     return n
 
 
@@ -216,18 +226,21 @@ def _spread(
     slots, per_minute = len(kept_days) * DAY // step, 1 / step
     readings, imported, exported, first, last = 0, 0.0, 0.0, 1 << 30, -(1 << 30)
     period_start, period_end = settings[PERIOD_START], settings[PERIOD_END]
+    is_cut = not kept_days.all()
     for i in range(n):
         start, length, power = starts[i], lengths[i], powers[i]
         if not period_start <= start < period_end or power != power:
             continue
         if 0 <= start < len(kept_days) * DAY:
-            if not kept_days[np.uint64(start) // np.uint64(DAY)]:
+            if is_cut and not kept_days[np.uint64(start) // np.uint64(DAY)]:
                 continue
             slot = int(start * per_minute + 0.5)
             if sources[np.uint64(slot)] not in (0, source):
                 account[DUPLICATES if abs(load[slot] - power) <= 1e-5 * abs(power) else CONFLICTS] += 1
                 continue
-            end = min(slots, slot + int(length * per_minute + 0.5)) if length < TOO_COARSE else slot
+            end = slot + 1
+            if length != step:
+                end = min(slots, slot + int(length * per_minute + 0.5)) if length < TOO_COARSE else slot
             while slot < end:
                 at = np.uint64(slot)
                 load[at] = (load[at] + power) / 2 if sources[at] else power

@@ -26,7 +26,8 @@ def find_totals(ids: list[str], hourly: Hourly) -> Bools:
     if named and energy[named].sum() >= 0.9 * (rest := energy.sum() - energy[named].sum()) > 0:
         is_total[[row for row in named if energy[row] > rest / (len(ids) - len(named)) * 0.99]] = True
     rows = by_size[~is_total[by_size] & (hourly.accounts[by_size, account.HOURS] >= _SPARE_HOURS)]
-    if len(rows) > 2:
+    # Among many meters, only the sum of them all is looked for.
+    if 2 < len(rows) <= _MOST_SOLVED or (len(rows) > 2 and 3 * energy[rows[-1]] > energy[rows].sum()):
         is_total[_sums(rows, hourly.load)] = True
     return is_total
 

@@ -25,10 +25,11 @@ def tidy(text: str) -> str:
     return text if text.isascii() else unicodedata.normalize("NFC", text)
 
 
-# Each thread meets each stamp and id, and a folder's files tend to share their stamps.
-@lru_cache(maxsize=1 << 16)
 def _text(decode: Callable[[bytes], str], cell: bytes) -> str:
     return tidy(decode(cell))
+
+
+_remembered_text = lru_cache(maxsize=1 << 16)(_text)
 
 
 class Cells(NamedTuple):
@@ -40,12 +41,13 @@ class Cells(NamedTuple):
     picks: Ints
     decode: Callable[[bytes], str] = bytes.decode
 
-    def texts(self, places: Ints) -> list[str]:
+    def texts(self, places: Ints, *, recur: bool = False) -> list[str]:
+        """Cells that `recur` from file to file, as stamps do, are remembered."""
         picks = self.picks[places]
         starts, ends = self.bounds[picks].tolist(), (self.bounds[picks + 1] - self.gap).tolist()
         data, decode = self.data.data, self.decode
         return [
-            (_text if end - start < 80 else _text.__wrapped__)(decode, data[start:end].tobytes())
+            (_remembered_text if recur and end - start < 80 else _text)(decode, data[start:end].tobytes())
             if pick >= 0 and end > start
             else ""
             for pick, start, end in zip(picks.tolist(), starts, ends, strict=True)
@@ -119,8 +121,10 @@ class Codebook:
 class Keys:
     """Looks up what a combination of cells stands for, asking `resolve` once for each combination."""
 
-    def __init__(self, columns: Sequence[int], resolve: Callable[..., Sequence[int]], width: int) -> None:
-        self._columns, self._resolve = columns, resolve
+    def __init__(
+        self, columns: Sequence[int], resolve: Callable[..., Sequence[int]], width: int, *, recur: bool = False
+    ) -> None:
+        self._columns, self._resolve, self._recur = columns, resolve, recur
         self._books = [Codebook() for _ in range(len(columns) + 1)]
         self.table: Ints = np.empty((0, width), np.int32)
         self.count = self.lowest = 0
@@ -144,7 +148,7 @@ class Keys:
             known, self.count = self.count, self.count + len(fresh)
             if self.count > len(self.table):
                 self.table = np.resize(self.table[:known], (self.count + self.count // 2, self.table.shape[1]))
-            texts = [column.texts(fresh) for column in cells]
+            texts = [column.texts(fresh, recur=self._recur) for column in cells]
             rows = chain.from_iterable(map(self._resolve, *texts)) if texts else self._resolve()
             self.table[known : self.count] = np.fromiter(rows, np.int32).reshape(len(fresh), -1)
             self.lowest = min(self.lowest, int(self.table[known : self.count].min()))

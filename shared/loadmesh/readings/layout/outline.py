@@ -41,8 +41,10 @@ def _written_once(columns: Sequence[Column]) -> list[int]:
     """The columns of ids, dates, units and channels that are mostly empty below a first row that has them."""
     if len(columns[0].cells) < _FEWEST_ROWS:
         return []
-    gappy = [c for c in columns if c.kind in ("date", "text") or c.names_meter or words.METER[3](c.words)]
-    gappy = [c for c in gappy if any(c.cells[:2]) and c.cells.count("") >= len(c.cells) / 2]
+    gappy = [c for c in columns if 2 * c.cells.count("") >= len(c.cells) and any(c.cells[:2])]
+    gappy = [c for c in gappy if c.kind in ("date", "text") or c.names_meter or words.METER[3](c.words)]
+    if not gappy:
+        return []
     dates = [column for column in columns if column.kind == "date"]
     chosen = {*named_meter(gappy)[:1], *label_columns(gappy), *(dates if set(dates) <= set(gappy) else ())}
     # Labels that are only ever export, or some other quantity, mark the exceptions.

@@ -98,7 +98,7 @@ class Scanner:
                     break
                 # Stamps to the millisecond never repeat, and must not be remembered for ever.
                 if when is None or when.count > _MOST_SPELLINGS:
-                    when = Keys(self._when, self._columns, len(self._header_stamps) or 1)
+                    when = Keys(self._when, self._columns, len(self._header_stamps) or 1, recur=True)
                 self._add(number, make(), who, when, reader)
         except BaseException:
             self._stopped = True
@@ -147,8 +147,9 @@ class Scanner:
         whose, moments = who.rows(block), when.rows(block)
         values = block.numbers(self._places, reader.read)
         self.side.apply(block, who.table[:, 0].take(whose) if self._layout.side.flags else whose, values, reader)
-        spoilt = np.abs(values) > _LARGEST_VALUE
-        if min(who.lowest, when.lowest) < SKIP or block.lines.min() < 0 or spoilt.any():
+        largest = max(np.fmax.reduce(values, axis=None), -np.fmin.reduce(values, axis=None))
+        if min(who.lowest, when.lowest) < SKIP or block.lines.min() < 0 or largest > _LARGEST_VALUE:
+            spoilt = np.abs(values) > _LARGEST_VALUE
             self._set_aside(number, block, who.table[whose], when.table[moments, 0], values, spoilt)
         self._sink.add(Batch(values, whose, who.table, moments, when.table, self._has_own_rows))
 
