@@ -9,6 +9,14 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import BinaryIO
 
+_durable = True
+
+
+def write_only_scratch() -> None:
+    """For a process whose files would all be thrown away after a crash, and so need not wait for the disk."""
+    global _durable
+    _durable = False
+
 
 @contextmanager
 def replacing(path: Path, *, private: bool = False) -> Iterator[BinaryIO]:
@@ -19,8 +27,9 @@ def replacing(path: Path, *, private: bool = False) -> Iterator[BinaryIO]:
     try:
         with open(partial, "xb", opener=lambda name, flags: os.open(name, flags, mode)) as file:
             yield file
-            file.flush()
-            os.fsync(file.fileno())
+            if _durable:
+                file.flush()
+                os.fsync(file.fileno())
         partial.replace(path)
         # What a killed writer left would otherwise fill the disk in time.
         for leftover in path.parent.glob(f".{glob.escape(path.name)}.????????.partial"):

@@ -5,6 +5,7 @@ import os
 import shutil
 import tempfile
 from collections.abc import Iterator
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 from loadmesh.errors import InputError
@@ -35,13 +36,17 @@ def staged(out: Path) -> Iterator[Path]:
                     file.replace(aside / file.name)
                 with contextlib.suppress(OSError):
                     earlier.parent.rmdir()
-        for path in sorted(filter(Path.is_file, stage.rglob("*")), key=lambda path: path == stage / "run.json"):
+
+        def move(path: Path) -> None:
             private = not path.stat().st_mode & 0o077
-            with (
-                path.open("rb") as source,
-                replacing(out / path.relative_to(stage), private=private) as target,
-            ):
+            with path.open("rb") as source, replacing(out / path.relative_to(stage), private=private) as target:
                 shutil.copyfileobj(source, target)
+
+        files, last = set(filter(Path.is_file, stage.rglob("*"))), {stage / "run.json"}
+        # Each file waits for the disk, and several can do so at once.
+        with ThreadPoolExecutor(8) as pool:
+            for some in (files - last, files & last):
+                list(pool.map(move, some))
 
 
 def write_result(folder: Path, model: Model, summary: RunSummary, report: str) -> None:

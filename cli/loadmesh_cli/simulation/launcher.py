@@ -119,7 +119,7 @@ class Simulation:
         preload({own.solver or self.request.solver for own in settings.values()})
         threads, secret = -(-thread_count() // len(sites)), noise_secret()
         for name in sites:
-            self._nodes[name] = Child(name, run_node, name, settings[name], threads, secret)
+            self._nodes[name] = Child(name, run_node, name, settings[name], threads, secret, not self.state)
 
     def _found(self, client: "Client", members: Collection[str]) -> None:
         from loadmesh_cli.client import require_success

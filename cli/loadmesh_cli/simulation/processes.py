@@ -20,6 +20,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 import uvloop
 
 from loadmesh.errors import InputError, LoadmeshError, spell_options
+from loadmesh.files import write_only_scratch
 from loadmesh_cli.options.spelling import as_site_flag
 
 if TYPE_CHECKING:
@@ -121,7 +122,7 @@ def run_coordinator(pipe: Connection, settings: "CoordinatorSettings") -> None:
     uvloop.run(serve(settings, lambda credentials, at: pipe.send((credentials, at.control_address, at.enrol_address))))
 
 
-def run_node(pipe: Connection, site: str, settings: "NodeSettings", threads: int, secret: bytes) -> None:
+def run_node(pipe: Connection, site: str, settings: "NodeSettings", threads: int, secret: bytes, scratch: bool) -> None:
     import pyarrow
 
     from loadmesh.compute.threads import set_thread_count
@@ -131,6 +132,8 @@ def run_node(pipe: Connection, site: str, settings: "NodeSettings", threads: int
         return dict(await asyncio.to_thread(pipe.recv))
 
     spell_options(partial(as_site_flag, site))
+    if scratch:
+        write_only_scratch()
     set_thread_count(threads)
     pyarrow.set_cpu_count(threads)
     uvloop.run(Node(settings, secret).serve(invited))
