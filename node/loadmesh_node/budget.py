@@ -11,7 +11,7 @@ from loadmesh.privacy.ledger import Charge, Ledger, Limits, Standing
 from loadmesh_node.task import Task
 
 # All attempts at one run may together cost this many times its price: enough for a fit to be resumed twice.
-_MOST_FOR_A_RUN = 2.1
+MOST_FOR_A_RUN = 2.1
 _RUN_SECONDS = 7 * 86_400
 
 
@@ -46,7 +46,7 @@ class Budget:
         self.check(terms)
         # Class profiles come on top of a fit, in the same run.
         price = task.terms._replace(fraction=task.terms.fraction + (task.stage == "profiles")).price
-        if self.ledger.of_run(task.run, self._now() - _RUN_SECONDS) + terms.price > _MOST_FOR_A_RUN * price:
+        if self.ledger.of_run(task.run, self._now() - _RUN_SECONDS) + terms.price > MOST_FOR_A_RUN * price:
             raise LoadmeshError(codes.RUN_FAULTS["too_costly"], code="too_costly")
         charge = Charge.in_full(task.run, self._now(), terms)
         self._save(charged := self.ledger.charged(key, charge))

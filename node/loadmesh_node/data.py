@@ -1,17 +1,18 @@
 """The site's readings, read again only when they may have changed."""
 
 import logging
-from datetime import date, timedelta
+from datetime import date
 from typing import NamedTuple
 
 from loadmesh.analysis.points.site_points import require_enough
+from loadmesh.analysis.run_readings import read_for_run
 from loadmesh.analysis.year.calendars import winter_note, within_season
 from loadmesh.errors import InputError
 from loadmesh.features.profiles import PeriodProfiles, make_profiles
 from loadmesh.features.seasons import is_year
-from loadmesh.federation.period import month_number, months_used, period_of
 from loadmesh.model.fit_settings import FitSettings
 from loadmesh.readings.load import Load
+from loadmesh.readings.options import ReadOptions
 from loadmesh.readings.reader import read
 from loadmesh.readings.sources.paths import fingerprint, redacted
 from loadmesh_node.erasure import Erased
@@ -35,6 +36,7 @@ class SiteData:
     def __init__(self, settings: NodeSettings) -> None:
         self._settings, self.calendar = settings, settings.calendar
         self.last: Readings | None = None
+        self.months: list[int] = []  # that a run with no period would take in, as far as they have been read
 
     def get(self, wanted: FitSettings) -> Readings:
         """What was last read, if it is of this period."""
@@ -56,20 +58,11 @@ class SiteData:
         # The cache has whole files, and so would bring an erased customer back.
         cache = settings.state / "readings" if settings.cache_readings and not erased.marks else None
 
-        def between(first: date | None, last: date | None) -> Load:
-            return read(settings.data, own.model_copy(update={"start": first, "end": last}), cache=cache)
+        def reading(options: ReadOptions) -> Load:
+            return erased.removed_from(read(settings.data, options, cache=cache))
 
-        load = between(start, end)
-        months = months_used(set(map(month_number, load.months)), start, end)
-        # Only over a fixed period is one customer's row free of the others' dates. A read within it, over twice the
-        # days that a customer needs, gives the same rows.
-        if not (start and end) and (period := period_of(months, start, end)):
-            days = load.hourly.shape[1]
-            inside = period.first <= load.first_day and load.first_day + timedelta(days - 1) <= period.last
-            if not inside or days < 2 * own.min_days:
-                del load
-                load = between(period.first, period.last)
-        load = erased.removed_from(load)
+        load, months = read_for_run(reading, own.model_copy(update={"start": start, "end": end}))
+        self.months = sorted({*months, *(self.months if wanted.start or wanted.end or wanted.season else ())})
         for note in [*load.inspection.notes, *[winter_note(self.calendar)] * is_year([months])]:
             log.warning("%s", note, extra={"note": note})
         try:

@@ -63,9 +63,13 @@ class Labelling:
         labels = self._write(held, is_draft=False)
         if not last or (last.fit_version, last.lineage) != (held.model.fit_version, held.model.lineage):
             self._state.save_baseline(labels)
+        past = self._state.folder / "history" / f"labels-{held.model.version}.parquet"
+        # After a rollback a version labels later readings.
+        if past.exists() and labels.period:
+            past = past.with_stem(f"{past.stem}-{labels.period.last}")
         with (
             (self._settings.results / "labels.parquet").open("rb") as source,
-            replacing(self._state.folder / "history" / f"labels-{held.model.version}.parquet", private=True) as copy,
+            replacing(past, private=True) as copy,
         ):
             shutil.copyfileobj(source, copy)
         self._state.save_held(held)

@@ -44,7 +44,7 @@ class Site:
 
     @property
     def months(self) -> Sequence[int]:
-        return last.months if (last := self._data.last) else ()
+        return self._data.months
 
     async def refresh(self) -> bool:
         """Read the data if it has changed, and label it with the last model. Says whether it had changed."""
@@ -98,7 +98,10 @@ class Site:
         readings = (self._data.get if task.stage in ("settle", "profiles") else self._data.fresh)(task.settings)
         log.info("Taking part in run %s (%s)", task.run, task.stage, extra={"run": task.run})
         profiles, months, held = readings.profiles, readings.months, labelling.held
-        baseline = self._state.baseline(model, readings.load.meter_ids) if model and task.founder else None
+        # Labels from an adapter depend on all of the site's customers, so no row may depend on them.
+        baseline = (
+            self._state.baseline(model, readings.load.meter_ids, adapted=False) if model and task.founder else None
+        )
         if task.stage == "fit":
             vote = None if task.terms.epsilon else labelling.local_segments(task.settings, readings).peaks
             return Prepared(Customers(profiles, task.settings.features, baseline=baseline), months, vote, confirmed)
@@ -114,9 +117,8 @@ class Site:
             labelling.check_new_data(held.outline, readings)
         else:
             labelling.newcomer(model, readings)
-        own = model.model_copy(update=dict(self._data.calendar))
+        own = model.model_copy(update=dict(self._data.calendar) | {"radius": None if task.founder else 1.0})
         steady, prior, _ = labelling.memory.recall(own, readings.load, readings.profiles.whole)
-        # A transferred site's labels come from its adapter, which no private row may depend on.
         usable = task.founder or not task.terms.epsilon
         customers = Customers(
             profiles._replace(whole=with_swings(steady, model)),

@@ -7,6 +7,7 @@ import time
 from pathlib import Path
 from typing import TextIO, TypeVar
 
+import numpy as np
 from pydantic import Field
 
 from loadmesh.analysis.kept import Kept
@@ -88,16 +89,17 @@ class NodeState:
 
     def save_baseline(self, labels: Labels) -> None:
         """Keep the labels of this run and of the one before, to show who moved."""
-        fit = labels.model.fit_version
-        Kept(labels.meter_ids, {"segments": labels.segments}).write(self.folder / "labels" / f"{fit}.npz")
+        fit, adapted = labels.model.fit_version, labels.model.adapter is not None
+        arrays = {"segments": labels.segments} | ({"adapted": np.ones(len(labels.segments), bool)} if adapted else {})
+        Kept(labels.meter_ids, arrays).write(self.folder / "labels" / f"{fit}.npz")
         # Later ones are from before a rollback, or before the coordinator went back to a backup.
         kept = {*self._baselines_before(fit)[-1:], self.folder / "labels" / f"{fit}.npz"}
         for other in set(self.folder.glob("labels/[0-9]*.npz")) - kept:
             other.unlink()
 
-    def baseline(self, model: Model, meter_ids: list[str]) -> Ints | None:
+    def baseline(self, model: Model, meter_ids: list[str], adapted: bool = True) -> Ints | None:
         kept = Kept.read(self.folder / "labels" / f"{model.fit_version}.npz")
-        return kept.of("segments", meter_ids) if kept else None
+        return kept.of("segments", meter_ids) if kept and (adapted or "adapted" not in kept.arrays) else None
 
     def previous_segments(self, labels: Labels) -> Ints | None:
         earlier = self._baselines_before(labels.model.fit_version)

@@ -86,6 +86,13 @@ def test_a_customer_whose_habits_change_moves_within_two_months(tmp_path):
     assert np.mean(after[before == 0] != 0) > 0.9
 
 
+def test_a_look_at_an_earlier_period_changes_no_later_label(tmp_path):
+    for state in ("looked", "plain"):
+        labelled(tmp_path / state, 0, 3 * MONTH)
+    labelled(tmp_path / "looked", 0, MONTH)
+    assert np.array_equal(*(labelled(tmp_path / state, 0, 4 * MONTH).segments for state in ("looked", "plain")))
+
+
 def test_a_customer_that_misses_a_month_is_remembered(tmp_path):
     monthly(tmp_path, 2)
     labelled(tmp_path, 2 * MONTH, 3 * MONTH, homes=slice(10, None))

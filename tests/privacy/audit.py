@@ -70,7 +70,7 @@ def _sent(site, settings, key, totals=None):
 
 
 def _scores(takes_part, settings, key):
-    """What the totals say of the customer, and what the other sums say of the noise in that."""
+    """What the totals say of the customer, what the other sums say of the noise in that, and the customer's part."""
     totals, seen, stretches = _sent(_worlds()[takes_part], settings, key)
     without, added = (_sent(site, settings, key, totals)[1].astype(float) for site in _worlds())
     sigmas, lengths = map(np.array, zip(*stretches, strict=True))
@@ -78,15 +78,14 @@ def _scores(takes_part, settings, key):
     signal, residual = (added - without) / sigma, (seen - without) / sigma
     free = signal == 0
     foreseen = (np.bincount(place, residual * free) / np.bincount(place, free).clip(min=1))[place]
-    return signal @ np.column_stack([residual, foreseen]) / np.linalg.norm(signal)
+    return signal @ np.column_stack([residual, foreseen, signal]) / np.linalg.norm(signal)
 
 
 def audit(epsilon, runs, bug="none"):
     rng, settings, takes_part = np.random.default_rng(0), FitSettings(k=3, epsilon=epsilon), np.arange(runs) % 2 == 1
     with BUGS[bug]():
-        said, foreseen = np.array([_scores(int(world), settings, rng.bytes(32)) for world in takes_part]).T
-    slope = np.linalg.lstsq(np.column_stack([foreseen, takes_part, ~takes_part]), said)[0][0]
-    scores = said - slope * foreseen
-    mu = (scores[takes_part].mean() - scores[~takes_part].mean()) / scores[~takes_part].std(ddof=2)
-    error = np.sqrt((4 + mu**2) / runs)
+        said, foreseen, shift = np.array([_scores(int(world), settings, rng.bytes(32)) for world in takes_part]).T
+    noise = said - takes_part * shift
+    mu = shift.mean() / (noise - np.polyfit(foreseen, noise, 1)[0] * foreseen).std(ddof=2)
+    error = mu / np.sqrt(2 * runs)
     return Finding(mu**2 / 2, max(mu - 3 * error, 0) ** 2 / 2)

@@ -11,6 +11,7 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
 
+from loadmesh.errors import InputError
 from loadmesh.features.definition import FeatureSettings
 from loadmesh.federation.part import Part
 from loadmesh.federation.stages import STAGES
@@ -19,6 +20,7 @@ from loadmesh.model.record import Period
 from loadmesh.model.run_summary import RunSummary
 from loadmesh.privacy.accounting import Terms
 from loadmesh.privacy.door import Door
+from loadmesh_node.data import SiteData
 from loadmesh_node.settings import NodeSettings
 from loadmesh_node.site import Site
 from loadmesh_node.state import NodeState
@@ -69,7 +71,7 @@ class Member:
     def __init__(self, folder, name, wild=None, cooling=0.0):
         self.name, self._wild, self._cooling, self._file = name, wild, cooling, folder / "readings.parquet"
         (folder / "state").mkdir(parents=True)
-        settings = NodeSettings.exactly(
+        self.settings = settings = NodeSettings.exactly(
             data=str(self._file), state=folder / "state", cache_readings=False, confirm="clock,unit,distance"
         )
         self.site = Site(settings, NodeState(settings.state))
@@ -81,6 +83,9 @@ class Member:
         rows = [(f"m{number:03}", HOURS, kwh) for number, kwh in enumerate(load)]
         # Its id sorts first, which moves every other row.
         rows += [("a", *self._wild)] if self._wild else []
+        self.write(month, rows)
+
+    def write(self, month, rows):
         columns = {
             "meter_id": np.concatenate([[meter] * len(hours) for meter, hours, _ in rows]),
             "timestamp": np.concatenate([month + hours for _, hours, _ in rows]).astype("datetime64[s]"),
@@ -171,3 +176,35 @@ async def test_nor_any_sum_of_a_fit_on_a_year_or_of_its_class_profiles(tmp_path,
     assert max((fit | profiles).values()) <= 1 + 1e-6
     documented = (ROOT / "docs" / "privacy.md").read_text()
     assert len(profiles) == 4 and all(f" {kind} |" in documented for kind in profiles)
+
+
+def site_of(folder, rows):
+    """From each meter's hours since the start of January, and readings."""
+    member = Member(folder, "a")
+    member.write(JANUARY, rows)
+    return SiteData(member.settings).get(SETTINGS).load
+
+
+def test_one_meter_with_a_longer_span_does_not_change_who_else_counts(tmp_path):
+    load = hourly_load(60, days=28)[0].reshape(60, -1)
+    rows = [(f"m{n}", HOURS[: 24 * days], load[n, : 24 * days]) for n, days in enumerate([10] * 40 + [6] * 19 + [28])]
+    without, added = site_of(tmp_path / "without", rows[:-1]), site_of(tmp_path / "added", rows)
+    assert set(added.meter_ids) - set(without.meter_ids) == {"m59"}
+
+
+def test_a_site_whose_meters_hold_an_unnamed_sum_of_others_is_refused(tmp_path):
+    load = hourly_load(30, days=28)[0].reshape(30, -1).round(3)
+    rows = [(f"m{n}", HOURS, kwh) for n, kwh in enumerate(load)]
+    with pytest.raises(InputError, match="F7: each adds up other meters"):
+        site_of(tmp_path, [*rows, ("F7", HOURS, load[:10].sum(axis=0))])
+
+
+async def test_labels_from_an_adapter_reach_no_row_when_the_site_becomes_a_founder(tmp_path):
+    founder, city = Member(tmp_path / "a", "a"), Member(tmp_path / "b", "b", cooling=0.8)
+    for member in (founder, city):
+        member.receives(JANUARY)
+    model = (await founder.takes("fit", None, Witness("fit"), True)).model_copy(update={"version": 1, "fit_version": 1})
+    await city.adopts(model, False)
+    city.receives(FEBRUARY)
+    rows = (await city.site.prepare(Task(2, 2, "update", SETTINGS, model, terms("update"), True))).customers
+    assert city.site.labelling.held.model.adapter and rows.baseline is None and (rows.prior < 0).all()

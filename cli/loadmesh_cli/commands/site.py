@@ -54,6 +54,7 @@ def consent(
     json: Json = False,
 ) -> None:
     """See what a waiting run will ask and cost, and say yes or no."""
+    from loadmesh_node.budget import MOST_FOR_A_RUN
     from loadmesh_node.consent import Consent
 
     _account(state)
@@ -76,6 +77,7 @@ def consent(
     )
     print(f"Run {request.run} ({request.stage}) asks for {request.asks}.")
     print(f"Options: {request.settings.model_dump_json(exclude_defaults=True)}")
+    cost += f", and up to {MOST_FOR_A_RUN} times that ρ if attempts fail" * bool(request.most_epsilon)
     print(f"It costs {cost}. {request.standing.share_spent:.0%} of the budget is spent so far.")
     print(f"Answer with `loadmesh consent yes --run {request.run}`, or `no`.")
 

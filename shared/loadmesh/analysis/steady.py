@@ -68,19 +68,22 @@ class Memory:
         dated = np.column_stack([*self._before(labels, meter_ids, last), last, segments])
         # Labels of an earlier period must not take the place of later ones.
         known = labels.of("dated", meter_ids)
-        now = Kept(meter_ids, {"dated": np.where((last > known[:, 0])[:, None], dated, known).astype(np.int32)})
+        is_latest = last > np.maximum(known[:, 0], known[:, 2] - LATEST_DAYS // 2)
+        now = Kept(meter_ids, {"dated": np.where(is_latest[:, None], dated, known).astype(np.int32)})
         absent = (places(labels.meter_ids, meter_ids) < 0) & (labels.arrays["dated"][:, 2] > _horizon(profiles))
-        labels.only(absent).joined(now).write(self._folder / f"labels-{model.lineage}.npz")
+        labels.only(absent).joined(now).write(self._labels_file(model))
         for old in sorted(self._folder.glob("labels-*.npz"), key=lambda path: path.stat().st_mtime)[
             :-_GENERATIONS_KEPT
         ]:
             old.unlink()
 
+    def _labels_file(self, model: Model) -> Path:
+        """A transferred site that becomes a founder starts afresh: its adapter's labels must not reach a run."""
+        return self._folder / f"labels-{model.lineage}{'' if model.radius is None else '-transferred'}.npz"
+
     def _labels(self, model: Model) -> Kept:
         """For each customer, the last day of the readings and the label: of the labelling before last, and the last."""
-        return Kept.read(self._folder / f"labels-{model.lineage}.npz") or Kept(
-            [], {"dated": np.empty((0, 4), np.int32)}
-        )
+        return Kept.read(self._labels_file(model)) or Kept([], {"dated": np.empty((0, 4), np.int32)})
 
     @staticmethod
     def _before(labels: Kept, meter_ids: Sequence[str], last: Ints) -> tuple[Ints, Ints]:

@@ -147,7 +147,7 @@ class _Federation:
                 cause = f"The readings of {name} are from another season than those of the other founders."
                 raise stop("season", cause, "Use the same months at every site.")
         model = self._stage("fit", founders, settings, None, Terms.of(settings.epsilon), len(founders))
-        period = period_of(set().union(*months.values()), None, None)
+        period = period_of(set().union(*months.values()), settings.start, settings.end)
         model = model.model_copy(update={"period": period, "sites": founders})
         if is_year(months.values()):
             terms = Terms(model.privacy.epsilon if model.privacy else None, STAGES["profiles"].fraction)

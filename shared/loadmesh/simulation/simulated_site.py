@@ -2,7 +2,6 @@
 
 from collections.abc import Mapping
 from dataclasses import replace
-from datetime import timedelta
 from functools import cached_property
 from typing import Annotated, Any, Literal
 
@@ -11,6 +10,7 @@ from pydantic import BeforeValidator, ConfigDict, ValidationError
 from loadmesh.analysis.labels import Labels, label_load
 from loadmesh.analysis.local_segments import LocalSegments, local_segments
 from loadmesh.analysis.points.site_points import require_enough
+from loadmesh.analysis.run_readings import read_for_run
 from loadmesh.analysis.year.calendars import site_calendar, winter_note
 from loadmesh.errors import InputError
 from loadmesh.features.profiles import PeriodProfiles, make_profiles
@@ -21,9 +21,8 @@ from loadmesh.features.vectors import vectors
 from loadmesh.federation.checks import Check
 from loadmesh.federation.customers import Customers
 from loadmesh.federation.newcomer.transfer import Newcomer
-from loadmesh.federation.period import month_number, months_used, period_of
 from loadmesh.model.fit_settings import FitSettings, SegmentCount, SolverName
-from loadmesh.model.record import Model, Period
+from loadmesh.model.record import Model
 from loadmesh.model.unseen_seasons import with_swings
 from loadmesh.model.year import Year
 from loadmesh.readings.load import Load
@@ -55,15 +54,17 @@ class SimulatedSite:
             raise InputError(f"Bad option. {explain(error)}") from None
         self.reading = reading = ReadOptions.checked(fields)
         self.calendar = site_calendar(Calendar(), timezone=reading.timezone, **days)
-        self.load = load = data if isinstance(data, Load) else read(data, reading)
-        self.months = months_used(set(map(month_number, load.months)), reading.start, reading.end)
-        period = period_of(self.months, reading.start, reading.end)
-        if period and not _is_within(load, period, reading):
-            if load is data:
+
+        def given(options: ReadOptions) -> Load:
+            if not isinstance(data, Load):
+                return read(data, options)
+            if (options.start, options.end) != (reading.start, reading.end):
                 raise InputError(
-                    f"Read this Load with start='{period.first}' and end='{period.last}', or give its data."
+                    f"Read this Load with start='{options.start}' and end='{options.end}', or give its data."
                 )
-            self.load = read(data, reading.model_copy(update={"start": period.first, "end": period.last}))
+            return data
+
+        self.load, self.months = read_for_run(given, reading)
         require_enough(len(self.load.meter_ids))
         self.adapter: Adapter | None = None
 
@@ -94,10 +95,3 @@ class SimulatedSite:
         labels = label_load(model.model_copy(update=dict(self.calendar) | own), self.load, self.profiles.whole)
         notes = [*self.load.inspection.notes, *[winter_note(self.calendar)] * is_year([self.months])]
         return replace(labels, local=self.local(model.settings).labels, notes=notes)
-
-
-def _is_within(load: Load, period: Period, reading: ReadOptions) -> bool:
-    """Whether the load has the rows that a read of just the period would give."""
-    days = load.hourly.shape[1]
-    inside = period.first <= load.first_day and load.first_day + timedelta(days - 1) <= period.last
-    return bool(reading.start and reading.end) or (inside and days >= 2 * reading.min_days)

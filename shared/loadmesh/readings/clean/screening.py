@@ -12,7 +12,7 @@ from loadmesh.readings.clean.absences import discount_skipped_hours, open_unconn
 from loadmesh.readings.clean.faults import SetAside
 from loadmesh.readings.clean.hourly import Hourly, nothing_in_period
 from loadmesh.readings.clean.meter_plan import MeterPlan
-from loadmesh.readings.clean.totals import find_totals
+from loadmesh.readings.clean.totals import A_TOTAL, find_totals
 from loadmesh.readings.findings import Notes
 from loadmesh.readings.formats.stamps import DAY, date_of
 from loadmesh.readings.grid.reduced import Reduced
@@ -64,7 +64,7 @@ def screen(reduced: Reduced, plan: MeterPlan, hourly: Hourly, aside: SetAside, o
     notes.add("totals", len(totals), totals[:6])
     _check_sign(seen, has_import, ids, options, notes, name)
     _note_repairs(seen, ids, notes)
-    excluded, usable = aside.reasons | dict.fromkeys(totals, "the sum of other meters"), is_meter.copy()
+    excluded, usable = aside.reasons | dict.fromkeys(totals, A_TOTAL), is_meter.copy()
     for finding, (reason, fails) in _rules(seen, has_import, hourly, options).items():
         failed = [ids[place] for place in np.flatnonzero(usable & fails).tolist()]
         excluded.update(dict.fromkeys(failed, reason))

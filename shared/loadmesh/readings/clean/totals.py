@@ -10,6 +10,7 @@ from loadmesh.readings.clean import meter_load as account
 from loadmesh.readings.clean.hourly import Hourly
 from loadmesh.readings.vocabulary import TOTAL, plain
 
+A_TOTAL = "the sum of other meters"
 _MOST_NAMED, _MOST_SOLVED, _SPARE_HOURS = 256, 300, 48
 _CHUNK_METERS = 1 << 14
 # What the rounding of each part, and of the sum, may explain.

@@ -7,6 +7,7 @@ same noise then only ever meets the same numbers.
 import hashlib
 import hmac
 from collections.abc import Callable
+from importlib.metadata import version
 from typing import NamedTuple
 
 import numpy as np
@@ -33,7 +34,15 @@ class NoiseKeys(NamedTuple):
     def key(self, site: str, request: pb.Attempt, plan: pb.Plan) -> bytes:
         if not self.secret:
             return self.random_bytes(32)
-        given = [request.stage, request.settings, request.model, request.epsilon, request.by_size, plan.enrolled]
+        given = [
+            version("loadmesh"),
+            request.stage,
+            request.settings,
+            request.model,
+            request.epsilon,
+            request.by_size,
+            plan.enrolled,
+        ]
         members = [(member.site, member.rows_mark) for member in plan.members]
         return hmac.digest(
             self.secret, repr([site, given, members, plan.leader, plan.resume, plan.salt]).encode(), "sha256"
