@@ -316,7 +316,7 @@ def test_draft_diff_approve_rename_and_rollback_outlive_an_absent_node_and_a_res
     click(page, "Open the report")
     report = page.locator("iframe").element_handle().content_frame()
     expect(report.locator("body")).to_contain_text(name)
-    page.keyboard.press("Escape")
+    click(page, "Close")
     assert name not in (own := (deployment.folder / "north" / "out" / "report.html").read_text("utf-8"))
     assert "=1+1&lt;b&gt;" in own
     confirm(f"Roll back to model {first}", "Roll back")
@@ -399,7 +399,8 @@ def test_a_failed_request_signs_nobody_out(sign_in):
 def test_back_and_escape_leave_the_report_and_forward_returns_to_it(sign_in):
     page, faults = sign_in()
     click(page, "Open the report")
-    for leave in (page.go_back, lambda: page.keyboard.press("Escape")):
+    # The key stays down: its release could go to the frame as that is removed, and would never be answered.
+    for leave in (page.go_back, lambda: page.keyboard.down("Escape")):
         report = page.locator("iframe").element_handle().content_frame()
         expect(report.locator("#federation")).to_be_visible()
         report.wait_for_load_state()
