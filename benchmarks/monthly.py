@@ -34,18 +34,18 @@ def has_car(meters, share):
     return np.array([np.random.default_rng(list(meter.encode())).random() < share for meter in meters])
 
 
-def with_cars(source, target, share):
-    """3.5 kW for three hours from 0, 1 or 2 h, on six nights of ten."""
+def with_cars(source, target, share, kw):
+    """Charging for three hours from 0, 1 or 2 h, on six nights of ten."""
     table = pq.read_table(source)
     ids = table["meter_id"].cast(pa.string()).combine_chunks().dictionary_encode()
     meter, hours = ids.indices.to_numpy(), table["timestamp"].to_numpy().astype("datetime64[h]").astype(np.int64)
     nights = np.random.default_rng(hours[0]).random((len(ids.dictionary), 32)) < 0.6
     charging = has_car(ids.dictionary.to_pylist(), share)[meter] & nights[meter, hours // 24 % 32]
     charging &= (hours - meter % 3) % 24 < 3
-    pq.write_table(table.set_column(2, "kwh", pa.array(table["kwh"].to_numpy() + 3.5 * charging)), target)
+    pq.write_table(table.set_column(2, "kwh", pa.array(table["kwh"].to_numpy() + kw * charging)), target)
 
 
-def year(folder, k, adding=False, cars=0, months=12, busy=False):
+def year(folder, k, adding=False, cars=None, months=12, busy=False):
     """Each month's model and the founders' labels. A `busy` year also has four joins and a refit."""
     folder.mkdir()
 
@@ -55,7 +55,7 @@ def year(folder, k, adding=False, cars=0, months=12, busy=False):
             for old in [] if adding else list(data.iterdir()):
                 old.unlink()
             source = files(site)[month]
-            with_cars(source, data / source.name, cars) if cars and month >= CARS_FROM else shutil.copy(source, data)
+            with_cars(source, data / source.name, *cars) if cars and month >= CARS_FROM else shutil.copy(source, data)
 
     with Deployment(folder) as federation:
         del federation.env["LOADMESH_MAX_EPSILON"]
@@ -129,13 +129,13 @@ def steadiness(work, k):
 
 
 def cars(work):
-    for share in (0.05, 1 / 3):
-        models, labels = zip(*year(work / f"cars {share}", 4, cars=share, months=CARS_FROM + 3), strict=True)
+    for share, kw in ((0.05, 7), (0.05, 3.5), (1 / 3, 3.5)):
+        models, labels = zip(*year(work / f"cars {share} {kw}", 4, cars=(share, kw), months=CARS_FROM + 3), strict=True)
         night = np.argmax([segment["indices"]["night"] for segment in models[-1]["segments"]])
         found = np.mean(np.array(list(labels[-1].values()))[has_car(labels[-1], share)] == night)
         drifts = [model["changes"]["drift"] for model in models[CARS_FROM:]]
         print(
-            f"{share:.0%} get a car: after three months {found:.0%} are in "
+            f"{share:.0%} get a {kw} kW charger: after three months {found:.0%} are in "
             f"{models[-1]['segments'][night]['name']!r}; drift {drifts}",
             flush=True,
         )

@@ -28,6 +28,7 @@ MATCHED_SHARE = 0.95
 # In RMS distances from a centre.
 _DISTANCE_EDGES = np.array([0, 0.4, 0.6, 0.75, 0.9, 1.05, 1.25, 1.45, 1.7, 2, 2.5, 3.5, 6])
 _CLIPPING = 1.25  # a clipped residual corrects less than it seems to
+_CROSSING = 0.05  # of a mean segment, between the last round and the count
 _IN_WAVES = 0.9  # of a curve's error; the rest is fine detail of the weekend
 _SHARES = {
     "counts": 0.16,
@@ -131,7 +132,10 @@ async def describe(
     totals = await door.sum("segment curves and counts", rows)
     counts, offs, squares, energy, products, repeats, margins, distances, errors, *moved = totals
     sides = counts.values.reshape(-1, k)
-    inside, variances = blend(belief.counts, belief.count_variances, sides[0], counts.sigma[:k] ** 2)
+    # When a border moves, a small segment changes by as many customers as its large neighbour does.
+    doubt = belief.count_variances + np.square(_CROSSING * belief.counts.mean())
+    surprise = np.square(sides[0] - belief.counts) - counts.sigma[:k] ** 2
+    inside, variances = blend(belief.counts, np.maximum(doubt, surprise), sides[0], counts.sigma[:k] ** 2)
     outside = _clear(counts).reshape(-1, k)[1:].sum(axis=0)
 
     def mean(total: Total, expected_variance: Floats | float) -> tuple[Floats, Floats]:
