@@ -1,4 +1,4 @@
-"""Transfer beside no transfer and textbook TCA: `python -m benchmarks.transfer --peers PYTHON [--million]`.
+"""Transfer beside no transfer and textbook TCA: `python -m benchmarks.transfer [PART] [--peers PYTHON]`.
 
 A fifth of London is held out as a new city and shifted. The score is the share of its homes that get the segment
 they had before the shift. After a plain TCA, a home takes the nearest of the founders' segment means.
@@ -16,6 +16,7 @@ import numpy as np
 
 from loadmesh import TCA
 from loadmesh.arrays import sum_by
+from loadmesh.federation.customers import shifting
 from loadmesh.solvers.kmeans.assignment import nearest
 from tests.federation.newcomer.held_out import held_out
 from tests.in_memory import features_of, labels_of
@@ -60,19 +61,66 @@ def cases(city):
         yield f"no shift, 80% from segment {segment}", city.homes[rows], city.segments[rows]
 
 
-def quality(peers, splits=3):
+def quality(peers, epsilon, splits=3):
     scores = {}
-    for city in map(held_out, range(splits)):
+    for city in (held_out(seed, epsilon) for seed in range(splits)):
         founders = np.concatenate([features_of(city.model, site) for site in city.founders])[::4]
         for name, hourly, truth in cases(city):
             found = [labels_of(city.model, city.profiles(hourly)), city.transferred(hourly)]
-            embedded, _ = skada(peers, founders, features_of(city.model, city.profiles(hourly)))
-            found.insert(1, by_segment_means(embedded, nearest(founders, city.model.centres)))
+            if peers:
+                embedded, _ = skada(peers, founders, features_of(city.model, city.profiles(hourly)))
+                found.append(by_segment_means(embedded, nearest(founders, city.model.centres)))
             scores.setdefault(name, []).append([(labels[: len(truth)] == truth).mean() for labels in found])
-    print(f"{'':42}no transfer  textbook TCA  loadmesh (worst of {splits} splits)")
+    print(f"{epsilon or 'private':42} none  ours {'textbook TCA' * bool(peers)} (our worst of {splits} splits)")
     for name, rows in scores.items():
-        none, textbook, ours = np.mean(rows, axis=0)
-        print(f"{name:42}{none:11.2f}{textbook:14.2f}{ours:10.2f} ({np.min(rows, axis=0)[2]:.2f})")
+        print(f"{name:42}", *(f"{mean:.3f}" for mean in np.mean(rows, axis=0)), f"({np.min(rows, axis=0)[1]:.2f})")
+
+
+def cities(epsilon, first_seed, models=3, each=20):
+    """Cities of any size, mix and shift. "Counted" is by the shift that a private join publishes."""
+    for data in ("london", "swiss"):
+        kept, drafts = [], []
+        for seed in range(first_seed, first_seed + models):
+            held, rng = held_out(seed, epsilon, data), np.random.default_rng([seed, 16])
+            for number in range(each):
+                city = held.drawn(rng)
+                (model, adapter), homes = held.joined(city.hourly, number), held.profiles(city.hourly)
+                carries = None, adapter, shifting(model.transfers["0"].shift, model.transfers["0"].scale)
+                kept.append([(labels_of(held.model, homes, carry) == city.segments).mean() for carry in carries])
+                drafts.append(model.k > held.model.k)
+                if min(kept[-1]) < kept[-1][0] - 0.02 or drafts[-1]:
+                    print(
+                        " ", seed, city.name, np.round(kept[-1], 2), adapter and adapter.evidence, "draft" * drafts[-1]
+                    )
+        none, gains = np.array(kept)[:, 0], np.array(kept)[:, 1:] - np.array(kept)[:, :1]
+        print(f"{data}, {epsilon or 'private'}: {len(kept)} cities keep {none.mean():.3f}; {sum(drafts)} drafts")
+        for name, gain in zip(("adapter", "counted")[: 1 if epsilon else 2], gains.T, strict=False):
+            print(
+                f"  {name}: keep {(none + gain).mean():.3f}, {gain.sum() / (1 - none).sum():.0%} of the loss won back; "
+                f"worst {100 * gain.min():+.1f} points, {(gain < -0.02).sum()} more than 2 below"
+            )
+
+
+def new_segments(epsilon, first_seed, models=3, each=10):
+    """20% offices among 1,000 customers, and cities that only have another mix."""
+    for data in ("london", "swiss"):
+        found, false = [], 0
+        for seed in range(first_seed, first_seed + models):
+            held, rng = held_out(seed, epsilon, data), np.random.default_rng([seed, 17])
+            before = np.concatenate([labels_of(held.model, site) for site in held.founders])
+            for noise in range(3):
+                homes = held.mixed(800, np.bincount(held.segments, minlength=held.model.k), rng)
+                model, adapter = held.joined(np.concatenate([homes, offices := held.offices(200)]), noise)
+                after = np.concatenate([labels_of(model, site) for site in held.founders])
+                holds = (labels_of(model, held.profiles(offices), adapter) == held.model.k).mean()
+                found.append((model.k == held.model.k + 1, holds, (after == before).mean()))
+            false += sum(held.joined(held.drawn(rng, True).hourly, n)[0].k > held.model.k for n in range(each))
+        drafted = [row for row in found if row[0]]
+        _, holds, keep = np.min(drafted or [(0, np.nan, np.nan)], axis=0)
+        print(
+            f"{data}, {epsilon or 'private'}: {len(drafted)} of {len(found)} drafts; the worst hold {holds:.1%} of "
+            f"the offices and leave {keep:.1%} of the members; {false} drafts for {models * each} other mixes"
+        )
 
 
 def two_domains(size):
@@ -101,12 +149,18 @@ def speed(peers):
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--peers", required=True)
-    parser.add_argument("--million", action="store_true", help="only the time and memory of 1 M points")
+    parser.add_argument("part", nargs="?", default="speed", choices=["speed", "million", "cases", "cities", "segments"])
+    parser.add_argument("--peers", help="needed for `speed`, and adds textbook TCA to `cases`")
+    parser.add_argument("--seed", type=int, default=10, help="of the first split for `cities` and `segments`")
     options = parser.parse_args()
-    if options.million:
+    if options.part == "million":
         seconds = ours_timed(*two_domains(1_000_000)[:2])[1]
         print(f"TCA, 1 M x 12: {seconds:.2f} s, {resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1e3:.0f} MB")
-    else:
-        quality(options.peers)
+    elif options.part == "speed":
         speed(options.peers)
+    else:
+        for privacy in (None, "off"):
+            if options.part == "cases":
+                quality(options.peers, privacy)
+            else:
+                {"cities": cities, "segments": new_segments}[options.part](privacy, options.seed)

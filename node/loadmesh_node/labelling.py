@@ -61,7 +61,7 @@ class Labelling:
                 log.warning("Rebuilt %s", self._state.folder / "labels" / f"{last.fit_version}.npz")
         held = self._own_copy(publication)
         labels = self._write(held, is_draft=False)
-        if not last or (last.fit_version, last.lineage) != (held.model.fit_version, held.model.lineage):
+        if not last or _numbering(last) != _numbering(held.model):
             self._state.save_baseline(labels)
         past = self._state.folder / "history" / f"labels-{held.model.version}.parquet"
         # After a rollback a version labels later readings.
@@ -98,7 +98,7 @@ class Labelling:
 
     def adapter(self, model: Model, readings: Readings, *, afresh: bool = False) -> Adapter | None:
         """A site keeps its adapter for the generation, or its labels would not be steady."""
-        key, held = (model.basis.model_dump_json(), model.k), self.held.model if self.held else None
+        key, held = model.basis.model_dump_json(), self.held.model if self.held else None
         if held and held.radius and held.lineage == model.lineage and not afresh:
             return held.adapter if self._settings.adapter == "auto" else None
         if model.reach and (afresh or not self._fitted or self._fitted[0] != key):
@@ -151,10 +151,15 @@ class Labelling:
             self.memory.keep(model, labels.meter_ids, readings.profiles.whole, labels.segments)
             self._table.write(self.site, labels)
         log.info("Labelled %s customers with model %s, in %s", f"{len(labels.segments):,}", model.version, folder)
-        if model.radius and (unmatched := (labels.distance > model.radius).mean()) > _USUAL_UNMATCHED:
+        if labels.unmatched is not None and (unmatched := labels.unmatched.mean()) > _USUAL_UNMATCHED:
             note = (
-                f"{unmatched:.0%} of the customers fit no segment, and are marked unmatched. If they are of a type "
-                "that the founders lack, make this site a founder."
+                f"{unmatched:.0%} of the customers fit no segment, and are marked unmatched. They form no one "
+                "new type. To give them segments of their own, make this site a founder."
             )
             log.warning("%s", note, extra={"note": note})
         return labels
+
+
+def _numbering(model: Model) -> tuple[int, str, int]:
+    """Labels are kept to count later moves from whenever this changes. A join does so only with a new segment."""
+    return model.fit_version, model.lineage, model.k

@@ -8,6 +8,7 @@ from concurrent.futures import ThreadPoolExecutor
 from typing import TypeVar
 
 from loadmesh.features.profiles import PeriodProfiles
+from loadmesh.federation.checks import check_summer_time
 from loadmesh.federation.customers import Carry, Customers, shifting
 from loadmesh.model.fit_settings import FitSettings
 from loadmesh.model.unseen_seasons import with_swings
@@ -96,6 +97,7 @@ class Site:
         labelling, model, confirmed = self.labelling, task.model, self._settings.confirm
         # A member brings to a join what it has already read.
         readings = (self._data.get if task.stage in ("settle", "profiles") else self._data.fresh)(task.settings)
+        check_summer_time(readings.load.inspection.clock_doubt, self._settings.confirm)
         log.info("Taking part in run %s (%s)", task.run, task.stage, extra={"run": task.run})
         profiles, months, held = readings.profiles, readings.months, labelling.held
         # Labels from an adapter depend on all of the site's customers, so no row may depend on them.
@@ -134,5 +136,6 @@ class Site:
         if task.founder:
             return None
         if task.terms.epsilon:
-            return shifting(task.model.transfers[self.labelling.site].shift)
+            transfer = task.model.transfers[self.labelling.site]
+            return shifting(transfer.shift, transfer.scale)
         return self.labelling.adapter(task.model, readings) or (lambda points: points)

@@ -99,7 +99,10 @@ class NodeState:
 
     def baseline(self, model: Model, meter_ids: list[str], adapted: bool = True) -> Ints | None:
         kept = Kept.read(self.folder / "labels" / f"{model.fit_version}.npz")
-        return kept.of("segments", meter_ids) if kept and (adapted or "adapted" not in kept.arrays) else None
+        if not kept or (not adapted and "adapted" in kept.arrays):
+            return None
+        # A rollback may have taken back a segment that a newcomer brought.
+        return np.where((was := kept.of("segments", meter_ids)) < model.k, was, -1)
 
     def previous_segments(self, labels: Labels) -> Ints | None:
         earlier = self._baselines_before(labels.model.fit_version)

@@ -1,5 +1,6 @@
 import json
 import os
+import re
 import signal
 import subprocess
 import sys
@@ -11,6 +12,7 @@ import pytest
 from sklearn.cluster import KMeans
 from sklearn.metrics import adjusted_rand_score
 
+from loadmesh import simulate
 from tests.data import real
 from tests.faults.held import NOTICE, held
 from tests.services import PATIENCE, environment, loadmesh, rows, shared_columns, until
@@ -75,12 +77,18 @@ def test_every_meter_is_labelled_or_excluded_with_a_reason(joined):
 def test_the_swiss_cities_join_london(london, joined):
     joins = read_json(joined / "run.json")["joins"]
     assert [(join["site"], join["joined"]) for join in joins] == [(f"swiss-{n}", True) for n in range(1, 5)]
-    assert sum(join["mmd_after"] for join in joins) < sum(join["mmd_before"] for join in joins)
+    assert all((join["mmd_after"] or 0) <= join["mmd_before"] for join in joins)
     assert max(join["global_sums"] for join in joins) < read_json(london / "run.json")["global_sums"]
     assert everyones_centres(joined) == [read_json(joined / "model.json")["centres"]] * 10
     assert read_json(joined / "model.json")["adapter"] is None
     after = segments(joined)
     assert np.mean([after[meter] == segment for meter, segment in segments(london).items()]) >= 0.95
+
+
+def test_with_no_noise_each_swiss_citys_mmd_falls_by_a_third():
+    founders, cities = ({path.stem: path for path in real(f"{name}/*.parquet")} for name in ("london", "swiss"))
+    joins = simulate(founders, cities, epsilon="off").summary.joins
+    assert len(joins) == 4 and all(join.mmd_after < 2 / 3 * join.mmd_before for join in joins)
 
 
 def test_classify_applies_a_joined_sites_adapter(joined, tmp_path):
@@ -104,16 +112,43 @@ def test_every_topology_and_the_relay_give_the_same_model(sites, tmp_path):
 
 
 def test_the_demo_finds_its_planted_types(tmp_path):
-    assert "synthetic" in loadmesh("demo", "--out", tmp_path).stdout
+    done = loadmesh("demo", "--out", tmp_path)
+    assert "synthetic" in done.stdout and "brought segment 5" in done.stdout
+    progress = "Generating|Starting|Compiling|6 sites have|[a-z-]+ is joining|palm-bay proposes|The report is"
+    assert [line for line in done.stderr.splitlines() if not re.match(progress, line)] == []
     run, found = read_json(tmp_path / "run.json"), segments(tmp_path)
     planted = {row["meter_id"]: row["planted_type"] for row in rows(tmp_path / "planted-types.csv")}
     assert (run["k"], run["k_source"], len(run["sites"])) == (len(set(planted.values())), "density_peaks", 10)
     assert adjusted_rand_score(list(planted.values()), [found[meter] for meter in planted]) >= 0.95
 
 
+def test_a_new_segment_keeps_its_number_through_an_update_and_a_refit(sites, tmp_path):
+    sunny = write_site(tmp_path, "sunny", 200, seed=9, of_new_type=150)
+    command = [
+        "simulate",
+        *sites,
+        "--join",
+        sunny,
+        "--k",
+        "5",
+        "--state",
+        tmp_path / "state",
+        "--out",
+        tmp_path / "out",
+    ]
+    names = set()
+    for flags in ([], [], ["--refit"]):
+        told = loadmesh(*(command[:7] + command[9:] if names else command), *flags).stderr
+        assert ("sunny proposes a new segment" in told) == (not names)
+        names.add(tuple(segment["name"] for segment in read_json(tmp_path / "out" / "model.json")["segments"]))
+        labels = rows(tmp_path / "out" / "sites" / "sunny" / "labels.csv")
+        assert [row["segment"] == "5" for row in labels] == [False] * 200 + [True] * 150
+        assert all(row.get("previous_segment", row["segment"]) == row["segment"] for row in labels)
+    assert len(names) == 1 and "previous_segment" in labels[0]
+
+
 def test_a_stopped_city_leaves_the_model_untouched_and_can_confirm(sites, tmp_path):
     wrong = write_site(tmp_path, "late", seed=9, change=lambda load: np.roll(load, 8, axis=2))
-    sites = [*sites, "--epsilon", "off"]
     loadmesh("simulate", *sites, "--out", tmp_path / "alone")
     stopped = loadmesh("simulate", *sites, "--join", wrong, "--out", out := tmp_path / "out", status=2)
     assert "8 hours earlier" in stopped.stderr and "--confirm late=clock" in stopped.stderr

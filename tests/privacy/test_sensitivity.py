@@ -78,7 +78,8 @@ class Member:
         self.site.labelling.site = name
 
     def receives(self, month):
-        load = hourly_load(160, days=28, cooling=self._cooling)[0].reshape(160, -1)
+        load = hourly_load(160, days=28, cooling=self._cooling, of_new_type=40 * (self._cooling > 0))[0]
+        load = load.reshape(len(load), -1)
         load = load * np.random.default_rng(month.astype(int)).lognormal(0, 0.2, load.shape)
         rows = [(f"m{number:03}", HOURS, kwh) for number, kwh in enumerate(load)]
         # Its id sorts first, which moves every other row.
@@ -126,6 +127,7 @@ async def life(folder, wild):
         member.receives(JANUARY)
     model, *moves = await compared(founders, "fit", None, True)
     model, moved = await compared(newcomers, "assess", model, False)
+    assert model.k == 5 and model.transfers["b"].shift.any(), "the sums for a new segment and a shift were not made"
     for member in founders + newcomers:
         await member.adopts(model, member in founders)
         member.receives(FEBRUARY)

@@ -46,7 +46,7 @@ def test_an_odd_customer_fits_no_segment(hourly):
     hourly[40, :, 14] *= 60
     load = load_of(hourly)
     assert column(saved_tables(report_of(load))["Those that fit no segment"], "Meter") == ["meter-40"]
-    labels = label_load(shared_model().model_copy(update={"radius": 0.2}), load)
+    labels = label_load(shared_model().model_copy(update={"radius": 0.2, "reach": None}), load)
     listed = saved_tables(report_of(load, labels))["Those that fit no segment"]
     assert len(listed) == labels.columns()["unmatched"].sum() > 1
 

@@ -25,7 +25,8 @@ def customers(name):
 def as_counted(name, model):
     if name not in model.transfers:
         return customers(name)
-    return Customers(customers(name).profiles, FeatureSettings(), shifting(model.transfers[name].shift))
+    transfer = model.transfers[name]
+    return Customers(customers(name).profiles, FeatureSettings(), shifting(transfer.shift, transfer.scale))
 
 
 class SimulatedSite:

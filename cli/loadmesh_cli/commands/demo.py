@@ -1,6 +1,6 @@
 """`loadmesh demo` and `loadmesh generate`: the 6 + 4 story on synthetic customers."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Annotated
 
@@ -12,11 +12,14 @@ from loadmesh_cli.output.terminal import print_result, say
 from loadmesh_cli.short_process import collect_garbage_rarely
 
 _TYPES_FILE = "planted-types.csv"
+_OF_NEW_TYPE = {"palm-bay": 120}
+_READING = {"stamps": "start", "columns": {"meter": "meter_id", "time": "timestamp", "value": "kwh"}}
 
 
 def demo(out: flags.Out = Path("out/demo"), seed: flags.Seed = None, epsilon: flags.EpsilonFlag = None) -> None:
-    """Six founding and four joining sites, on synthetic data."""
+    """Six founding and four joining sites, on synthetic data. One brings a new segment."""
     collect_garbage_rarely()
+    from loadmesh.readings.spreadsheet import write_csv
     from loadmesh_cli.output.output_folder import staged
     from loadmesh_cli.simulation.launcher import Simulation
     from loadmesh_cli.simulation.synthetic import FOUNDERS, NEWCOMERS
@@ -26,9 +29,11 @@ def demo(out: flags.Out = Path("out/demo"), seed: flags.Seed = None, epsilon: fl
     with staged(out) as stage:
         say("Generating synthetic readings for ten cities")
         folder = stage / "synthetic-data"
-        planted = _write_cities(folder, [*FOUNDERS, *NEWCOMERS], request.seed, stage / _TYPES_FILE)
+        planted = _write_cities(folder, [*FOUNDERS, *NEWCOMERS], request.seed, _OF_NEW_TYPE)
+        write_csv(stage / _TYPES_FILE, {"meter_id": list(planted), "planted_type": list(planted.values())})
         founders, newcomers = (
-            {name: {"data": str(folder / f"{name}.parquet")} for name in cities} for cities in (FOUNDERS, NEWCOMERS)
+            {name: {"data": str(folder / f"{name}.parquet"), "reading": _READING} for name in cities}
+            for cities in (FOUNDERS, NEWCOMERS)
         )
         simulation = Simulation(founders, newcomers, request, synthetic=True)
         result = simulation.run(stage)
@@ -56,18 +61,15 @@ def generate(
         raise InputError(f"There is no city {', '.join(sorted(unknown))}. Choose from {', '.join(cities)}.")
     if (seed or 0) < 0:
         raise InputError("--seed must not be negative.")
-    planted = _write_cities(out, city or cities, seed or 0, None)
+    planted = _write_cities(out, city or cities, seed or 0, {})
     say(f"Wrote synthetic readings of {len(planted):,} meters to {out}")
 
 
-def _write_cities(folder: Path, cities: Sequence[str], seed: int, types_file: Path | None) -> dict[str, str]:
-    from loadmesh.readings.spreadsheet import write_csv
+def _write_cities(folder: Path, cities: Sequence[str], seed: int, of_new_type: Mapping[str, int]) -> dict[str, str]:
     from loadmesh_cli.simulation.synthetic import write_city
 
-    planted = {meter: kind for name in cities for meter, kind in write_city(folder, name, seed).items()}
-    if types_file:
-        write_csv(types_file, {"meter_id": list(planted), "planted_type": list(planted.values())})
-    return planted
+    written = (write_city(folder, name, seed, of_new_type=of_new_type.get(name, 0)) for name in cities)
+    return {meter: kind for planted in written for meter, kind in planted.items()}
 
 
 def _recovered(folder: Path, planted: dict[str, str]) -> float:

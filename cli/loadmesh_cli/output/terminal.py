@@ -53,12 +53,12 @@ def print_result(model: "Model", summary: "RunSummary") -> None:
     print(f"\n{model.choice.note}")
     print(" ".join(_facts(model)))
     if summary.joins:
+        brought = {each.brought_by: f", and brought segment {number}" for number, each in enumerate(model.segments)}
         joins = [
             (
                 join.site,
-                _figure(join.mmd_before),
-                _figure(join.mmd_after),
-                "joined" if join.joined else "stopped",
+                *(_figure(mmd, "in the noise" * join.joined) for mmd in (join.mmd_before, join.mmd_after)),
+                "joined" + brought.get(join.site, "") if join.joined else "stopped",
             )
             for join in summary.joins
         ]
@@ -90,8 +90,8 @@ def _facts(model: "Model") -> Iterator[str]:
         yield "The customers have drifted from those of the fit: run with --refit."
 
 
-def _figure(value: float | None) -> str:
-    return "" if value is None else f"{value:.2f}"
+def _figure(value: float | None, otherwise: str) -> str:
+    return otherwise if value is None else f"{value:.2f}"
 
 
 def sparkline(values: list[float], top: float | None) -> str:

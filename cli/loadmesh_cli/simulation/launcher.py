@@ -133,6 +133,7 @@ class Simulation:
         )
         require_success(client.follow(started["id"], _tell_trouble, self._watch))
         self._wait_for_nodes(client, len(present))
+        self._approve_new_segments(client)
 
     def _join(self, client: "Client", name: str) -> None:
         say(f"{name} is joining by transfer")
@@ -146,6 +147,16 @@ class Simulation:
             raise LoadmeshError(
                 f"{name} could not join. {run['error'] if run else ''} {failure.message if failure else ''}"
             )
+        self._approve_new_segments(client)
+
+    def _approve_new_segments(self, client: "Client") -> None:
+        """Whoever runs a simulation speaks for its operator too."""
+        for draft in (entry for entry in client.get("/models") if entry["state"] == "draft"):
+            known = {segment.brought_by for segment in client.result()[0].segments}
+            for new in (each for each in client.result(draft["version"])[0].segments if each.brought_by not in known):
+                say(f"{new.brought_by} proposes a new segment, {new.name}, of about {new.customers:,}; approving it")
+            client.post(f"/models/{draft['version']}/approve")
+            self._wait_for_nodes(client, len(client.get("/invitations")))
 
     def _enrol(self, client: "Client", names: Collection[str], members: Collection[str] = ()) -> None:
         for name in names:

@@ -31,12 +31,16 @@ TYPES: Mapping[str, tuple[float, list[Bump]]] = {
     "bakery": (0.6, [Bump(6.5, 1.8, 3.0, 2.8), Bump(11, 2.5, 0.7, 0.5)]),
 }
 
+# No founder has it.
+NEW_TYPE = {"solar home": (0.25, [Bump(12.5, 2.2, -1.6, -1.5), Bump(19.5, 1.9, 0.9, 0.9)])}
+
 
 class City(NamedTuple):
     customers: int
     interval_minutes: int = 30
     scale: float = 1.0
     cooling: float = 0.0  # afternoon load at its height, as a share of the customer's mean
+    of_new_type: int = 0  # further customers
 
 
 FOUNDERS = {
@@ -60,8 +64,9 @@ def generate_load(city: City, days: int, rng: np.random.Generator) -> tuple[Floa
     slots = 24 * 60 // city.interval_minutes
     hours = (np.arange(slots) + 0.5) * 24 / slots
     types = rng.choice(len(TYPES), city.customers, p=rng.dirichlet(np.linspace(30, 18, len(TYPES))))
-    usual = np.empty((city.customers, 2, slots))
-    for number, (base, bumps) in enumerate(TYPES.values()):
+    types = np.append(types, np.full(city.of_new_type, len(TYPES)))
+    usual = np.empty((len(types), 2, slots))
+    for number, (base, bumps) in enumerate({**TYPES, **NEW_TYPE}.values()):
         count = int((types == number).sum())
         curves = np.full((count, 2, slots), base)
         for bump in bumps:
@@ -69,7 +74,7 @@ def generate_load(city: City, days: int, rng: np.random.Generator) -> tuple[Floa
             curves += heights[:, :, None] * _bell(hours, rng.normal(bump.hour, 0.25, (count, 1, 1)), bump.width)
         usual[types == number] = curves
     usual += city.cooling * usual.mean(axis=(1, 2), keepdims=True) * _bell(hours, 15.0, 2.5)
-    usual *= city.scale * rng.lognormal(0, 0.4, (city.customers, 1, 1))
+    usual *= city.scale * rng.lognormal(0, 0.4, (len(types), 1, 1))
     load = usual.astype(np.float32)[:, (np.arange(days) % 7 >= 5).astype(int)]
     load *= np.exp(0.25 * rng.standard_normal(load.shape, np.float32))
     return load, types
@@ -90,12 +95,13 @@ def write_readings(path: Path, name: str, load: Floats) -> list[str]:
     return ids
 
 
-def write_city(folder: Path, name: str, seed: int = 0, days: int = 28) -> dict[str, str]:
+def write_city(folder: Path, name: str, seed: int = 0, days: int = 28, of_new_type: int = 0) -> dict[str, str]:
     """Write NAME.parquet, and return each meter's planted type."""
     cities = FOUNDERS | NEWCOMERS
-    load, types = generate_load(cities[name], days, np.random.default_rng([seed, list(cities).index(name)]))
+    city = cities[name]._replace(of_new_type=of_new_type)
+    load, types = generate_load(city, days, np.random.default_rng([seed, list(cities).index(name)]))
     ids = write_readings(folder / f"{name}.parquet", name, load)
-    return dict(zip(ids, np.array(list(TYPES))[types].tolist(), strict=True))
+    return dict(zip(ids, np.array([*TYPES, *NEW_TYPE])[types].tolist(), strict=True))
 
 
 def _bell(hours: Floats, centre: Floats | float, width: float) -> Floats:

@@ -49,8 +49,14 @@ class Versions:
             "generation": newest + 1 if run.kind == "fit" else model.generation,
             "missing": {site: code for site, code in sorted(absent.items()) if site not in model.sites},
         }
-        # Only the operator adds a segment.
-        is_draft = model.k != joined.k if joined else run.request.draft
+        # Only the operator adds a segment. One that a city brings again after a refit keeps its name.
+        names = {old.brought_by: old.name for old in last.segments[last.founded :]} if last else {}
+        brought = model.segments[model.founded :]
+        is_new = bool(last and any(segment.brought_by not in names for segment in brought))
+        is_draft = model.k != joined.k if joined else run.request.draft or is_new
+        if run.kind == "fit":
+            again = (each.model_copy(update={"name": names.get(each.brought_by, each.name)}) for each in brought)
+            model = model.model_copy(update={"segments": [*model.segments[: model.founded], *again]})
         self._store.set_setting(_DRAFT, "")
         self._add(model.model_copy(update=fields), run.id, last.version if last else None, is_draft)
         return version

@@ -12,7 +12,7 @@ from loadmesh.analysis.confidence import confidence
 from loadmesh.analysis.points import days, table
 from loadmesh.analysis.points.site_points import require_meters
 from loadmesh.analysis.steady import Memory
-from loadmesh.arrays import Floats, Ints
+from loadmesh.arrays import Bools, Floats, Ints
 from loadmesh.display import Shown, labels_view
 from loadmesh.errors import InputError, option
 from loadmesh.features.definition import FeatureSettings
@@ -56,6 +56,11 @@ class Labels(Shown):
 
     _view = labels_view
 
+    @property
+    def unmatched(self) -> Bools | None:
+        """At a transferred site: who fits no segment."""
+        return None if self.model.radius is None else self.distance > self.model.limits[self.segments]
+
     def keys(self) -> dict[str, Any]:
         """The columns that tell the entries apart."""
         return {"meter_id": self.meter_ids} | ({} if self.days is None else {"day": self.days})
@@ -71,8 +76,8 @@ class Labels(Shown):
         }
         if self.unadapted is not None:
             columns["unadapted_segment"] = self.unadapted
-        if self.model.radius is not None:
-            columns["unmatched"] = (self.distance > self.model.radius).astype(np.int8)
+        if self.unmatched is not None:
+            columns["unmatched"] = self.unmatched.astype(np.int8)
         if self.previous is not None:
             columns["previous_segment"] = [None if old < 0 else old for old in self.previous.tolist()]
         if self.period and self.confidence is not None:

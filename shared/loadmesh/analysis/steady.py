@@ -37,6 +37,8 @@ class Memory:
     def recall(self, model: Model, load: Load, profiles: Profiles) -> Recalled:
         last = profiles.span[:, 1]
         _, prior = self._before(self._labels(model), load.meter_ids, last)
+        # A rollback may have taken back a segment that a newcomer brought.
+        prior = np.where(prior < model.k, prior, -1)
         if (prior < 0).all():
             return Recalled(profiles, prior)
         kept = self._pieces()

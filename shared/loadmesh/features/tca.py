@@ -86,6 +86,11 @@ def transfer_components(covariance: Floats, difference: Floats, mu: float) -> Fl
     return root @ np.linalg.eigh(root @ covariance @ root)[1][:, ::-1]
 
 
+class Evidence(Record):
+    corrects: str = Field(description="How the city differs from the members, in words")
+    sure: float = Field(ge=0, le=1, description="The chance that its labels are better with the adapter than without")
+
+
 class Adapter(Record):
     """Carries one site's features into the members' range: `ψ(scale · x + shift) @ matrix + offset`."""
 
@@ -95,6 +100,7 @@ class Adapter(Record):
     matrix: Array
     offset: Array
     bound: float = Field(gt=0, description="The result stays within the range that the basis itself can give")
+    evidence: Evidence | None = None
 
     @model_validator(mode="after")
     def _shapes_agree(self) -> Self:

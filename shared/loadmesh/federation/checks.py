@@ -13,7 +13,7 @@ from loadmesh.privacy.door import Door
 
 Check = Literal["clock", "unit", "distance", "season"]
 
-_LEAST_HOURS = 2
+LEAST_HOURS = 2
 _CLOCK_GAIN = 3
 _UNIT_RATIO = 100
 _RIDGE = 0.02
@@ -87,14 +87,24 @@ def check_clock(
     if "clock" in confirmed or (unrotated := distance(0)) <= noise:
         return
     least, hours = min((distance(hours), hours) for hours in range(-11, 13))
-    if abs(hours) >= _LEAST_HOURS and least * _CLOCK_GAIN <= unrotated:
-        raise stop(
-            "clock",
-            f"The days here match those {where} far better {abs(hours)} hours "
-            f"{'later' if hours > 0 else 'earlier'} (distance {least:.2f} against {unrotated:.2f}), so the clock "
-            "looks wrong.",
-            f"Export the stamps on the customers' local clock, or with their UTC offset and set {option('timezone')}.",
-        )
+    if abs(hours) >= LEAST_HOURS and least * _CLOCK_GAIN <= unrotated:
+        raise wrong_clock(hours, least, unrotated, where)
+
+
+def wrong_clock(hours: int, least: float, unrotated: float, where: str = _OTHER_SITES) -> InputError:
+    return stop(
+        "clock",
+        f"The days here match those {where} far better {abs(hours)} hours "
+        f"{'later' if hours > 0 else 'earlier'} (distance {least:.2f} against {unrotated:.2f}), so the clock "
+        "looks wrong.",
+        f"Export the stamps on the customers' local clock, or with their UTC offset and set {option('timezone')}.",
+    )
+
+
+def check_summer_time(doubt: str | None, confirmed: Collection[Check]) -> None:
+    """`doubt` is what reading found against the stamps, on the site's own evidence."""
+    if doubt and "clock" not in confirmed:
+        raise stop("clock", doubt, "Otherwise export them on the local clock.")
 
 
 def check_against(site: Outline, others: Outline, confirmed: Collection[Check], where: str = _OTHER_SITES) -> None:

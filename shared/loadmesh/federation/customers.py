@@ -18,8 +18,8 @@ from loadmesh.solvers.closeness import closeness
 Carry = Callable[[Floats], Floats]
 
 
-def shifting(shift: Floats) -> Carry:
-    return lambda points: points + shift
+def shifting(shift: Floats, scale: float = 1) -> Carry:
+    return lambda points: scale * points + shift
 
 
 @dataclass(frozen=True)
@@ -49,7 +49,8 @@ class Customers:
         """A segment must remain what its name says, so a transferred site's customers of another type stay out."""
         if not (self.carry and model.reach):
             return np.ones(len(points), bool)
-        return closeness(points, model.centres).distance <= model.reach.radius
+        near = closeness(points, model.centres)
+        return near.distance <= model.limits[near.labels]
 
     def halves(self, basis: Basis, k: int, label: Callable[[Floats], Ints]) -> Ints:
         """k × the segment in the first half of a customer's days + that in the second; −1 if either has too few."""

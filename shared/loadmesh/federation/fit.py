@@ -75,7 +75,9 @@ async def _find_segments(part: Part, groundwork: Groundwork) -> Model:
     ]
     earlier = previous if previous and _may_build_on(previous, door) else None
     found = await describe(part.site, basis, belief, expected, shares.DESCRIPTION, door, earlier=earlier)
-    order, segments = await door.compute(partial(succession, found.segments, previous.segments if previous else ()))
+    order, segments = await door.compute(
+        partial(succession, found.segments, previous.segments[: previous.founded] if previous else ())
+    )
     evidence = {
         "errors": [error for error in rounds.history if np.isfinite(error)],
         "converged": rounds.converged or not door.exact,
@@ -129,9 +131,9 @@ async def _agree_on_starts(part: Part, groundwork: Groundwork) -> Starts:
     if (
         previous
         and _may_build_on(previous, door)
-        and (previous.k, previous.settings.features) == (k, part.settings.features)
+        and (previous.founded, previous.settings.features) == (k, part.settings.features)
     ):
-        kept = basis.project(previous.basis.restore(previous.centres))
+        kept = basis.project(previous.basis.restore(previous.centres[:k]))
     votes = await door.votes(part.vote or 0, MAX_K + 1) if door.exact else {}
     count = min(_EXACT_STARTS, max(2, _CENTRES_IN_A_ROUND // (k or 8))) if door.exact else 1
     wish = Wish(k, not part.settings.k, kept, votes, part.settings.solver, _min_size(door), count)
@@ -161,7 +163,7 @@ def _min_size(door: Door) -> float:
 
 
 def _wanted_k(part: Part) -> int | None:
-    return part.settings.k or (part.model.k if part.model and not part.settings.choose_k else None)
+    return part.settings.k or (part.model.founded if part.model and not part.settings.choose_k else None)
 
 
 def _too_few(k: int | None, door: Door) -> InputError:

@@ -59,7 +59,8 @@ async def _refreshed(part: Part, last: Model, earlier: Model | None = None) -> t
     sides = matched if last.transfers else None
     found = await describe(site, last.basis, belief, expected, shares.UPDATE_DESCRIPTION, door, sides, earlier)
     segments = [
-        new.model_copy(update={"name": old.name}) for new, old in zip(found.segments, last.segments, strict=True)
+        new.model_copy(update={"name": old.name, "brought_by": old.brought_by})
+        for new, old in zip(found.segments, last.segments, strict=True)
     ]
     evidence = last.evidence.model_copy(update={"repeats": found.evidence.repeats, "margins": found.evidence.margins})
     return last.model_copy(update={"centres": belief.centres, "segments": segments, "evidence": evidence}), found

@@ -32,6 +32,14 @@ def carried_over(previous: Model | None, model: Model) -> ClassProfiles | None:
         return None
     if abs((model.period.last - found.last_day).days) >= _RENEWAL_DAYS:
         return None
-    weights = [(segment.customers + 1) * (segment.daily_kwh or 1) for segment in previous.segments]
-    beyond = np.average(found.table - expected_table(previous.segments), axis=0, weights=weights)
-    return found.model_copy(update={"table": corrected(expected_table(model.segments) + beyond, model.segments)})
+    return found.model_copy(update={"table": _like(found.table, previous.segments, model.segments)})
+
+
+def with_expected(table: Floats, segments: Sequence[Segment], new: Segment) -> Floats:
+    return np.concatenate([table, _like(table, segments, [new])])
+
+
+def _like(table: Floats, known: Sequence[Segment], others: Sequence[Segment]) -> Floats:
+    weights = [(segment.customers + 1) * (segment.daily_kwh or 1) for segment in known]
+    beyond = np.average(table - expected_table(known), axis=0, weights=weights)
+    return corrected(expected_table(others) + beyond, others)

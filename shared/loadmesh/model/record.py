@@ -19,6 +19,7 @@ from loadmesh.solvers.rules import Rule
 from loadmesh.stored import Array, Fields, Record, Versioned
 
 DayLevel = Literal["relative", "absolute", "ignore"]
+_OWN_REACH = 1.6  # about 95% of a segment is within so many of its RMS distances
 
 
 class Segment(Record):
@@ -34,6 +35,7 @@ class Segment(Record):
     curve_error: float = Field(0, ge=0, description="The same for one hour of `curve`")
     centre_error: float = Field(0, ge=0, description="And for one feature of the centre")
     covariance: Array | None = Field(None, description="Of its customers' features")
+    brought_by: str | None = Field(None, description="The newcomer that proposed it, if the founders lack its type")
 
 
 class Privacy(Record):
@@ -64,9 +66,10 @@ class Reach(Record):
 class Transfer(Record):
     """What is published of a site that joined by transfer. Its adapter stays there."""
 
-    shift: Array = Field(description="Added to the features that it counts in a private run")
-    mmd_before: float = Field(ge=0)
-    mmd_after: float = Field(ge=0)
+    scale: PositiveFloat = 1
+    shift: Array = Field(description="In a private run it counts its customers at `scale` · features + `shift`")
+    mmd_before: float | None = Field(ge=0, description="None if it is lost in the noise")
+    mmd_after: float | None = Field(ge=0)
 
 
 class Changes(Record):
@@ -166,7 +169,7 @@ class Model(Versioned):
     holidays: Holidays = ()
     hemisphere: Hemisphere = "north"
     adapter: Adapter | None = None
-    radius: float | None = Field(None, description="Further than this from every centre counts as unmatched")
+    radius: float | None = Field(None, description="At a transferred site, the least of the `limits`")
     rule: Rule | None = Field(None, description="The solver's own rule; by default the nearest centre")
     site_only: bool = Field(False, description="Holds customers' points or tiny segments: do not pass it on")
     solver_options: dict[str, Any] = {}
@@ -227,6 +230,27 @@ class Model(Versioned):
         weights = [segment.customers + 1 for segment in self.segments]
         between = np.cov(self.centres.T, aweights=weights, bias=True)
         return np.asarray(np.average(self.covariances, axis=0, weights=weights) + between)
+
+    @property
+    def founded(self) -> int:
+        """How many segments are the founders'. They come first."""
+        return sum(segment.brought_by is None for segment in self.segments)
+
+    @property
+    def gaps(self) -> Floats:
+        """From each centre to the nearest other."""
+        return np.sort(np.linalg.norm(self.centres[:, None] - self.centres, axis=2))[:, min(1, self.k - 1)]
+
+    @property
+    def limits(self) -> Floats:
+        """How far from its centre a customer fits no segment: beyond the founders' reach and that segment's own.
+
+        Between tight segments, one that is less than half way to the next is plainly of its segment's type.
+        """
+        if not self.reach:
+            return np.full(self.k, self.radius or np.inf)
+        own = _OWN_REACH * np.sqrt(np.trace(self.covariances, axis1=1, axis2=2))
+        return np.maximum(own.clip(self.gaps / 2, self.gaps), self.reach.radius)
 
     @property
     def lineage(self) -> str:

@@ -112,6 +112,11 @@ def _messages(n: str, examples: str) -> dict[Effect, dict[str, str]]:
                 "Stamps are in UTC and are used as the local clock. If the customers' clock differs, give "
                 f"{option('timezone')}."
             ),
+            "no_summer_time": (
+                f"The morning rise jumps by an hour when the clocks change, around {examples}, so the stamps seem not "
+                f"to follow the customers' clock. If they are in UTC, give {option('utc', True)} and "
+                f"{option('timezone')}."
+            ),
             "mixed_offsets": (
                 f"Stamps have the offsets {examples} and are each read on their own clock. {option('timezone')} puts "
                 "them on one."

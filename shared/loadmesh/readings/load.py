@@ -37,6 +37,10 @@ class Inspection(Record):
         """What every command tells its user, since a wrong guess here would change the result."""
         return [finding.message for finding in self.findings if finding.effect in ("assumed", "warning")]
 
+    @property
+    def clock_doubt(self) -> str | None:
+        return next((finding.message for finding in self.findings if finding.name == "no_summer_time"), None)
+
 
 @dataclass(frozen=True, repr=False)
 class Load(Shown):

@@ -18,7 +18,7 @@ from loadmesh.features.seasons import is_year
 from loadmesh.features.site_calendar import Calendar
 from loadmesh.features.tca import Adapter
 from loadmesh.features.vectors import vectors
-from loadmesh.federation.checks import Check
+from loadmesh.federation.checks import Check, check_summer_time
 from loadmesh.federation.customers import Customers
 from loadmesh.federation.newcomer.transfer import Newcomer
 from loadmesh.model.fit_settings import FitSettings, SegmentCount, SolverName
@@ -66,6 +66,7 @@ class SimulatedSite:
 
         self.load, self.months = read_for_run(given, reading)
         require_enough(len(self.load.meter_ids))
+        check_summer_time(self.load.inspection.clock_doubt, self.own.confirm)
         self.adapter: Adapter | None = None
 
     @cached_property

@@ -1,9 +1,14 @@
 import numpy as np
 import pytest
 
+from loadmesh.analysis.labels import label_vectors
 from loadmesh.errors import LoadmeshError
+from loadmesh.features.vectors import vectors
+from loadmesh.federation.customers import shifting
 from loadmesh.federation.newcomer.transfer import Newcomer
-from tests.in_memory import Federation, features_of, labels_of
+from loadmesh.model.record import Model
+from tests.federation.newcomer.held_out import held_out
+from tests.in_memory import Federation, labels_of
 from tests.synthetic import hourly_load, profiles
 
 FOUNDERS = [profiles(hourly_load(100, seed)[0]) for seed in range(3)]
@@ -15,24 +20,57 @@ def solar(load):
 
 
 def joined(load):
-    """The models before and after, and the share of each of the city's customers that is matched."""
+    """The models before and after, and the city's labels."""
     model, city = Federation(FOUNDERS).fit(k=5, epsilon="off"), profiles(load)
     adapter = Newcomer(city.whole, model).fit_adapter()
     carry = {"carry": adapter or (lambda points: points)}
     assessed = Federation([city]).stage("assess", model, lambda _: carry)
     after = Federation([*FOUNDERS, city]).stage("settle", assessed, lambda index: carry if index == 3 else {})
-    distances = np.linalg.norm(features_of(after, profiles(load), adapter)[:, None] - after.centres, axis=2)
-    return model, after, distances.min(axis=1) <= model.reach.radius
+    own = after.model_copy(update={"adapter": adapter, "radius": after.reach.radius})
+    return model, after, label_vectors(own, [""] * len(load), vectors(city.whole, own.settings.features), {})
 
 
-@pytest.mark.parametrize("new_type", [300, 400])
-def test_a_crowd_of_a_new_type_does_not_take_over_a_segment(new_type):
+@pytest.mark.parametrize("new_type", [60, 300, 400])
+def test_a_crowd_of_a_new_type_gets_a_segment_and_takes_over_none(new_type):
     load, types = hourly_load(2000, 9)
-    before, after, matched = joined(np.concatenate([solar(load[types == 0][:new_type]), load[: 400 - new_type]]))
+    before, after, labels = joined(np.concatenate([solar(load[types == 0][:new_type]), load[: 400 - new_type]]))
     assert all(np.array_equal(labels_of(before, site), labels_of(after, site)) for site in FOUNDERS)
-    if new_type < 400:
-        assert not matched[:new_type].any() and matched[new_type:].mean() > 0.85
-        assert all(segment.curve.min() > 0 for segment in after.segments)
+    assert np.array_equal(labels.segments == 5, np.arange(400) < new_type) and not labels.unmatched.any()
+    assert [segment.curve.min() > 0 for segment in after.segments] == [True] * 5 + [False]
+
+
+def test_a_few_of_a_new_type_are_unmatched_and_get_no_segment():
+    load, types = hourly_load(200, 9)
+    _, after, labels = joined(np.concatenate([solar(load[types == 0][:10]), load]))
+    assert after.k == 5 and np.array_equal(labels.unmatched, np.arange(210) < 10)
+
+
+@pytest.mark.parametrize("epsilon", ["off", None])
+def test_offices_among_homes_get_a_segment_and_another_mix_gets_none(epsilon):
+    city = held_out(0, epsilon)
+    model, adapter = city.joined(np.concatenate([city.homes[:800], offices := city.offices(200)]))
+    assert [segment.name for segment in model.segments[:-1]] == [segment.name for segment in city.model.segments]
+    assert (labels_of(model, city.profiles(offices), adapter) == 4).mean() >= 0.9
+    assert abs(model.segments[4].customers - 200) < 40 and Model.model_validate(dict(model)).founded == 4
+    assert np.concatenate([labels_of(model, s) == labels_of(city.model, s) for s in city.founders]).mean() >= 0.97
+    assert all(city.joined(city.homes[city.mostly(segment)])[0].k == 4 for segment in (0, 3))
+
+
+def test_a_private_join_shifts_for_a_habit_and_not_for_a_mix():
+    city = held_out(0, None)
+    mixed, heated = (
+        Federation([city.profiles(hourly)], members=7).stage("assess", city.model).transfers["0"]
+        for hourly in (city.homes[city.mostly(1)], city.with_added(0.5, 0, 5))
+    )
+    assert not mixed.shift.any() and mixed.mmd_after == mixed.mmd_before > 0.15
+    labels = labels_of(city.model, city.profiles(city.with_added(0.5, 0, 5)), shifting(heated.shift, heated.scale))
+    assert (labels == city.segments).mean() >= 0.8 and (heated.mmd_after or 0) < heated.mmd_before / 2
+
+
+def test_a_small_city_like_the_members_reports_no_noise_as_a_distance():
+    city = held_out(0, None)
+    transfer = Federation([city.profiles(city.homes[::15])], members=7).stage("assess", city.model).transfers["0"]
+    assert transfer.mmd_before is transfer.mmd_after is None
 
 
 def test_a_city_with_less_spread_is_not_stretched_out_of_its_segments():
@@ -43,7 +81,7 @@ def test_a_city_with_less_spread_is_not_stretched_out_of_its_segments():
             np.argsort(np.ptp(usual[types == kind], axis=(1, 2)))[(types == kind).sum() // 2]
         ]
         usual[types == kind] = 0.7 * typical + 0.3 * usual[types == kind]
-    assert joined(usual)[2].mean() > 0.7
+    assert joined(usual)[2].unmatched.mean() < 0.05
 
 
 def test_a_join_fails_rather_than_give_a_lost_sites_segment_to_others():

@@ -5,79 +5,107 @@ Its adapter depends on all of its customers. What it sends therefore uses only a
 
 from dataclasses import replace
 from functools import partial
+from typing import NamedTuple
 
 import numpy as np
 
 from loadmesh.arrays import Floats
 from loadmesh.federation import shares
-from loadmesh.federation.customers import shifting
+from loadmesh.federation.customers import Customers, shifting
 from loadmesh.federation.description import Description, describe
+from loadmesh.federation.newcomer.new_type import Group, find_group, named_apart, with_segment
+from loadmesh.federation.newcomer.public_shift import public_shift
 from loadmesh.federation.newcomer.reference import Reference
 from loadmesh.federation.part import Part
-from loadmesh.federation.rounds import Belief, settle, slope
+from loadmesh.federation.rounds import Belief, settle
 from loadmesh.model.record import Model, Segment, Transfer
-from loadmesh.privacy.door import Door
+from loadmesh.privacy.door import Door, Total
 from loadmesh.privacy.rows import Rows
-from loadmesh.solvers.closeness import closeness
 
-_SHIFT_ROUNDS = 4
 # A city's centres lie about so many radii from the members', and its counts and curves differ by so much.
 _MOVED, _CHANGED, _BENT = 0.4, 1.0, 0.15
-_PHI_BOUND = 1.1
+_DISTANCE = "distance from the members"
+
+
+class _Distance(NamedTuple):
+    square: float  # of the MMD, less what the noise adds to it
+    error: float
+
+    @property
+    def figure(self) -> float | None:
+        return round(float(np.sqrt(self.square)), 5) if self.square >= 2.5 * self.error else None
 
 
 async def join(part: Part) -> Model:
-    last, door = part.model, part.door
+    last, door, site = part.model, part.door, part.site
     assert last
-    reference = await door.compute(partial(Reference.of, last))
-    plain = await door.compute(partial(replace(part.site, carry=None).points, last.basis))
-    before = await _distance(plain, reference, door)
-    shift = np.zeros(last.basis.width) if door.exact else await _shift(plain, last, door)
-    site = part.site if door.exact else replace(part.site, carry=shifting(shift))
-    points = await door.compute(partial(site.points, last.basis))
-    transfer = Transfer(shift=shift, mmd_before=before, mmd_after=await _distance(points, reference, door))
+    reference = await door.compute(partial(Reference, last))
+    plain = await door.compute(partial(replace(site, carry=None).points, last.basis))
+    # With no noise the site's own adapter may be used.
+    points = await door.compute(partial(site.points, last.basis)) if door.exact else plain
+    group = await _if_new(await find_group(points, last, door), last, door)
+    # A new type is sketched apart, or the rest would be shifted to make room for it.
+    sides = (await door.compute(partial(group.holds, points, last))).astype(np.int64) if group else None
+    # The door's own count is too rough to divide by.
+    ones = Rows(np.ones((len(plain), 1)), 1, shares.JOIN_COUNT, sides, 2 if group else 1)
+    counts = (await door.sum(_DISTANCE, lambda: [ones]))[0].values[:, 0].clip(min=1)
+
+    async def sketched(each: Floats, share: float) -> Total:
+        return (await door.sum(_DISTANCE, lambda: [ones._replace(values=reference.phi(each), share=share)]))[0]
+
+    sums = await sketched(plain, shares.DISTANCE)
+    before, after = _mmd(sums, counts, reference), _mmd(sums, counts[:1], reference)
+    shift: Floats = np.zeros(plain.shape[1])
+    scale = 1.0
+    if not door.exact:
+        if counts[0] > counts.sum() / 2:
+            scale, shift = await door.compute(partial(public_shift, reference, sums, float(counts[0])))
+        site = replace(site, carry=shifting(shift, scale))
+        points = await door.compute(partial(site.points, last.basis))
+        group = await _if_new(group and group.carried(scale, shift), last, door)
+    if door.exact or shift.any():
+        after = _mmd(await sketched(points, shares.DISTANCE_AFTER), counts[:1], reference)
+    # A change that the noise could have made is not reported as one.
+    if abs(after.square - before.square) <= 2 * np.hypot(after.error, before.error):
+        after = before
+    transfer = Transfer(scale=scale, shift=shift, mmd_before=before.figure, mmd_after=after.figure)
     model = last.model_copy(update={"transfers": last.transfers | {part.name: transfer}})
-    if door.exact:
-        return model
-    matched = await door.compute(partial(site.matched, points, last))
-    start = Belief.from_model(last, door, _MOVED, _CHANGED)
-    own, _ = await settle(points[matched], [start], last.covariance, shares.JOIN_ROUNDS, 1, door, 0)
-    # The members' published totals stand in for their part of the round.
-    weights = (own.counts / (own.counts + [segment.customers for segment in last.segments]))[:, None]
-    centres = (last.centres + weights * (own.centres - last.centres)).round(6)
-    expected = [segment.model_copy(update={"curve_error": _BENT}) for segment in last.segments]
+    model = with_segment(model, group, part.name) if group else model
+    return model if door.exact else await _counted_in(model, site, group, door)
+
+
+async def _if_new(group: Group | None, model: Model, door: Door) -> Group | None:
+    is_new = await door.compute(partial(group.is_new, model)) if group else False
+    return group if is_new else None
+
+
+def _mmd(sums: Total, counts: Floats, reference: Reference) -> _Distance:
+    """Of as many sides as there are `counts`."""
+    sketch = sums.values[: len(counts)].sum(axis=0) / counts.sum()
+    noise = np.square(sums.sigma[: len(counts)] / counts.sum()).sum()
+    square = reference.mmd(sketch) ** 2 - len(sketch) * noise
+    return _Distance(square, np.sqrt(2 * len(sketch) * noise**2 + 4 * max(square, 0) * noise))
+
+
+async def _counted_in(model: Model, site: Customers, group: Group | None, door: Door) -> Model:
+    """One round and the curves, in which the members' published totals stand in for their part."""
+    points = await door.compute(partial(site.points, model.basis))
+    matched = await door.compute(partial(site.matched, points, model))
+    start = Belief.from_model(model, door, _MOVED, _CHANGED)
+    if group:
+        start.counts[:] *= max(1 - group.customers / door.customers, 0.05)
+        start.counts[-1], start.count_variances[-1] = group.customers, np.square(group.customers / 4)
+    own, _ = await settle(points[matched], [start], model.covariance, shares.JOIN_ROUNDS, 1, door, 0)
+    weights = (own.counts / (own.counts + [segment.customers for segment in model.segments]))[:, None]
+    centres = (model.centres + weights * (own.centres - model.centres)).round(6)
+    expected = [segment.model_copy(update={"curve_error": _BENT}) for segment in model.segments]
     own = own._replace(centres=centres)
-    found = await describe(site, last.basis, own, expected, shares.JOIN_DESCRIPTION, door, matched)
-    return model.model_copy(update={"centres": centres, "segments": _merged(last.segments, found)})
-
-
-async def _distance(points: Floats, reference: Reference, door: Door) -> float:
-    """The MMD from the members, less what the noise adds to it."""
-    features, members = points.shape[1], reference.scatter.mean
-
-    def rows() -> list[Rows]:
-        return [Rows((reference.kernel(points) - members)[:, features:], _PHI_BOUND, shares.DISTANCE / 2)]
-
-    (gap,) = await door.sum("distance from the members", rows)
-    squared = np.square(gap.values).sum() - gap.values.size * gap.sigma[0] ** 2
-    return round(float(np.sqrt(max(squared, 0)) / door.customers), 5)
-
-
-async def _shift(points: Floats, model: Model, door: Door) -> Floats:
-    """Label by the nearest centre and shift by the mean residual, as far as that stands clear of the noise."""
-    assert model.reach
-    shift, reach = np.zeros(points.shape[1]), model.reach.radius
-
-    def rows() -> list[Rows]:
-        residuals = model.centres[closeness(points + shift, model.centres).labels] - points - shift
-        return [Rows(residuals, reach, shares.SHIFT / _SHIFT_ROUNDS)]
-
-    for _ in range(_SHIFT_ROUNDS):
-        (total,) = await door.sum("shift", rows)
-        step = total.values[0] / door.customers / slope(reach, model.reach.median)
-        noise = len(step) * (total.sigma[0] / door.customers) ** 2 + model.reach.mean_square / door.customers
-        shift += step * max(0, 1 - 1.5 * noise / (step @ step))
-    return shift.round(6)
+    found = await describe(site, model.basis, own, expected, shares.JOIN_DESCRIPTION, door, matched)
+    segments = _merged(model.segments[: -1 if group else None], found)
+    if group:
+        brought = found.segments[-1].model_copy(update={"brought_by": model.segments[-1].brought_by})
+        segments.append(named_apart(brought, segments))
+    return model.model_copy(update={"centres": centres, "segments": segments})
 
 
 def _merged(members: list[Segment], own: Description) -> list[Segment]:
@@ -99,4 +127,4 @@ def _merged(members: list[Segment], own: Description) -> list[Segment]:
         }
         return old.model_copy(update=fields)
 
-    return [merged(*each) for each in zip(members, own.segments, own.matched, strict=True)]
+    return [merged(*each) for each in zip(members, own.segments, own.matched, strict=False)]

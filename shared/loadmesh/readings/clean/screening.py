@@ -12,6 +12,7 @@ from loadmesh.readings.clean.absences import discount_skipped_hours, open_unconn
 from loadmesh.readings.clean.faults import SetAside
 from loadmesh.readings.clean.hourly import Hourly, nothing_in_period
 from loadmesh.readings.clean.meter_plan import MeterPlan
+from loadmesh.readings.clean.summer_time import unfollowed_changes
 from loadmesh.readings.clean.totals import A_TOTAL, find_totals
 from loadmesh.readings.findings import Notes
 from loadmesh.readings.formats.stamps import DAY, date_of
@@ -74,9 +75,19 @@ def screen(reduced: Reduced, plan: MeterPlan, hourly: Hourly, aside: SetAside, o
     if len(steps) > 1:
         notes.add("mixed_intervals", len(steps), (f"{count} at {step} min" for step, count in steps.most_common(6)))
     midnight = datetime.combine(date_of(hourly.first_day), datetime.min.time())
+    rows, days, count = np.concatenate([by_id[usable], by_id[~usable]]), len(hourly.kept_days), int(usable.sum())
+
+    def usable_rows(values: Floats) -> Floats:
+        # In place, as a copy would double the largest array there is.
+        move_rows(values, np.argsort(rows))
+        return values[:count].reshape(count, days, values.shape[1] // days)
+
+    load = usable_rows(hourly.load)
+    jumps = unfollowed_changes(load, midnight.date(), options.timezone)
+    notes.add("no_summer_time", len(jumps), map(str, jumps))
     inspection = Inspection(
         meters=int((is_meter & has_import).sum()) + aside.meters,
-        usable_meters=int(usable.sum()),
+        usable_meters=count,
         readings=int(seen[account.READINGS].sum()),
         interval_minutes=min(steps, key=lambda step: (-steps[step], step)),
         first=midnight + timedelta(minutes=seen[account.FIRST, is_read].min()),
@@ -86,14 +97,6 @@ def screen(reduced: Reduced, plan: MeterPlan, hourly: Hourly, aside: SetAside, o
         source_bytes=reduced.source_bytes,
         findings=notes.findings(),
     )
-    rows, days = np.concatenate([by_id[usable], by_id[~usable]]), len(hourly.kept_days)
-
-    def usable_rows(values: Floats) -> Floats:
-        # In place, as a copy would double the largest array there is.
-        move_rows(values, np.argsort(rows))
-        return values[: inspection.usable_meters].reshape(inspection.usable_meters, days, values.shape[1] // days)
-
-    load = usable_rows(hourly.load)
     return Load(
         [ids[place] for place in np.flatnonzero(usable).tolist()],
         midnight.date(),

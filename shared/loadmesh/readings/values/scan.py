@@ -42,6 +42,7 @@ class Scanner:
     ) -> None:  # fmt: skip
         """`meter` is the id to use if the table has none."""
         self._table, self._layout, self._meter, self._sink = table, layout, meter, sink
+        self._is_named = options.columns.keys() >= {"meter", "time", "value"}
         header, self.channels = layout.header, RowChannels(layout, options, sheet)
         self.bad, self.side = BadRows(table, table.line_of(header.first_row)), SideReader(layout.side, fillers)
         # Ids seen on rows with no usable stamp.
@@ -84,7 +85,7 @@ class Scanner:
             notes.add("offset_column", 1, [when.assumption])
         if self._layout.values[0].meter:
             notes.add("not_meters", len(self._layout.unread), map(repr, self._layout.unread))
-        notes.add("columns", 1, [self._layout.describe()])
+        notes.add("columns", not self._is_named, [self._layout.describe()])
 
     def _take_blocks(self, decimal: str) -> Ints:
         reader = NumberReader(decimal)

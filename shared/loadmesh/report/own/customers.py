@@ -9,7 +9,7 @@ from loadmesh.analysis.labels import Labels
 from loadmesh.arrays import Floats, Ints
 from loadmesh.report.own.site_load import RECENT_DAYS, SiteLoad
 from loadmesh.report.page.blocks import SAVED_ROWS, SHOWN_ROWS, Column, Section, Table
-from loadmesh.report.page.wording import members, number, percent
+from loadmesh.report.page.wording import members, percent
 from loadmesh.report.shared.trust import BORDER_TENTHS
 
 _LOW_USE = 0.1
@@ -68,18 +68,18 @@ def _fence(distances: Floats) -> float:
 
 
 def unmatched(labels: Labels) -> Table:
-    distance, radius = labels.distance, labels.model.radius
-    if radius is None:
+    distance = labels.distance
+    if labels.unmatched is None:
         limits = np.full(labels.model.k, _fence(distance))
         for segment in np.unique(labels.segments[distance > limits[0]]):
             limits[segment] = max(limits[segment], _fence(distance[labels.segments == segment]))
         rows = np.flatnonzero(distance > limits[labels.segments])
         caption = "Far further from their centre than is usual, both in their segment and at this site."
     else:
-        rows = np.flatnonzero(distance > radius)
+        rows = np.flatnonzero(labels.unmatched)
         caption = (
-            f"{percent(len(rows) / len(distance))} of this site's customers are over {number(radius)} from every "
-            "centre, against 5% of the founders'. Many more than that may be a type that the founders lack."
+            f"{percent(len(rows) / len(distance))} of this site's customers lie well outside every segment, against "
+            "5% of the founders' at most. Many more than that may be types that the founders lack."
         )
     order = rows[np.argsort(-distance[rows], kind="stable")]
     return ranked("Those that fit no segment", caption, labels, order, {"Distance": distance})

@@ -13,6 +13,7 @@ from loadmesh.report.page.wording import percent
 from loadmesh.report.shared.trust import adjusted_rand
 
 _UNSURE = 0.6
+_SUREST = 0.99  # the true account may be none of those that were tried
 
 
 def moved_here(labels: Labels) -> str:
@@ -48,6 +49,13 @@ def label_checks(labels: Labels) -> list[Block]:
             changed = labels.unadapted != labels.segments
             text += f" This site's adapter changed {changed.sum():,} labels ({percent(changed.mean())})"
             text += f", whose chance is {percent(sure[changed].mean())}." if changed.any() else "."
+            if evidence := labels.model.adapter.evidence:
+                text += (
+                    f" It corrects for {evidence.corrects}. The accounts of this site that fit its readings give a "
+                    f"{percent(min(evidence.sure, _SUREST))} chance that the labels are better for it."
+                )
+        elif labels.unadapted is not None:
+            text += " This site has no adapter, so its customers are labelled as they are."
         blocks.append(Note("How sure the labels here are", text))
     if labels.local is not None and labels.model.version:
         blocks.append(_own_clusters(labels, labels.local))

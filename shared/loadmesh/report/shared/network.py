@@ -82,13 +82,12 @@ def _joins(joins: list[Join]) -> list[Block]:
     ]
     caption = (
         "MMD measures how unlike the members' customers a newcomer's are, before and after its features are adapted. "
-        "At 1 or more a join is refused. Customers lie about 1 from their overall mean."
+        "At 1 or more a join is refused. A figure that is lost in the noise is left out."
     )
     caveat = Note(
         "A low MMD is no proof",
-        "Transfer is mostly range alignment: it shifts a newcomer's features until its customers sit around the "
-        "existing centres. MMD can fall even when that puts customers in the wrong segment. Each newcomer should "
-        "look at the spot check, and at those who fit no segment, in its own report.",
+        "A city with another mix of segments has a high MMD and needs no adapter, so MMD does not decide on one. "
+        "Each newcomer's own report has what its adapter changed, and those who fit no segment.",
         "caution",
         "narrow",
     )
