@@ -76,7 +76,7 @@ def quality(peers, epsilon, splits=3):
         print(f"{name:42}", *(f"{mean:.3f}" for mean in np.mean(rows, axis=0)), f"({np.min(rows, axis=0)[1]:.2f})")
 
 
-def cities(epsilon, first_seed, models=3, each=20):
+def cities(epsilon, first_seed, models=5, each=20):
     """Cities of any size, mix and shift. "Counted" is by the shift that a private join publishes."""
     for data in ("london", "swiss"):
         kept, drafts = [], []
@@ -151,7 +151,7 @@ if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("part", nargs="?", default="speed", choices=["speed", "million", "cases", "cities", "segments"])
     parser.add_argument("--peers", help="needed for `speed`, and adds textbook TCA to `cases`")
-    parser.add_argument("--seed", type=int, default=10, help="of the first split for `cities` and `segments`")
+    parser.add_argument("--seed", type=int, default=20, help="of the first split for `cities` and `segments`")
     options = parser.parse_args()
     if options.part == "million":
         seconds = ours_timed(*two_domains(1_000_000)[:2])[1]

@@ -250,7 +250,9 @@ class Model(Versioned):
         if not self.reach:
             return np.full(self.k, self.radius or np.inf)
         own = _OWN_REACH * np.sqrt(np.trace(self.covariances, axis1=1, axis2=2))
-        return np.maximum(own.clip(self.gaps / 2, self.gaps), self.reach.radius)
+        # Two segments may share one type, and lie close for that reason.
+        gaps = np.maximum(self.gaps, np.median(self.gaps))
+        return np.maximum(own.clip(gaps / 2, gaps), self.reach.radius)
 
     @property
     def lineage(self) -> str:

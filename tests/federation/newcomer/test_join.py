@@ -1,12 +1,15 @@
 import numpy as np
 import pytest
 
-from loadmesh.analysis.labels import label_vectors
+from loadmesh.analysis.labels import label_load, label_vectors
+from loadmesh.analysis.steady import Memory
 from loadmesh.errors import LoadmeshError
 from loadmesh.features.vectors import vectors
 from loadmesh.federation.customers import shifting
 from loadmesh.federation.newcomer.transfer import Newcomer
 from loadmesh.model.record import Model
+from loadmesh.readings.load import Load
+from loadmesh_cli.simulation.synthetic import FIRST_DAY
 from tests.federation.newcomer.held_out import held_out
 from tests.in_memory import Federation, labels_of
 from tests.synthetic import hourly_load, profiles
@@ -109,3 +112,14 @@ def test_a_private_join_adds_the_newcomers_counts_to_the_published_ones(noise):
     assert (np.abs(added - np.bincount(labels_of(before, city))) < 4 * errors).all()
     assert [segment.name for segment in after.segments] == [segment.name for segment in before.segments]
     assert all(np.array_equal(labels_of(before, site), labels_of(after, site)) for site in FOUNDERS)
+
+
+def test_steady_labels_outlive_the_rollback_of_a_new_segment(tmp_path):
+    load, types = hourly_load(300, 9, days=28)
+    load = np.concatenate([solar(load[types == 0][:40]), load])
+    before, after, _ = joined(load[:, :14])
+    memory, ids = Memory(tmp_path), [f"m{number:03}" for number in range(len(load))]
+    memory.keep(after, ids, profiles(load[:, :14]).whole, labels_of(after, profiles(load[:, :14])))
+    later = Load(ids, FIRST_DAY, np.ascontiguousarray(load, np.float32), {}, None)
+    assert before.lineage == after.lineage and (label_load(after, later, memory=memory).segments[:40] == 5).all()
+    assert np.array_equal(label_load(before, later, memory=memory).segments, labels_of(before, profiles(load)))

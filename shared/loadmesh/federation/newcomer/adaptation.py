@@ -27,6 +27,8 @@ _UNEXPLAINED = 270
 _LEAST_KNOWN, _WELL_KNOWN = 80, 300
 # An adapter's own error moves up to this share of the labels times √customers, so a smaller gain may be a loss.
 _OWN_ERROR, _HARMLESS = 0.6, 0.02
+# Segments that are not well known can pass for one another, so moving this share of a city takes a close fit.
+_SWEEPING, _CLOSE_FIT = 0.25, 60
 _WINDOW_PRIOR, _ALL_DAY_PRIOR = np.array([20, 1, 2, 0, 0, 1]), np.array([0, 100, 100, 0, 0, 0])
 _RANGE_PRIOR = 30
 _HALF_STEPS, _HALF_GAIN = 100, 0.85
@@ -50,7 +52,8 @@ class Adaptation:
         self._plain = self._points(profiles)
         self._likeness = Likeness(reference, reference.sketched(self._plain), len(profiles))
 
-    def adapter(self) -> Adapter | None:
+    def adapter(self, staying: Floats) -> Adapter | None:
+        """`staying` are the features of further customers, whom it should leave where they are."""
         plain = closeness(self._plain, self._model.centres).labels
         known = self._reference.known_from(np.bincount(plain, minlength=self._model.k) / len(plain))
         if known < _LEAST_KNOWN:
@@ -61,9 +64,11 @@ class Adaptation:
         # If half the city is about as like the members where it is, only the rest differs.
         if not chosen or self._closest_half(whole[chosen].points) > _HALF_GAIN * self._closest_half(self._plain):
             return None
-        adapter = self._distilled(whole[chosen], sure)
+        adapter = self._distilled(whole[chosen], sure, staying)
         changed = (closeness(adapter(self._plain), self._model.centres).labels != plain).mean()
-        return None if _HARMLESS < changed <= _OWN_ERROR / np.sqrt(len(plain)) else adapter
+        is_slight = _HARMLESS < changed <= _OWN_ERROR / np.sqrt(len(plain))
+        is_rash = changed > _SWEEPING and known < _WELL_KNOWN and whole[chosen].misfit > _CLOSE_FIT
+        return None if is_slight or is_rash else adapter
 
     def least_misfit(self) -> float:
         """Under any one habit, or none."""
@@ -144,10 +149,13 @@ class Adaptation:
             gap += np.clip(-(gap @ step) / (step @ step + 1e-18), 0, 1) * step
         return float(np.linalg.norm(gap))
 
-    def _distilled(self, account: Account, sure: float) -> Adapter:
+    def _distilled(self, account: Account, sure: float, staying: Floats) -> Adapter:
         """The same move as a function of the features alone, by ridge regression on ψ."""
         kernel, width = self._reference.kernel, self._plain.shape[1]
-        mapped, moves = kernel(self._plain), account.points - self._plain
+        mapped, moves = (
+            kernel(np.vstack([self._plain, staying])),
+            np.vstack([account.points - self._plain, 0 * staying]),
+        )
         centred = mapped - mapped.mean(axis=0)
         matrix = np.linalg.solve(centred.T @ centred + _RIDGE * np.eye(kernel.width), centred.T @ moves)
         return Adapter(

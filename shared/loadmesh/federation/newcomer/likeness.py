@@ -27,7 +27,7 @@ _LEAST_SURE = 0.9
 class Likeness:
     def __init__(self, reference: Reference, sketch: Floats, customers: float, noise: float = 0) -> None:
         self._reference, usual = reference, reference.mix
-        own = _shares(reference.sketches.T, sketch)
+        own = shares_of(reference.sketches.T, sketch)
         own = own / max(own.sum(), 1)
         model_noise = float(own @ reference.noise.ravel() / max(own.sum(), 1e-9))
         errors = (
@@ -67,7 +67,7 @@ class Likeness:
         columns = np.vstack([self._whiten @ (reference.sketches if segments is None else segments).T, about_mix])
         seen = np.append(self._whiten @ sketch, about_mix @ reference.mix)
         cost = 0 if is_usual else _OTHER_MIX * (len(reference.mix) - 1)
-        return np.append(seen - columns @ _shares(columns, seen), np.sqrt(cost))
+        return np.append(seen - columns @ shares_of(columns, seen), np.sqrt(cost))
 
 
 def scores(misfits: Sequence[float], costs: Sequence[float]) -> Floats:
@@ -90,7 +90,7 @@ def choose(scored: Floats, labels: Ints, usable: int) -> tuple[int, float]:
     return int(expected.argmax()), min(float(sure[expected.argmax()]), 1)
 
 
-def _shares(columns: Floats, seen: Floats) -> Floats:
+def shares_of(columns: Floats, seen: Floats) -> Floats:
     from scipy.optimize import nnls
 
     return np.asarray(nnls(columns, seen, maxiter=100 * columns.shape[1])[0])

@@ -10,13 +10,14 @@ from loadmesh.arrays import Floats
 from loadmesh.features.profiles import COLUMNS, LEVEL, Profiles, mean_day
 from loadmesh.features.vectors import INDICES, vectors
 from loadmesh.federation.newcomer.habits import likely_habits
-from loadmesh.federation.newcomer.likeness import Likeness, choose, scores
+from loadmesh.federation.newcomer.likeness import Likeness, choose, scores, shares_of
 from loadmesh.federation.newcomer.reference import Reference, likely_customers
 from loadmesh.model.record import Model
 from loadmesh.privacy.door import Total
 from loadmesh.solvers.closeness import closeness
 
 _EACH, _RIVALS = 60, 40
+_ANY_SHARE, _LEFT_WRONG = 0.01, 0.6
 
 
 def public_shift(reference: Reference, sums: Total, customers: float) -> tuple[float, Floats]:
@@ -24,7 +25,7 @@ def public_shift(reference: Reference, sums: Total, customers: float) -> tuple[f
     model, sketch = reference.model, sums.values[0] / customers
     likeness = Likeness(reference, sketch, customers, sums.sigma[0] / customers)
     usual = likely_customers(model, _EACH * model.k)[0]
-    profiles, weights = _profiles(usual, model), np.repeat(reference.mix, _EACH)
+    profiles = _profiles(usual, model)
 
     def features(some: Profiles) -> Floats:
         return model.basis.project(vectors(some, model.settings.features))
@@ -32,21 +33,27 @@ def public_shift(reference: Reference, sums: Total, customers: float) -> tuple[f
     def sketches(points: Floats) -> Floats:
         return reference.sketched(points.reshape(model.k, _EACH, -1))
 
-    def way_back(points: Floats) -> tuple[float, Floats]:
-        here, there = (np.average(each, axis=0, weights=weights) for each in (points, usual))
-        scale = weights @ ((points - here) * (usual - there)).sum(axis=1) / (weights @ np.square(points - here).sum(1))
-        scale = round(float(np.clip(scale, 0.3, 4)), 4)
-        return scale, (there - scale * here).round(6)
-
     habits, costs = zip(*likely_habits(), strict=True)
     # A profile made from features gives them back only roughly, so only changes are taken from it.
     lost, unseen = usual - features(profiles), reference.sketches - sketches(usual)
     cities = [usual, *(features(habit.opposite.undone(profiles)) + lost for habit in habits)]
     scored = scores([likeness.misfit(sketch, sketches(city) + unseen) for city in cities], [0, *costs])
     rivals = [0, *(1 + np.argsort(scored[1:], kind="stable")[:_RIVALS])]
-    ways, likeliest = [way_back(cities[rival]) for rival in rivals], cities[scored.argmin()]
+    likeliest = cities[scored.argmin()]
+    weights = np.repeat(shares_of((sketches(likeliest) + unseen).T, sketch) + _ANY_SHARE, _EACH)
+    ways = [_way_back(cities[rival], usual, weights) for rival in rivals]
     labels = np.array([closeness(scale * likeliest + shift, model.centres).labels for scale, shift in ways])
-    return ways[choose(scored[rivals], labels, len(rivals))[0]]
+    chosen = choose(scored[rivals], labels, len(rivals))[0]
+    # A scale and a shift undo a habit only roughly, which can cost more labels than the habit did.
+    wrong = (labels != closeness(usual, model.centres).labels) @ weights
+    return ways[chosen if wrong[chosen] <= _LEFT_WRONG * wrong[0] else 0]
+
+
+def _way_back(points: Floats, usual: Floats, weights: Floats) -> tuple[float, Floats]:
+    here, there = (np.average(each, axis=0, weights=weights) for each in (points, usual))
+    scale = weights @ ((points - here) * (usual - there)).sum(axis=1) / (weights @ np.square(points - here).sum(axis=1))
+    scale = round(float(np.clip(scale, 0.3, 4)), 4)
+    return scale, (there - scale * here).round(6)
 
 
 def _profiles(points: Floats, model: Model) -> Profiles:

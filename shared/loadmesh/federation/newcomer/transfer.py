@@ -60,7 +60,7 @@ class Newcomer:
             usual = ~group.holds(self._features, self._model)
         if usual.mean() <= 0.5 or usual.sum() < MIN_CUSTOMERS:
             return None
-        return Adaptation(self._profiles[usual], self._reference).adapter()
+        return Adaptation(self._profiles[usual], self._reference).adapter(self._features[~usual])
 
     def _check_clock_in_any_mix(self, sketch: Callable[[int], Floats]) -> None:
         """Another mix or a habit keeps the MMD up on any clock, so each clock is given the best of both."""

@@ -51,8 +51,8 @@ def label_checks(labels: Labels) -> list[Block]:
             text += f", whose chance is {percent(sure[changed].mean())}." if changed.any() else "."
             if evidence := labels.model.adapter.evidence:
                 text += (
-                    f" It corrects for {evidence.corrects}. The accounts of this site that fit its readings give a "
-                    f"{percent(min(evidence.sure, _SUREST))} chance that the labels are better for it."
+                    f" It corrects for {evidence.corrects}. Judged by the readings, there is a "
+                    f"{percent(min(evidence.sure, _SUREST))} chance that the customers fit the segments better for it."
                 )
         elif labels.unadapted is not None:
             text += " This site has no adapter, so its customers are labelled as they are."
