@@ -138,6 +138,6 @@ async def test_a_diff_estimates_moves_unless_they_were_counted_in_either_directi
         np.add.at(moves, tuple(nearest), 1)
     estimate = diff(first, second)
     assert estimate.moves_error is None and np.abs(estimate.moves - moves).sum() < 0.1 * first.customers
-    counted = second.model_copy(update={"changes": Changes(since=1, moves=moves.tolist(), moves_error=3)})
+    counted = second.model_copy(update={"changes": Changes(since=1, moves=moves.tolist(), moved=0, moves_error=3)})
     forth, back = diff(first, counted), diff(counted, first)
     assert (forth.moves, back.moves, back.moves_error) == (moves.tolist(), moves.T.tolist(), 3)

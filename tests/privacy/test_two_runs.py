@@ -1,9 +1,9 @@
 import numpy as np
-from loadmesh_node.noise_keys import NoiseKeys
 
 from loadmesh.features.definition import FeatureSettings
 from loadmesh.features.vectors import vectors
 from loadmesh.federation.customers import Customers
+from loadmesh.wire.service.noise_keys import NoiseKeys
 from loadmesh.wire.v1 import control_pb2 as pb
 from tests.in_memory import Federation
 from tests.synthetic import hourly_load, profiles

@@ -14,7 +14,7 @@ from loadmesh.analysis.labels import label_load
 from loadmesh.analysis.points.customer_points import customer_points
 from loadmesh.analysis.points.days import day_points
 from loadmesh.analysis.points.reading import PointSettings, read_points
-from loadmesh.features.definition import WEEKEND
+from loadmesh.features.site_calendar import Calendar
 from loadmesh.model.fit_settings import FitSettings
 from loadmesh.readings.options import ReadOptions
 from loadmesh.report.federation import federation_report
@@ -50,7 +50,7 @@ def halves(model, load):
 def test_one_sites_customers(city, k):
     load = sunny() if city == "sunny" else loadmesh.read(data.real(city)[0])
     settings = FitSettings(k=k)
-    labels = cluster(customer_points([load], settings.features, WEEKEND), settings)
+    labels = cluster(customer_points([load], settings.features, Calendar()), settings)
     audit = Audit(site_report(city, labels, load, ALONE, None), labels)
     audit.indices(load, audit.customers(load))
     audit.evidence(audit.geometry("customers"), halves(labels.model, load))

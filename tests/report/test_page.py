@@ -8,7 +8,7 @@ from loadmesh.analysis.labels import label_load
 from loadmesh.analysis.points.customer_points import customer_points
 from loadmesh.analysis.points.days import day_points
 from loadmesh.analysis.points.reading import PointSettings, read_points
-from loadmesh.features.definition import WEEKEND
+from loadmesh.features.site_calendar import Calendar
 from loadmesh.model.fit_settings import FitSettings
 from loadmesh.model.record import Evidence
 from loadmesh.readings.options import ReadOptions
@@ -120,7 +120,7 @@ def test_one_segment_with_no_evidence_makes_a_report(opened):
 @pytest.mark.parametrize("k", [12, 64])
 def test_many_segments_are_all_named_within_the_charts(opened, k):
     load, settings = load_of(hourly_load(300)[0]), FitSettings(k=k)
-    labels = cluster(customer_points([load], settings.features, WEEKEND), settings)
+    labels = cluster(customer_points([load], settings.features, Calendar()), settings)
     page = opened(site_report("plant", labels, load, ALONE, None))
 
     curves, peak = (

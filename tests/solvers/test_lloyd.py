@@ -4,8 +4,8 @@ import numpy as np
 import pytest
 from sklearn.cluster import KMeans
 
-from loadmesh.solvers.kmeans.assignment import nearest
-from loadmesh.solvers.kmeans.lloyd import Tally, lloyd
+from loadmesh.solvers.kmeans.assignment import Assignment, nearest
+from loadmesh.solvers.kmeans.lloyd import lloyd
 from loadmesh.solvers.kmeans.recentre import best_start
 from loadmesh.solvers.kmeans.starts import converge, partition, restarts, seeds
 from tests.data import london_features
@@ -16,15 +16,16 @@ async def together(sites, starts, **options):
     """Each site's fit, with totals rounded as the masked sum rounds them."""
     barrier, posted = asyncio.Barrier(len(sites)), []
 
-    async def combine(tally):
-        posted.append(tally)
-        await barrier.wait()
-        counts, sums = zip(*posted[-len(sites) :], strict=True)
-        await barrier.wait()
-        return Tally(sum(counts), sum(np.round(part * 2**17) for part in sums) / 2**17)
+    class Site(Assignment):
+        async def total(self, centres, running):
+            posted.append(self.tally(centres, running))
+            await barrier.wait()
+            counts, sums = zip(*posted[-len(sites) :], strict=True)
+            await barrier.wait()
+            return sum(counts), sum(np.round(part * 2**17) for part in sums) / 2**17
 
-    total = sum(np.square(site).sum() for site in sites)
-    return await asyncio.gather(*(lloyd(site, starts, combine, total_squares=total, **options) for site in sites))
+    total, each = sum(np.square(site).sum() for site in sites), [Site(site, None, *starts.shape[:2]) for site in sites]
+    return await asyncio.gather(*(lloyd(site, starts, total_squares=total, **options) for site in each))
 
 
 async def test_sites_of_any_size_agree_bit_for_bit_and_with_scikit_learn():
