@@ -55,10 +55,12 @@ def round_seconds(files, folder, topology):
     folder.mkdir()
     with Deployment(folder) as federation:
         for file in files:
-            federation.add(file.stem, data=file, command=[sys.executable, "-m", "benchmarks.timed_node"])
+            federation.add(
+                file.stem, "--budget", "off", data=file, command=[sys.executable, "-m", "benchmarks.timed_node"]
+            )
         federation.settle()
         for seed in [*range(10)] * 3:
-            federation.run(k=4, choose_k=True, tolerance=0, seed=seed, topology=topology)
+            federation.run(k=4, epsilon=None, refit=True, seed=seed, topology=topology)
             federation.settle()
         lines = [line.split()[1:] for line in federation.nodes[files[0].stem].log.splitlines() if line[:6] == "rounds"]
     runs = [np.diff(np.array(line, float)) for line in lines]
@@ -106,7 +108,7 @@ def london(peers, work):
         seconds, excess = min(result["seconds"] for result in results), results[0]["error"] / best - 1
         print(
             f"  Flower, {how}, from features: {seconds:.2f} s, error {excess:+.3%}; "
-            f"{seconds / min(ours):.2f}x (target 1x)"
+            f"{seconds / min(ours):.2f}x (target 1.4x)"
         )
     print_traffic("London (target: 0.26 MB)", work / "out")
     simulate(files, work / "exact", "--epsilon", "off")
@@ -119,7 +121,7 @@ def london(peers, work):
     print(f"  bare gRPC with TLS, complete graph, no computing: {bare_round_seconds() * 1e3:.2f} ms")
     for topology in ("complete", "star"):
         own = round_seconds(files, work / topology, topology)
-        print(f"  loadmesh, {topology} (up to 8 starts): {own * 1e3:.2f} ms; {peer / own:.2f}x (target 2x)")
+        print(f"  loadmesh, {topology} (TLS, masks and noise): {own * 1e3:.2f} ms; {peer / own:.2f}x (target 2.2x)")
 
 
 def generated(work, sites, customers, days):

@@ -28,6 +28,8 @@ _COUNT_RHO = 4e-4
 _TAIL = 12
 # With no noise a row is cut only at this many times its bound, so that the words cannot overflow.
 _UNCLIPPED = 64
+# Adding up so few rows takes less than handing them to a thread.
+_FEW_CUSTOMERS = 2000
 
 
 class Compute(Protocol):
@@ -68,9 +70,12 @@ class Door:
         self._limit = terms.price
         self._rho = min(_COUNT_RHO, 0.02 * terms.price)  # what a share of 1 costs
         self._capacity = 1.5 * MAX_CUSTOMERS
+        self._add_up: Compute = compute
 
     async def open(self, own_customers: int) -> None:
         """Count the customers, which settles ε, δ and the fixed-point scale of every later sum."""
+        if own_customers <= _FEW_CUSTOMERS:
+            self._add_up = inline
         everyone = Rows(np.ones((own_customers, 1)), 1.0, 1.0)
         (count,) = await self.sum("customer count", lambda: [everyone])
         if not -_TAIL * count.sigma[0] <= (customers := count.values.item()) <= MAX_CUSTOMERS:
@@ -88,7 +93,7 @@ class Door:
         return 0.0 if self.exact else math.sqrt(self.sites * self._noise_share / (2 * share * self._rho))
 
     async def sum(self, kind: str, build: Callable[[], Sequence[Rows]]) -> list[Total]:
-        parts, sums = await self.compute(lambda: (parts := build(), [rows.added(self.longest) for rows in parts]))
+        parts, sums = await self._add_up(lambda: (parts := build(), [rows.added(self.longest) for rows in parts]))
         cost = self._rho * sum(rows.share for rows in parts)
         if self.spent + cost > self._limit * (1 + 1e-9):
             raise LoadmeshError(f"The sum of {kind} would cost more than the attempt was charged.")
