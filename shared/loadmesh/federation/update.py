@@ -49,12 +49,16 @@ async def _refreshed(part: Part, last: Model, earlier: Model | None = None) -> t
     points = await door.compute(partial(site.points, last.basis))
     matched = await door.compute(partial(site.matched, points, last))
     prior = None if site.prior is None else site.prior[matched]
-    start = Belief.from_model(last, door, _MOVED, _CHANGED)
-    belief, _ = await settle_centres(
-        points[matched], [start], last.covariance, shares.UPDATE_ROUNDS, 1, door, part.settings.tolerance, prior=prior
-    )
-    if door.exact and belief.counts.min() < MIN_CUSTOMERS:
-        raise InputError(RUN_FAULTS["segment_lost"], code="segment_lost")
+    belief, tolerance = Belief.from_model(last, door, _MOVED, _CHANGED), part.settings.tolerance
+    # A draft with a new segment, which is not yet counted, moves no other centre.
+    if door.exact and any(segment.brought_by and not segment.customers for segment in last.segments):
+        belief = belief._replace(centre_variances=np.zeros(last.k))
+    else:
+        belief, _ = await settle_centres(
+            points[matched], [belief], last.covariance, shares.UPDATE_ROUNDS, 1, door, tolerance, prior=prior
+        )
+        if door.exact and belief.counts.min() < MIN_CUSTOMERS:
+            raise InputError(RUN_FAULTS["segment_lost"], code="segment_lost")
     expected = [s.model_copy(update={"curve_error": np.hypot(s.curve_error, _BENT)}) for s in last.segments]
     sides = matched if last.transfers else None
     found = await describe(site, last.basis, belief, expected, shares.UPDATE_DESCRIPTION, door, sides, earlier)

@@ -53,6 +53,7 @@ def test_offices_among_homes_get_a_segment_and_another_mix_gets_none(epsilon):
     city = held_out(0, epsilon)
     model, adapter = city.joined(np.concatenate([city.homes[:800], offices := city.offices(200)]))
     assert [segment.name for segment in model.segments[:-1]] == [segment.name for segment in city.model.segments]
+    assert np.allclose(model.centres[:-1], city.model.centres, atol=1e-6)
     assert (labels_of(model, city.profiles(offices), adapter) == 4).mean() >= 0.9
     assert abs(model.segments[4].customers - 200) < 40 and Model.model_validate(dict(model)).founded == 4
     assert np.concatenate([labels_of(model, s) == labels_of(city.model, s) for s in city.founders]).mean() >= 0.97

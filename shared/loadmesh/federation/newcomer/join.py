@@ -97,6 +97,9 @@ async def _counted_in(model: Model, site: Customers, group: Group | None, door: 
         start.counts[-1], start.count_variances[-1] = group.customers, np.square(group.customers / 4)
     own, _ = await settle(points[matched], [start], model.covariance, shares.JOIN_ROUNDS, 1, door, 0)
     weights = (own.counts / (own.counts + [segment.customers for segment in model.segments]))[:, None]
+    if group:
+        # The operator is asked about one segment more, so no other centre moves.
+        weights[:-1] = 0
     centres = (model.centres + weights * (own.centres - model.centres)).round(6)
     expected = [segment.model_copy(update={"curve_error": _BENT}) for segment in model.segments]
     own = own._replace(centres=centres)
