@@ -129,14 +129,21 @@ def steadiness(work, k):
 
 
 def cars(work):
-    for share, kw in ((0.05, 7), (0.05, 3.5), (1 / 3, 3.5)):
-        models, labels = zip(*year(work / f"cars {share} {kw}", 4, cars=(share, kw), months=CARS_FROM + 3), strict=True)
-        night = np.argmax([segment["indices"]["night"] for segment in models[-1]["segments"]])
-        found = np.mean(np.array(list(labels[-1].values()))[has_car(labels[-1], share)] == night)
-        drifts = [model["changes"]["drift"] for model in models[CARS_FROM:]]
+    """The fit finds the 25 or so homes with night heating in some draws only, so each case is drawn four times."""
+    for draw, (share, kw) in enumerate(4 * [(0.05, 7), (0.05, 3.5)] + [(1 / 3, 3.5)]):
+        folder = work / f"cars {draw}"
+        models, labels = zip(*year(folder, 4, cars=(share, kw), months=CARS_FROM + 3), strict=True)
+        model = loadmesh.Model.model_validate(models[-1])
+        night = np.argmax([segment.indices["night"] for segment in model.segments])
+        afresh = model.classify([folder / "data" / site for site in SITES], **CLOCK)
+        steady, alone = (
+            np.mean(np.array(list(each.values()))[has_car(each, share)] == night)
+            for each in (labels[-1], dict(zip(afresh.meter_ids, afresh.segments, strict=True)))
+        )
+        drifts = [each["changes"]["drift"] for each in models[CARS_FROM:]]
         print(
-            f"{share:.0%} get a {kw} kW charger: after three months {found:.0%} are in "
-            f"{models[-1]['segments'][night]['name']!r}; drift {drifts}",
+            f"{share:.0%} get a {kw} kW charger: after three months {steady:.0%} are in "
+            f"{model.segments[night].name!r} ({alone:.0%} on the last month alone); drift {drifts}",
             flush=True,
         )
 
