@@ -218,3 +218,12 @@ def test_a_founder_a_million_times_too_large_drags_no_other_site_into_the_blame(
     monkeypatch.setattr(checks, "check_against", noting)
     Federation(sites, noise).fit(epsilon=epsilon)
     assert blamed == [("unit", True)]
+
+
+def test_noise_does_not_make_a_small_segment_export():
+    load, types = hourly_load(3000)
+    rows = np.concatenate([np.flatnonzero(types == 0), np.flatnonzero(types == 2), np.flatnonzero(types == 1)[:30]])
+    sites = [profiles(load[rows[first::4]]) for first in range(4)]
+    segments = [segment for noise in range(20) for segment in Federation(sites, noise).fit(k=3).segments]
+    assert sum(segment.customers < 60 for segment in segments) >= 10
+    assert min(segment.curve.min() for segment in segments) >= 0 and max(s.curve_error for s in segments) < 1

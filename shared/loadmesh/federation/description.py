@@ -142,7 +142,9 @@ async def describe(
         """Each segment's mean row, shrunk towards zero, and the variance left in one of its values."""
         sizes = inside.clip(min=1)
         seen, noise = total.values.reshape(k, -1) / sizes[:, None], np.square(total.sigma / sizes)
-        beyond_noise = np.square(seen).mean(axis=1) - noise * (1 + np.sqrt(2 / seen.shape[1]))
+        excess, chance = np.square(seen).mean(axis=1) - noise, noise * np.sqrt(2 / seen.shape[1])
+        # In a tiny segment a chance excess dwarfs any true one, so only one beyond doubt counts in full.
+        beyond_noise = np.maximum(np.minimum(excess - chance, 4 * expected_variance), excess - 5 * chance)
         means, left = blend(
             np.zeros_like(seen), np.maximum(expected_variance, beyond_noise)[:, None], seen, noise[:, None]
         )
@@ -152,6 +154,10 @@ async def describe(
     doubts = np.square([s.curve_error for s in expected]) + 1e-4
     moves, left = mean(offs, doubts * _IN_WAVES * len(fine) / fine.shape[1])
     moves = moves @ fine.T
+    curves, curve_errors = (
+        curves + moves,
+        _CLIPPING * np.sqrt(left * wave_share + doubts * (1 - _IN_WAVES) * (wave_share < 1)),
+    )
     variance = np.square(spreads) * (1 + mean(squares, 0.3)[0] @ coarse.T) - np.square(moves)
     round_ones = inside.clip(min=1)[:, None, None] * np.eye(axes.shape[1])
     departures, unsure = mean(products._replace(values=products.values - round_ones), 0.02)
@@ -163,12 +169,13 @@ async def describe(
     segments = segments_of(
         site.settings,
         (inside + outside).clip(min=0),
-        curves + moves,
+        # Noise must not make a segment export.
+        np.where((curves < 0) & (curves > -2 * curve_errors[:, None]), 0, curves),
         np.sqrt(variance.clip(min=0 if door.exact else np.square(spreads) / 9)),
         log_kwh + mean(energy, 0.25)[0][:, 0],
         basis.restore(centres)[:, -len(basis.column_scales) :],
         customers_error=np.sqrt(variances + (outside > 0) * counts.sigma[:k] ** 2),
-        curve_error=_CLIPPING * np.sqrt(left * wave_share + doubts * (1 - _IN_WAVES) * (wave_share < 1)),
+        curve_error=curve_errors,
         centre_error=np.sqrt(belief.centre_variances),
         covariance=rest @ assumed @ rest + (axes @ widths) @ np.array(whitened) @ (axes @ widths).transpose(0, 2, 1),
     )
