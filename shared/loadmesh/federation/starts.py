@@ -44,8 +44,6 @@ class Starts(NamedTuple):
 
 
 def plan_starts(summary: Summary, wish: Wish, rng: np.random.Generator) -> Starts:
-    # A small group that is taken for too small is lost for good, while the rounds can still correct the opposite.
-    summary = summary.model_copy(update={"counts": summary.counts + _BENEFIT * summary.count_errors})
     points = stand_ins(summary, max(_DRAWN, 20 * (wish.k or 0)), rng)
     each = summary.counts.sum() / len(points)
     # Few slots cannot show many segments, and would flatter them.
@@ -56,8 +54,12 @@ def plan_starts(summary: Summary, wish: Wish, rng: np.random.Generator) -> Start
         return Starts(np.empty(0), choice, {})
     best = {c.k: (c.fit.centres[c.fit.best], each * c.fit.counts[c.fit.best]) for c in candidates}
     found = [best[k][0]] if k in best else []
+    # A small group that is taken for too small is lost for good, while the rounds can still correct the opposite.
+    hopeful = summary.model_copy(update={"counts": summary.counts + _BENEFIT * summary.count_errors})
     return Starts(
-        _search(summary, points, k, found, wish, rng), choice, {n: best[n] for n in (k - 1, k + 1) if n in best}
+        _search(hopeful, stand_ins(hopeful, len(points), rng), k, found, wish, rng),
+        choice,
+        {n: best[n] for n in (k - 1, k + 1) if n in best},
     )
 
 
@@ -96,7 +98,9 @@ def _by_votes(votes: Mapping[int, int]) -> tuple[int | None, str]:
 
 def _by_peaks(summary: Summary, min_size: float) -> tuple[int | None, str]:
     blur = np.square(summary.errors) * summary.means.shape[1]
-    k = count_weighted_peaks(summary.means, summary.counts, 2 * summary.radius**2 + blur, min_size)
+    # A stray slot that noise has filled must not count as a peak.
+    sure = (summary.counts - summary.count_errors).clip(min=1)
+    k = count_weighted_peaks(summary.means, sure, 2 * summary.radius**2 + blur, min_size)
     return k, f"The sites' summary has {k or 'no'} clear density peaks."
 
 
