@@ -8,6 +8,8 @@ from loadmesh.arrays import Floats
 from loadmesh.display import Shown, load_view
 from loadmesh.stored import Record
 
+Intervals = bool | Literal["metered"]
+
 
 class Finding(Record):
     """Something that was assumed, repaired or set aside. `message` may quote data and stays at the site."""
@@ -51,6 +53,9 @@ class Load(Shown):
     (meters, days, slots), and is kept only on request. With `start` and `end` both given the days are that period,
     and no meter's row depends on another meter.
 
+    `metered` is for bills, and kept instead on request: (meters, days, slots, 3), the kWh imported and exported as
+    they were read, spikes too, and how often the clock ran through the interval, which is 0 or NaN in a gap.
+
     `months` has the first day of each calendar month in which the customers at large have readings: over half as
     many usable meters as in the fullest month, each with 20 hours or more.
     """
@@ -64,3 +69,4 @@ class Load(Shown):
     inspection: Inspection
     intervals: Floats | None = None
     months: tuple[date, ...] = ()
+    metered: Floats | None = None

@@ -1,6 +1,7 @@
 """A site's data to its cleaned load: reduce each source to a grid, merge, settle the clock, clean each meter."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -18,7 +19,7 @@ from loadmesh.readings.grid.clock import read_clock
 from loadmesh.readings.grid.jury import Jury
 from loadmesh.readings.grid.reduced import Reduced
 from loadmesh.readings.layout.roles import NoTimeColumn
-from loadmesh.readings.load import Load
+from loadmesh.readings.load import Intervals, Load
 from loadmesh.readings.options import ReadOptions, naming
 from loadmesh.readings.reduction import Outcome, Window, combined, laid_out, reduce_file, reduce_table
 from loadmesh.readings.sources.documents import as_input_errors
@@ -34,7 +35,7 @@ def read(
     data: Any,
     options: ReadOptions | None = None,
     *,
-    keep_intervals: bool = False,
+    keep_intervals: Intervals = False,
     cache: Path | None = None,
     **option_fields: Any,
 ) -> Load:
@@ -95,7 +96,7 @@ def _reduce_files(
     return ((path, reduce_file(path, meter, options, window)) for path, meter in files.items())
 
 
-def _load(reduced: Reduced, options: ReadOptions, keep_intervals: bool, name: str) -> Load:
+def _load(reduced: Reduced, options: ReadOptions, keep_intervals: Intervals, name: str) -> Load:
     grid, notes = reduced.grid, reduced.notes
     date_order.settle(reduced, options.date_order, name, is_last_chance=True)
     aside = set_aside(reduced, name)
@@ -114,4 +115,8 @@ def _load(reduced: Reduced, options: ReadOptions, keep_intervals: bool, name: st
             f"{name} has no readings{where}: {cause}. Check the export, or name the column with {naming('value')}."
         )
     hourly = hourly_load(grid, plan, timeline, jury, options, keep_intervals, notes, name)
-    return screen(reduced, plan, hourly, aside, options, name)
+    load = screen(reduced, plan, hourly, aside, options, name)
+    if keep_intervals != "metered" or load.intervals is None:
+        return load
+    customers, days, cells = load.intervals.shape
+    return replace(load, intervals=None, metered=load.intervals.reshape(customers, days, cells // 3, 3))

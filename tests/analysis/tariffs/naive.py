@@ -55,12 +55,13 @@ def half_hours(first, days=16, homes=12, seed=0):
     readings = []
     for home in range(homes):
         for i, start in enumerate(starts):
-            net = round(rng.gamma(4, 0.1) - home % 2 * rng.uniform(0, 1.6) * (9 <= start.hour < 18), 3)
+            flows = rng.gamma(4, 0.1), home % 2 * rng.uniform(0, 1.2) * (9 <= start.hour < 18)
             if rng.random() > 0.01 and not (home == 3 and 96 <= i < 192):
-                readings.append((f"home-{home:02}", start, max(net, 0), max(-net, 0)))
+                readings.append((f"home-{home:02}", start, *(round(flow, 3) for flow in flows)))
     return readings
 
 
-def as_table(readings, stamp=datetime.isoformat):
+def as_table(readings, stamp=datetime.isoformat, signed=False):
     meters, starts, imported, exported = zip(*readings, strict=True)
-    return pa.table({"meter_id": meters, "timestamp": list(map(stamp, starts)), "kwh": np.subtract(imported, exported)})
+    values = {"kwh": np.subtract(imported, exported)} if signed else {"import_kwh": imported, "export_kwh": exported}
+    return pa.table({"meter_id": meters, "timestamp": list(map(stamp, starts)), **values})

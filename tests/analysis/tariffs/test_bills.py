@@ -14,18 +14,26 @@ FLAT = {"name": "Flat", "price": 0.3, "standing_charge": 0.4}
 STAMPS = {
     "offsets": (datetime.isoformat, {}),
     "local clock": (lambda start: f"{start:%Y-%m-%d %H:%M}", {}),
-    "utc": (lambda start: f"{start.astimezone(UTC):%Y-%m-%d %H:%M}", {"utc": True}),
+    "utc": (lambda start: f"{start.astimezone(UTC):%Y-%m-%d %H:%M}", {"utc": True, "timezone": "Europe/London"}),
 }
 
 
 @pytest.mark.parametrize("first", [date(2024, 3, 22), date(2024, 10, 21)], ids=["clocks skip", "clocks go back"])
 @pytest.mark.parametrize("stamps", STAMPS)
-def test_bills_agree_to_the_cent_with_a_loop_over_the_readings(model, first, stamps):
+@pytest.mark.parametrize("signed", [False, True], ids=["import and export", "net"])
+def test_bills_agree_to_the_cent_with_a_loop_over_the_readings(model, first, stamps, signed):
     readings, (stamp, options) = half_hours(first), STAMPS[stamps]
-    data = as_table(readings, stamp)
-    bills = model.bills(data, {"tariff": [TARIFF]}, holidays="GB-ENG", timezone="Europe/London", **options).by_customer
+    data = as_table(readings, stamp, signed)
+    if signed:
+        readings = [(meter, start, max(kwh - out, 0), max(out - kwh, 0)) for meter, start, kwh, out in readings]
+    bills = model.bills(data, {"tariff": [TARIFF]}, holidays="GB-ENG", **options).by_customer
     assert dict(zip(bills.meter_id, bills.bill, strict=True)) == pytest.approx(naive_bills(readings), abs=0.00501)
-    assert (bills.export > 5).sum() == 6
+    assert (bills.export > 3).sum() == 6
+
+
+def test_weeks_of_zeros_still_pay_the_standing_charge(model):
+    readings = [(m, t, kwh * (t.month == 7), 0.0) for m, t, kwh, _ in half_hours(date(2024, 6, 1), days=44, homes=1)]
+    assert model.bills(as_table(readings), {"tariff": [FLAT]}).use.days.tolist() == [44]
 
 
 def test_a_border_inside_an_interval_divides_its_energy(model, site):

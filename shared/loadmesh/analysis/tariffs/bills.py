@@ -10,7 +10,7 @@ import numpy as np
 
 from loadmesh.analysis.frames import frame
 from loadmesh.analysis.labels import Labels
-from loadmesh.analysis.tariffs.charges import Charges, Metered, Use, charge
+from loadmesh.analysis.tariffs.charges import Charges, Use, charge
 from loadmesh.analysis.tariffs.site_data import labelled
 from loadmesh.analysis.tariffs.tariff_file import Tariff, TariffSource, read_tariffs
 from loadmesh.analysis.year.calendars import winter_note
@@ -18,8 +18,6 @@ from loadmesh.arrays import Bools, Floats
 from loadmesh.display import Shown, View
 from loadmesh.errors import InputError
 from loadmesh.model.record import Model
-from loadmesh.readings.grid.clock_changes import changes
-from loadmesh.readings.load import Load
 from loadmesh.readings.options import ReadOptions
 from loadmesh.readings.spreadsheet import write_csv
 
@@ -129,8 +127,11 @@ def bills(model: Model, data: Any, source: TariffSource, reading: ReadOptions, n
     """`neutral` makes every tariff but the first revenue neutral."""
     calendar = model.calendar
     given = read_tariffs(source, calendar)
-    load, labels = labelled(model, data, reading, keep_intervals=True)
-    use, charges = charge(_metered(load, reading.timezone), given.tariff, calendar)
+    load, labels = labelled(model, data, reading, keep_intervals="metered")
+    assert load.metered is not None
+    spikes = sum(finding.count for finding in load.inspection.findings if finding.name == "spikes")
+    as_read = [f"Readings that look like faults, and are billed as they stand: {spikes:,}. `inspect` names the meters."]
+    use, charges = charge(load.metered, load.first_day, given.tariff, calendar)
     factors = [
         _neutral_factor(tariff, own, charges[0].total.sum()) if i and (neutral or tariff.revenue_neutral) else 1.0
         for i, (tariff, own) in enumerate(zip(given.tariff, charges, strict=True))
@@ -146,6 +147,7 @@ def bills(model: Model, data: Any, source: TariffSource, reading: ReadOptions, n
         [own.scaled(factor) for own, factor in zip(charges, factors, strict=True)],
         [
             *load.inspection.notes,
+            *as_read * bool(spikes),
             *[winter_note(calendar)] * any(window.is_seasonal for window in given.windows(calendar)),
         ],
     )
@@ -158,13 +160,3 @@ def _neutral_factor(tariff: Tariff, charges: Charges, revenue: float) -> float:
         cause = "it charges nothing for imports" if scalable <= 0 else "its standing charge alone brings in more"
         raise InputError(f"Tariff {tariff.name!r} cannot be made revenue neutral: {cause}. Check its prices.")
     return float(wanted / scalable)
-
-
-def _metered(load: Load, timezone: str | None) -> Metered:
-    kw = load.hourly if load.intervals is None else load.intervals
-    _, days, slots = kw.shape
-    passes = np.ones((days, 24))
-    first = (load.first_day - date(1970, 1, 1)).days
-    for day in range(days if timezone else 0):
-        passes[day, [change.minute // 60 for change in changes(first + day, timezone) if change.goes_back]] = 2
-    return Metered(load.first_day, kw, np.repeat(passes, slots // 24, axis=1))

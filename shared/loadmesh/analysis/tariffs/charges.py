@@ -14,20 +14,6 @@ from loadmesh.features.site_calendar import Calendar, dates
 _CELLS_AT_ONCE = 1 << 20
 
 
-class Metered(NamedTuple):
-    """`kw` is net load, (customers, days, slots), NaN in a gap. The clock ran through each slot `passes` times."""
-
-    first_day: date
-    kw: Floats
-    passes: Floats
-
-    def flows(self, rows: slice) -> tuple[Floats, Floats, Floats]:
-        """Imported and exported kWh, and imported kW, each 0 in a gap."""
-        kw = np.nan_to_num(self.kw[rows]).astype(np.float64)
-        kwh = kw * self.passes * (24 / kw.shape[2])
-        return kwh.clip(min=0), (-kwh).clip(min=0), kw.clip(min=0)
-
-
 class Charges(NamedTuple):
     """For each customer, in the tariff's currency. `export` is what is earned."""
 
@@ -50,9 +36,10 @@ class Use(NamedTuple):
     export_kwh: Floats
 
 
-def charge(metered: Metered, tariffs: list[Tariff], calendar: Calendar) -> tuple[Use, list[Charges]]:
-    customers, days, slots = metered.kw.shape
-    span = calendar, metered.first_day, days
+def charge(metered: Floats, first_day: date, tariffs: list[Tariff], calendar: Calendar) -> tuple[Use, list[Charges]]:
+    """`metered` is that of a `Load`."""
+    customers, days, slots, _ = metered.shape
+    span = calendar, first_day, days
     prices, export_prices = (
         np.array([laid_out(tariff.prices(which, calendar), *span, slots).ravel() for tariff in tariffs])
         for which in ("price", "export_price")
@@ -66,14 +53,15 @@ def charge(metered: Metered, tariffs: list[Tariff], calendar: Calendar) -> tuple
         for i, tariff in enumerate(tariffs)
         for entry in tariff.demand
     ]
-    month, starts = np.unique(dates(metered.first_day, days).astype("M8[M]"), return_index=True)
+    month, starts = np.unique(dates(first_day, days).astype("M8[M]"), return_index=True)
     lengths = ((month + 1).astype("M8[D]") - month.astype("M8[D]")).astype(np.int64)
     use = Use(np.empty(customers, np.int64), np.empty(customers), np.empty(customers))
     energy, demand, export = np.zeros((3, len(tariffs), customers))
     step = max(1, _CELLS_AT_ONCE // (days * slots))
     for rows in (slice(start, start + step) for start in range(0, customers, step)):
-        imported, exported, kw = metered.flows(rows)
-        days_read = np.add.reduceat(~np.isnan(metered.kw[rows]).all(axis=2), starts, axis=1, dtype=np.int64)
+        imported, exported, passes = np.nan_to_num(np.moveaxis(metered[rows], 3, 0).astype(np.float64, order="C"))
+        kw = imported / passes.clip(min=1) * (slots / 24)
+        days_read = np.add.reduceat(passes.any(axis=2), starts, axis=1, dtype=np.int64)
         use.days[rows] = days_read.sum(axis=1)
         use.import_kwh[rows], use.export_kwh[rows] = imported.sum(axis=(1, 2)), exported.sum(axis=(1, 2))
         energy[:, rows] = prices @ imported.reshape(len(kw), -1).T

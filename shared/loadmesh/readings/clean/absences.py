@@ -31,7 +31,7 @@ def open_unconnected(hourly: Hourly) -> Ints:
         ends = [(0, first, _UNCONNECTED_HOURS), (last + 1, len(load), fewest)]
         if not (runs := [(start, stop) for start, stop, need in ends if (load[start:stop] == 0).sum() >= need]):
             continue
-        slots = hourly.intervals.shape[1] // len(load)
+        slots = 0 if hourly.is_metered else hourly.intervals.shape[1] // len(load)
         for start, stop in runs:
             load[start:stop] = hourly.intervals[row, start * slots : stop * slots] = np.nan
         known = ~np.isnan(load).reshape(-1, 24)

@@ -18,6 +18,7 @@ from loadmesh.readings.grid.clock import LENGTH, LOCAL, Timeline
 from loadmesh.readings.grid.jury import JURORS, Jury
 from loadmesh.readings.grid.slabs import ROWS
 from loadmesh.readings.grid.sparse_grid import Grid
+from loadmesh.readings.load import Intervals
 from loadmesh.readings.options import ReadOptions
 
 _CHUNK_CELLS = 1 << 17
@@ -33,6 +34,7 @@ class Hourly:
     load: Floats
     intervals: Floats
     accounts: Floats
+    is_metered: bool = False  # `intervals` holds energy as it was read, which no repair changes
 
 
 class _Reducer:
@@ -64,14 +66,14 @@ class _Reducer:
 
 
 def hourly_load(
-    grid: Grid, plan: MeterPlan, timeline: Timeline, jury: Jury, options: ReadOptions, keep_intervals: bool,
+    grid: Grid, plan: MeterPlan, timeline: Timeline, jury: Jury, options: ReadOptions, keep_intervals: Intervals,
     notes: Notes, name: str,
 ) -> Hourly:  # fmt: skip
     (columns, clock, _), sample = timeline, called(jury, plan)
     survey, nothing = np.zeros((len(sample), kernels.ACCOUNT_SIZE)), np.zeros((len(sample), 0), np.float32)
     surveyor, settings = (
         _Reducer(grid, plan, columns, clock, 0, np.zeros(0, np.bool_)),
-        np.array([-_FOREVER, _FOREVER, 60, 0, 0]),
+        np.array([-_FOREVER, _FOREVER, 60, 0, 0, 0]),
     )
     for start in range(0, len(sample), JURORS):
         rows = slice(start, start + JURORS)
@@ -81,15 +83,16 @@ def hourly_load(
     first, last = _extent(clock, plan.traits[plan.channel_of[sample]], survey, step)
     first_day, kept_days = _days(first // DAY, last // DAY, options, notes, name)
     meters, days = len(plan.ids), len(kept_days)
-    slots = DAY // step if keep_intervals else 0
+    is_metered = keep_intervals == "metered"
+    slots = DAY // step * (3 if is_metered else bool(keep_intervals))
     _check_memory(meters, days, 24 + slots, first_day, name)
     hourly = Hourly(
         first_day, kept_days, np.empty((meters, days * 24), np.float32), np.empty((meters, days * slots), np.float32),
-        np.zeros((meters, kernels.ACCOUNT_SIZE)),
+        np.zeros((meters, kernels.ACCOUNT_SIZE)), is_metered,
     )  # fmt: skip
     is_cut = options.season is not None
     period = 0 if options.start or is_cut else -_FOREVER, days * DAY if options.end or is_cut else _FOREVER
-    settings = np.array([*period, step, options.trim_peaks, options.drop_zero_runs], np.int64)
+    settings = np.array([*period, step, options.trim_peaks, options.drop_zero_runs, is_metered], np.int64)
     _reduce_all(_Reducer(grid, plan, columns, clock, first_day, kept_days), grid, plan, settings, hourly, len(columns))
     return hourly
 

@@ -18,7 +18,7 @@ SIGN, GROUP, IS_POWER, STAMPS, COUNTING, IS_TARIFF, THOUSANDTHS = range(7)
 STARTS, ENDS, STARTS_OF_NUMBERED = range(3)
 NEVER, IF_CLEAR, UNLESS_CLEARLY_NOT, ALWAYS = range(4)
 # Entries of `settings`.
-PERIOD_START, PERIOD_END, SITE_STEP, TRIM_PEAKS, FIND_ZERO_RUNS = range(5)
+PERIOD_START, PERIOD_END, SITE_STEP, TRIM_PEAKS, FIND_ZERO_RUNS, METERED = range(6)
 # Columns of `account`.
 (
     READINGS, IMPORTED, EXPORTED, FIRST, LAST, STEP, STEP_CHANGES, DUPLICATES, CONFLICTS, PLACEHOLDERS, REGISTERS,
@@ -220,7 +220,7 @@ def _multiply(traits: Ints, timing: Ints, powers: Floats, account: Floats) -> No
 @kernel()
 def _spread(
     starts: Ints, lengths: Ints, powers: Floats, passes: Ints, n: int, step: int, source: int, settings: Ints,
-    kept_days: Bools, load: Floats, sources: Ints, account: Floats,
+    kept_days: Bools, load: Floats, sources: Ints, metered: Floats, account: Floats,
 ) -> None:  # fmt: skip
     """Lay one series over the slots of its channel, and count its energy unless another source got there first."""
     slots, per_minute = len(kept_days) * DAY // step, 1 / step
@@ -243,6 +243,10 @@ def _spread(
                 end = min(slots, slot + int(length * per_minute + 0.5)) if length < TOO_COARSE else slot
             while slot < end:
                 at = np.uint64(slot)
+                if settings[METERED]:
+                    cell = 3 * (slot * step // settings[SITE_STEP])
+                    metered[cell + (power < 0)] += abs(power) * passes[i] * step / 60
+                    metered[cell + 2] = max(metered[cell + 2], passes[i], 1 + (sources[at] != 0))
                 load[at] = (load[at] + power) / 2 if sources[at] else power
                 sources[at] = source
                 slot += 1
@@ -293,7 +297,9 @@ def reduce_meters(
     for m in range(len(bounds) - 1):
         account, first, count = accounts[m], bounds[m], bounds[m + 1] - bounds[m]
         account[FIRST], account[LAST] = np.inf, -np.inf
-        divisors = _DIVISORS[0]
+        divisors = _DIVISORS[settings[SITE_STEP] % 60 * settings[METERED]]
+        for i in range(intervals.shape[1] * settings[METERED]):
+            intervals[m, i] = 0
         own_step = _own_step(values[first : first + count], clock, whole[0], tally) if count > 1 else 0
         for s in range(count):
             starts, lengths, passes = timing[s, 0], timing[s, 1], timing[s, 2]
@@ -325,7 +331,7 @@ def reduce_meters(
                     load[i], sources[i] = np.nan, 0
             _spread(
                 timing[s, 0], timing[s, 1], powers[s], timing[s, 2], timing[s, 0, -1], step, s + 1, settings,
-                kept_days, load, sources, account,
+                kept_days, load, sources, intervals[m], account,
             )  # fmt: skip
             if count > 1 and (s == count - 1 or trait[GROUP] != traits[first + s + 1, GROUP]):
                 for i in range(slots):
@@ -343,5 +349,6 @@ def reduce_meters(
             account[TRIMMED] = cleaning.trim_peaks(net, slots, scratch)
         account[IS_CONSTANT] = cleaning.is_constant(net, slots)
         cleaning.average(net, step, 60, hourly[m])
-        cleaning.average(net, step, settings[SITE_STEP], intervals[m])
+        if not settings[METERED]:
+            cleaning.average(net, step, settings[SITE_STEP], intervals[m])
         _coverage(hourly[m], kept_days, account)
