@@ -1,13 +1,12 @@
-"""What three tricks for speed buy: `python -m benchmarks.tricks`, on a quiet machine with two cores or more.
+"""What two tricks for speed buy: `python -m benchmarks.tricks`, on a quiet machine with two cores or more.
 
 Each runs in turn with its plain alternative, which must give the same result. A row gives the median times, since
-two of the tricks act on how often a thread is late, and the plain time over the trick's.
+one of them acts on how often a thread is late, and the plain time over the trick's.
 """
 
 import argparse
 import time
 from contextlib import nullcontext
-from datetime import date
 from functools import partial
 from statistics import median
 from types import SimpleNamespace
@@ -20,7 +19,6 @@ from loadmesh.compute import threads
 from loadmesh.consensus import words
 from loadmesh.consensus.schedule import plan_schedule
 from loadmesh.consensus.weights import link_weights
-from loadmesh.features.profiles import make_profiles
 from loadmesh.solvers.kmeans.assignment import Assignment
 from loadmesh.solvers.kmeans.starts import best_of, seeds
 
@@ -67,24 +65,9 @@ def board():
         row("board", case, "woken each round", work, woken_each_round)
 
 
-def pinning():
-    hourly = np.random.default_rng(0).random((2_000, 28, 24), np.float32)
-    profiles = "profiles of 2,000 meters, 28 days", lambda: make_profiles(hourly, date(2024, 1, 1)).whole.values
-    unpinned = partial(patch.object, threads, "_step_aside", lambda cpu: None)
-    for case, work in (profiles, kmeans(5_000, 12, 8, 10), kmeans(20_000, 12, 8, 1), kmeans(200_000, 12, 8, 1)):
-        row("pinning", case, "left to the system", work, unpinned)
-
-
 def in_numpy(length):
     """The kernels of `consensus.words` with all their checks, for sums of `length` values."""
     factors = (np.arange(length) * 2654435762 | 1).astype(np.uint32)
-
-    def to_words(values, scale, limit, out, first):
-        out[first : first + len(values)] = np.rint(values * scale).astype(np.int64)
-        return np.abs(values).max() <= limit
-
-    def from_words(total, first, scale, values):
-        np.divide(total[first : first + len(values)].view(np.int32), scale, out=values)
 
     def seal(own, masks, sealed, value):
         sealed[:-1], sealed.view(np.uint32)[-1] = own, (int(own @ factors) + 1) & 0xFFFFFFFF
@@ -105,7 +88,7 @@ def in_numpy(length):
         total[:] = whole[:-1].astype(np.int64)
         return int(whole[-1]) & 0xFFFFFFFF == (int(total @ factors) + sites) & 0xFFFFFFFF
 
-    return {step.__name__: step for step in (to_words, from_words, seal, average, unseal)}
+    return {step.__name__: step for step in (seal, average, unseal)}
 
 
 def ring_sum(count, length, repeats):
@@ -116,7 +99,7 @@ def ring_sum(count, length, repeats):
     pads = rng.integers(2**32, size=(count, length + 1), dtype=np.uint32)
     sites = [
         SimpleNamespace(
-            own=rng.uniform(-1, 1, length),
+            own=rng.integers(2**32, size=length, dtype=np.uint32),
             masks=pads[number] - pads[number - 1],
             neighbours=list(map(int, weights[name])),
             weights=np.array(list(weights[name].values())),
@@ -125,24 +108,22 @@ def ring_sum(count, length, repeats):
         )
         for number, name in enumerate(names)
     ]
-    fixed, total, scale = np.empty(length, np.uint32), np.empty(length), 2.0**24
+    total = np.empty(length, np.uint32)
 
     def add():
         for _ in range(repeats):
             for site in sites:
-                assert words.to_words(site.own, scale, 1.0, fixed, 0)
-                words.seal(fixed, site.masks, site.sealed, site.value)
+                words.seal(site.own, site.masks, site.sealed, site.value)
             for step in schedule:
                 sent = [site.value.tobytes() for site in sites]
                 for site in sites:
                     received = np.frombuffer(b"".join([sent[other] for other in site.neighbours]))
                     assert words.average(site.value, received, site.weights, step) < 0
             for site in sites:
-                assert words.unseal(site.value, count, fixed)
-                words.from_words(fixed, 0, scale, total)
+                assert words.unseal(site.value, count, total)
         return total.copy()
 
-    np.testing.assert_allclose(add(), sum(site.own for site in sites), atol=count / scale)
+    np.testing.assert_array_equal(add(), sum(site.own for site in sites))
     return add
 
 
@@ -154,7 +135,7 @@ def sums():
 
 
 def main():
-    tricks = {"board": board, "pinning": pinning, "words": sums}
+    tricks = {"board": board, "words": sums}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--peers", metavar="PYTHON", help="taken like the other parts, and not needed")
     parser.add_argument("--only", nargs="+", choices=tricks, default=tricks)

@@ -47,3 +47,9 @@ def test_help_and_the_bare_library_import_nothing_heavy():
 
 def test_every_exported_name_resolves():
     assert [getattr(loadmesh, name).__name__ for name in loadmesh.__all__] == loadmesh.__all__
+
+
+def test_loading_a_nodes_kernels_does_not_import_scipys_blas():
+    listing = "import sys; from loadmesh_node.preload import preload; preload(['kmeans']); print(*sys.modules)"
+    # The first call may have to compile them.
+    assert "scipy.linalg" not in [call(sys.executable, "-c", listing) for _ in range(2)][1].stdout.split()

@@ -4,9 +4,7 @@ Work is cut into chunks whose bounds do not depend on the number of threads, and
 so sums are the same bit for bit on any machine size. numba's own pools give neither that nor safety after a fork.
 """
 
-import ctypes
 import os
-import sys
 from collections import deque
 from collections.abc import Callable, Iterable, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
@@ -18,7 +16,6 @@ T = TypeVar("T")
 R = TypeVar("R")
 
 _count = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
-_cpu: Callable[[], int] = ctypes.PyDLL(None).sched_getcpu if sys.platform == "linux" else lambda: -1
 
 
 def thread_count() -> int:
@@ -41,12 +38,7 @@ if hasattr(os, "register_at_fork"):
 
 def beside(work: Callable[..., None], *arguments: object) -> Future[None]:
     """Start `work` on one of the other threads, when one is free."""
-
-    def run(callers_cpu: int) -> None:
-        _step_aside(callers_cpu)
-        work(*arguments)
-
-    return _pool(_count - 1).submit(run, _cpu())
+    return _pool(_count - 1).submit(work, *arguments)
 
 
 def recall(started: Iterable[Future[None]]) -> None:
@@ -85,14 +77,6 @@ def in_parallel(work: Callable[[T], R], items: Sequence[T]) -> list[R]:
     if errors:
         raise errors[min(errors)]
     return [results[place] for place in range(len(items))]
-
-
-def _step_aside(cpu: int) -> None:
-    """Linux often wakes a thread on its waker's CPU while another idles, and parts them only after milliseconds."""
-    if cpu >= 0 and _cpu() == cpu and len(allowed := os.sched_getaffinity(0)) > 1:
-        with suppress(OSError):
-            os.sched_setaffinity(0, allowed - {cpu})
-            os.sched_setaffinity(0, allowed)
 
 
 def over_chunks(work: Callable[[int, int], R], length: int, chunk: int) -> list[R]:

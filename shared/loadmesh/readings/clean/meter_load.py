@@ -226,7 +226,10 @@ def _spread(
     slots, per_minute = len(kept_days) * DAY // step, 1 / step
     readings, imported, exported, first, last = 0, 0.0, 0.0, 1 << 30, -(1 << 30)
     period_start, period_end = settings[PERIOD_START], settings[PERIOD_END]
-    is_cut = not kept_days.all()
+    # With `.all()`, loading this kernel would import SciPy's BLAS, which takes longer than reading a site.
+    is_cut = False
+    for is_kept in kept_days:
+        is_cut |= not is_kept
     for i in range(n):
         start, length, power = starts[i], lengths[i], powers[i]
         if not period_start <= start < period_end or power != power:

@@ -1,4 +1,3 @@
-import os
 import threading
 
 import pytest
@@ -37,10 +36,3 @@ def test_the_error_is_the_first_items_even_if_a_later_one_fails_sooner():
 
     with pytest.raises(IndexError, match=r"^0$"):
         in_parallel(work, range(100))
-
-
-@pytest.mark.skipif(not hasattr(os, "sched_getaffinity"), reason="only Linux has affinity")
-def test_a_thread_that_steps_aside_keeps_all_its_cpus():
-    allowed = os.sched_getaffinity(0)
-    threads._step_aside(threads._cpu())
-    assert os.sched_getaffinity(0) == allowed
