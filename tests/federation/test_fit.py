@@ -227,3 +227,8 @@ def test_noise_does_not_make_a_small_segment_export():
     segments = [segment for noise in range(20) for segment in Federation(sites, noise).fit(k=3).segments]
     assert sum(segment.customers < 60 for segment in segments) >= 10
     assert min(segment.curve.min() for segment in segments) >= 0 and max(s.curve_error for s in segments) < 1
+
+
+def test_among_many_customers_the_peaks_are_still_the_planted_types():
+    sites = [profiles(hourly_load(12_000, seed, days=7)[0]) for seed in range(3)]
+    assert [Federation(sites, noise).fit().k for noise in range(4)] == [5] * 4

@@ -31,7 +31,7 @@ _CLEAR = 3.5
 
 async def fit(part: Part) -> Model:
     site, settings, door, k = part.site, part.settings, part.door, _wanted_k(part)
-    if (k or 2) * _min_size(door) > door.customers + 3 * door.count_error:
+    if (k or 2) * _min_size(door) > door.customers + 4 * door.count_error:
         raise _too_few(k, door)
     if part.resume:
         groundwork = await _leaders_groundwork(part)
@@ -75,9 +75,16 @@ async def _find_segments(part: Part, groundwork: Groundwork) -> Model:
     ]
     earlier = previous if previous and _may_build_on(previous, door) else None
     found = await describe(part.site, basis, belief, expected, shares.DESCRIPTION, door, earlier=earlier)
+    # The counts have the last word on a segment that nobody asked for.
+    real = np.flatnonzero([each.customers >= MIN_CUSTOMERS or bool(_wanted_k(part)) for each in found.segments])
+    if len(real) < 2:
+        raise _too_few(None, door)
     order, segments = await door.compute(
-        partial(succession, found.segments, previous.segments[: previous.founded] if previous else ())
+        partial(
+            succession, [found.segments[i] for i in real], previous.segments[: previous.founded] if previous else ()
+        )
     )
+    order, lost = real[order], len(large) - len(real)
     evidence = {
         "errors": [error for error in rounds.history if np.isfinite(error)],
         "converged": rounds.converged or not door.exact,
@@ -86,7 +93,7 @@ async def _find_segments(part: Part, groundwork: Groundwork) -> Model:
             k: succession(implied(*near), ())[1] for k, near in starts.neighbours.items() if k != len(order)
         },
     }
-    dropped = f" {(~large).sum()} of those turned out too small to publish." * (not large.all())
+    dropped = f" {lost} of those turned out too small to publish." * bool(lost)
     return Model(
         k=len(order),
         centres=belief.centres[order],

@@ -19,6 +19,9 @@ from loadmesh.solvers.solution import Candidate
 _RESTARTS = 60
 _DRAWN = 2500
 _BENEFIT = 1.0  # of the doubt on a slot's count
+_SURE = 2.5  # standard deviations
+# Among many customers slots are so fine that density would dip between any two of them.
+_LEAST_RADIUS = 0.2
 _SWEPT = 12
 _SLOTS_FOR_A_SEGMENT = 3
 # On the summary the largest segment can come out about this much too large.
@@ -99,8 +102,8 @@ def _by_votes(votes: Mapping[int, int]) -> tuple[int | None, str]:
 def _by_peaks(summary: Summary, min_size: float) -> tuple[int | None, str]:
     blur = np.square(summary.errors) * summary.means.shape[1]
     # A stray slot that noise has filled must not count as a peak.
-    sure = (summary.counts - summary.count_errors).clip(min=1)
-    k = count_weighted_peaks(summary.means, sure, 2 * summary.radius**2 + blur, min_size)
+    sure = (summary.counts - _SURE * summary.count_errors).clip(min=1e-3)
+    k = count_weighted_peaks(summary.means, sure, 2 * max(summary.radius, _LEAST_RADIUS) ** 2 + blur, min_size)
     return k, f"The sites' summary has {k or 'no'} clear density peaks."
 
 

@@ -68,7 +68,7 @@ class Door:
         self._add, self._terms, self._noise = add, terms, Noise(noise_key)
         self._noise_share = noise_share(sites, members)
         self._limit = terms.price
-        self._rho = min(_COUNT_RHO, 0.02 * terms.price)  # what a share of 1 costs
+        self._rho = min(max(_COUNT_RHO, 0.001 * terms.price), 0.02 * terms.price)  # what a share of 1 costs
         self._capacity = 1.5 * MAX_CUSTOMERS
         self._add_up: Compute = compute
 
