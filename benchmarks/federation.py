@@ -91,7 +91,7 @@ def print_traffic(name, out):
 
 def london(peers, work):
     files, ready = real("london/*.parquet"), work / "features"
-    simulate(files, work / "out")
+    simulate(files, work / "out", "--k", 4)
     ready.mkdir()
     for number, features in enumerate(sites := features_in(work / "out")):
         np.save(ready / f"{number}.npy", features)
@@ -99,7 +99,7 @@ def london(peers, work):
 
     ours, theirs = [], {"apart": [], "forked": []}
     for _ in range(REPEATS):
-        ours.append(simulate(files, work / "out"))
+        ours.append(simulate(files, work / "out", "--k", 4))
         for how, results in theirs.items():
             results.append(flower(peers, how, ready, 0))
     error, best = errors_of(work / "out")
@@ -111,7 +111,7 @@ def london(peers, work):
             f"{seconds / min(ours):.2f}x (target 1.4x)"
         )
     print_traffic("London (target: 0.26 MB)", work / "out")
-    simulate(files, work / "exact", "--epsilon", "off")
+    simulate(files, work / "exact", "--k", 4, "--epsilon", "off")
     print(f"With --epsilon off: error {np.divide(*errors_of(work / 'exact')) - 1:+.3%} over pooled")
     _, resident, private = watched(files, work / "out")
     print(f"Largest node: {resident / 1e6:.0f} MB resident, {private / 1e6:.0f} MB of it private")
