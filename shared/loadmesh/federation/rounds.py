@@ -140,7 +140,7 @@ class _Rounds:
         weights = _GROWTH ** np.arange(count)
         self._shares: list[float] = (share * weights / weights.sum()).tolist()
         variances, self._axes = np.linalg.eigh(covariance)
-        self._profile = variances.clip(min=1e-3 * variances.max()) / variances.mean()
+        self._profile = variances.clip(min=1e-3 * variances.max() + 1e-12) / max(variances.mean(), 1e-12)
 
     async def total(self, centres: Floats, running: Ints) -> tuple[Floats, Floats]:
         if self._door.exact:

@@ -97,7 +97,7 @@ class Door:
         cost = self._rho * sum(rows.share for rows in parts)
         if self.spent + cost > self._limit * (1 + 1e-9):
             raise LoadmeshError(f"The sum of {kind} would cost more than the attempt was charged.")
-        self.spent += cost
+        self.spent = min(self.spent + cost, self._limit)
         scales = [self._scale(rows) for rows in parts]
         own = np.concatenate([self._words(*each) for each in zip(parts, sums, scales, strict=True)])
         words = (await self._add(kind, own.astype(np.uint32), cost)).view(np.int32)
