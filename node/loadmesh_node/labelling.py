@@ -48,6 +48,7 @@ class Labelling:
         for held, is_draft in ((self.held, False), (self._draft, True)):
             folder = self._settings.results / ("draft" * is_draft)
             if held and (self._labelled != fingerprint or not all((folder / name).exists() for name in SITE_FILES)):
+                self.check_new_data(held.outline, self._data.get(held.model.settings))
                 self._write(held, is_draft)
         self._labelled = fingerprint
         self._table.retry()
@@ -136,7 +137,6 @@ class Labelling:
     def _write(self, held: Held, is_draft: bool) -> Labels:
         model, folder = held.model, self._settings.results / ("draft" * is_draft)
         readings = self._data.get(model.settings)
-        self.check_new_data(held.outline, readings)
         labels = self._label(model, readings)
         in_force = self.held.model if self.held and is_draft else None
         previous = (

@@ -8,7 +8,7 @@ import typer
 from loadmesh_cli.options import run_options as flags
 from loadmesh_cli.options.calendar_options import Hemisphere, Holidays
 from loadmesh_cli.options.reading_options import with_reading_options
-from loadmesh_cli.output.output_file import check_csv_name, check_output_file
+from loadmesh_cli.output.output_file import check_csv_and_reasons
 from loadmesh_cli.output.terminal import say
 from loadmesh_cli.short_process import collect_garbage_rarely
 
@@ -31,9 +31,7 @@ def classify(
     collect_garbage_rarely()
     from loadmesh.analysis.model_file import Model
 
-    check_output_file(out, data, model)
-    check_csv_name(out)
-    check_output_file(reasons := out.with_name(f"{out.stem}.excluded.csv"), data, model)
+    reasons = check_csv_and_reasons(out, data, model)
     labels = Model.load(model).classify(data, state, holidays=holidays, hemisphere=hemisphere, options=reading)
     for note in labels.notes:
         say(note)

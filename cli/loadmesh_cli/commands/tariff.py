@@ -9,7 +9,7 @@ from loadmesh.errors import InputError
 from loadmesh_cli.options import run_options as flags
 from loadmesh_cli.options.calendar_options import Hemisphere, Holidays
 from loadmesh_cli.options.reading_options import with_reading_options
-from loadmesh_cli.output.output_file import check_csv_name, check_output_file
+from loadmesh_cli.output.output_file import check_csv_and_reasons, check_output_file
 from loadmesh_cli.output.terminal import print_table, say
 from loadmesh_cli.short_process import collect_garbage_rarely
 
@@ -79,9 +79,7 @@ def target(
     from loadmesh.analysis.tariffs.targets import targets
     from loadmesh.readings.spreadsheet import write_csv
 
-    check_output_file(out, data, model)
-    check_csv_name(out)
-    check_output_file(reasons := out.with_name(f"{out.stem}.excluded.csv"), data, model)
+    reasons = check_csv_and_reasons(out, data, model)
     here = Model.load(model).at_site(holidays, hemisphere, reading.timezone)
     columns, labels, notes = targets(here, data, window, reading)
     write_csv(out, columns)

@@ -23,3 +23,11 @@ def check_csv_name(out: Path) -> None:
     if out.suffix.lower() in _OTHER_FORMATS:
         name = out.with_suffix("").with_suffix(".csv")
         raise InputError(f"--out {out}: the file is written as CSV, not as {out.suffix}. Give --out {name}.")
+
+
+def check_csv_and_reasons(out: Path, data: list[str], model: Path) -> Path:
+    """Returns the file beside `out` that is to say why meters were set aside."""
+    check_output_file(out, data, model)
+    check_csv_name(out)
+    check_output_file(reasons := out.with_name(f"{out.stem}.excluded.csv"), data, model)
+    return reasons

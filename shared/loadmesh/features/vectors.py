@@ -23,7 +23,6 @@ INDEX_RANGES = {
 INDICES = len(INDEX_RANGES)
 EXTRA_RANGES = {"size": (-5.0, 15.0), "swing": (-SWING_BOUND, SWING_BOUND)}
 INDEX_LOW, INDEX_HIGH = np.array(list(INDEX_RANGES.values())).T
-SHAPE_BOUND = 4.2  # on the length of a week's shape: 0.6 · √48
 
 
 def plain_columns(settings: FeatureSettings) -> dict[str, tuple[float, float]]:
