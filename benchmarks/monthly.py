@@ -14,6 +14,7 @@ import pyarrow.parquet as pq
 import loadmesh
 from loadmesh.analysis.labels import label_load
 from loadmesh.features.definition import FeatureSettings
+from loadmesh.features.profiles import PeriodProfiles
 from loadmesh.features.vectors import INDICES, vectors
 from loadmesh.readings.load import Load
 from tests.data import real
@@ -163,8 +164,8 @@ def calibration(name, loads, k, lengths):
                     {},
                     load.inspection,
                 )
-                usable = (profiles := profiles_of(part).whole).usable
-                labels = label_load(model, part, profiles[usable])
+                usable = (profiles := profiles_of(part)).whole.usable
+                labels = label_load(model, part, PeriodProfiles(*(each[usable] for each in profiles)))
                 said, right = [*said, *labels.confidence], [*right, *(labels.segments == whole[usable])]
         fifths = np.array_split(np.argsort(said), 5)
         worst = max(abs(np.mean(np.take(said, rows)) - np.mean(np.take(right, rows))) for rows in fifths)

@@ -12,8 +12,6 @@ from loadmesh.features.profiles import PeriodProfiles, make_profiles
 from loadmesh.features.seasons import is_year
 from loadmesh.model.fit_settings import FitSettings
 from loadmesh.readings.load import Load
-from loadmesh.readings.options import ReadOptions
-from loadmesh.readings.reader import read
 from loadmesh.readings.sources.paths import fingerprint, redacted
 from loadmesh_node.erasure import Erased
 from loadmesh_node.settings import NodeSettings
@@ -55,13 +53,9 @@ class SiteData:
         end = min(filter(None, (wanted.end, own.end)), default=None)
         self.last, own = None, within_season(own, wanted.season)
         mark, erased = fingerprint(settings.data), Erased.read(settings.state)
-        # The cache has whole files, and so would bring an erased customer back.
-        cache = settings.state / "readings" if settings.cache_readings and not erased.marks else None
-
-        def reading(options: ReadOptions) -> Load:
-            return erased.removed_from(read(settings.data, options, cache=cache))
-
-        load, months = read_for_run(reading, own.model_copy(update={"start": start, "end": end}))
+        cache = settings.state / "readings" if settings.cache_readings else None
+        own = own.model_copy(update={"start": start, "end": end})
+        load, months = read_for_run(settings.data, own, cache, erased.has if erased.marks else None)
         self.months = sorted({*months, *(self.months if wanted.start or wanted.end or wanted.season else ())})
         for note in [*load.inspection.notes, *[winter_note(self.calendar)] * is_year([months])]:
             log.warning("%s", note, extra={"note": note})

@@ -3,19 +3,16 @@
 import csv
 import fcntl
 import hmac
-import re
 import secrets
 import shutil
 from collections.abc import Collection, Iterator
 from contextlib import contextmanager
-from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
 
 from loadmesh.analysis.kept import Kept
 from loadmesh.files import replacing, write_text
-from loadmesh.readings.load import Load
 from loadmesh.readings.spreadsheet import as_text, write_csv
 from loadmesh.stored import Versioned
 
@@ -34,20 +31,8 @@ class Erased(Versioned):
     def mark(self, meter: str) -> str:
         return hmac.digest(self.salt.encode(), meter.encode(errors="replace"), "sha256").hex()
 
-    def removed_from(self, load: Load) -> Load:
-        if not self.marks or not (gone := {m for m in (*load.meter_ids, *load.excluded) if self.mark(m) in self.marks}):
-            return load
-        named = re.compile(rf"(?<!\w)({'|'.join(map(re.escape, gone))})(?!\w)")
-        kept = np.array([meter not in gone for meter in load.meter_ids])
-        findings = [f.model_copy(update={"message": named.sub("…", f.message)}) for f in load.inspection.findings]
-        counts = {"meters": load.inspection.meters - len(gone), "usable_meters": int(kept.sum())}
-        return replace(
-            load,
-            meter_ids=[meter for meter in load.meter_ids if meter not in gone],
-            hourly=load.hourly[kept],
-            excluded={meter: named.sub("…", why) for meter, why in load.excluded.items() if meter not in gone},
-            inspection=load.inspection.model_copy(update=counts | {"findings": findings}),
-        )
+    def has(self, meter: str) -> bool:
+        return self.mark(meter) in self.marks
 
 
 @contextmanager

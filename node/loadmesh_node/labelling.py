@@ -132,7 +132,7 @@ class Labelling:
 
     def _label(self, model: Model, readings: Readings) -> Labels:
         own = dict(self._data.calendar) | ({"adapter": None} if self._settings.adapter == "off" else {})
-        return label_load(model.model_copy(update=own), readings.load, readings.profiles.whole, self.memory)
+        return label_load(model.model_copy(update=own), readings.load, readings.profiles, self.memory)
 
     def _write(self, held: Held, is_draft: bool) -> Labels:
         model, folder = held.model, self._settings.results / ("draft" * is_draft)

@@ -120,7 +120,7 @@ class Site:
         else:
             labelling.newcomer(model, readings)
         own = model.model_copy(update=dict(self._data.calendar) | {"radius": None if task.founder else 1.0})
-        steady, prior, _ = labelling.memory.recall(own, readings.load, readings.profiles.whole)
+        steady, prior, _ = labelling.memory.recall(own, readings.load.meter_ids, readings.profiles)
         usable = task.founder or not task.terms.epsilon
         customers = Customers(
             profiles._replace(whole=with_swings(steady, model)),

@@ -3,6 +3,7 @@
 A `Load` is among them, so this sits below every folder and knows its subjects by their attributes alone.
 """
 
+import math
 from collections.abc import Sequence
 from html import escape
 from typing import Any, NamedTuple
@@ -80,7 +81,7 @@ def _pictures(curves: Sequence[Floats]) -> list[str]:
 def load_view(load: Any) -> View:
     seen = load.inspection
     # The mean of an even sample, so that showing a large site takes no time.
-    some = load.hourly[:: 1 + load.hourly.size // _SAMPLE_CELLS]
+    some = load.hourly[:: 1 + math.prod(load.hourly.shape) // _SAMPLE_CELLS]
     day = np.nansum(some, axis=(0, 1), dtype=np.float64) / (~np.isnan(some)).sum(axis=(0, 1)).clip(min=1)
     row = [
         f"{len(load.meter_ids):,}",

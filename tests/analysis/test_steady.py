@@ -6,7 +6,7 @@ import pytest
 
 from loadmesh.analysis.kept import Kept
 from loadmesh.analysis.labels import classify
-from loadmesh.features.profiles import DAYS
+from loadmesh.features.profile_columns import DAYS
 from loadmesh.readings.load import Inspection, Load
 from loadmesh_cli.simulation.synthetic import FIRST_DAY
 from tests.in_memory import Federation

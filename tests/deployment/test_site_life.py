@@ -161,7 +161,7 @@ def test_an_erased_customer_is_nowhere_and_stays_out_while_its_readings_are_stil
     restart(federation.nodes["bern"])
     federation.settle()
     assert sum(segment["customers"] for segment in refit(federation)[1]["segments"]) == customers - 1
-    assert holders() == set() and not (home / "state" / "readings").exists()
+    assert holders() == set() and any((home / "state" / "readings").iterdir())
 
 
 def test_a_site_sees_what_a_run_costs_and_says_yes_or_no(federation):

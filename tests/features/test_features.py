@@ -7,7 +7,8 @@ from sklearn.decomposition import PCA
 
 from loadmesh.features.definition import FeatureSettings
 from loadmesh.features.extraction import own_basis
-from loadmesh.features.profiles import CURVE_BOUND, FIRST, make_profiles
+from loadmesh.features.profile_columns import CURVE_BOUND, FIRST
+from loadmesh.features.profiles import make_profiles
 from loadmesh.features.site_calendar import Calendar
 from loadmesh.features.vectors import INDICES, vectors
 from loadmesh_cli.simulation.synthetic import FIRST_DAY

@@ -76,7 +76,7 @@ def cluster(
     if attributes and not attributes.is_file():
         raise InputError(f"--attributes {attributes}: no such file. Check the path.")
     with staged(out) as stage:
-        points = read_points(data, reading, wanted)
+        points = read_points(data, reading, wanted, state / "readings" if state else None)
         for note in points.notes:
             say(note)
         labels = (

@@ -21,9 +21,9 @@ def inspect(
     reading: "ReadOptions",
 ) -> None:
     """Show what was read, assumed, repaired and set aside."""
-    from loadmesh.readings.reader import read
+    from loadmesh.readings.reader import read_lean
 
-    load = read(data, reading)
+    load = read_lean(data, reading)
     typer.echo(_as_json(load) if json else _as_text(load))
 
 

@@ -1,5 +1,6 @@
 """`loadmesh node`."""
 
+import os
 import signal
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
@@ -61,6 +62,9 @@ def node(
         return _check(settings)
     start_logging(settings.log_format)
     from loadmesh_node.service import Node
+
+    # Readings that do not fit in memory wait there. A container's /tmp is small, and may itself be memory.
+    os.environ.setdefault("TMPDIR", str(settings.state.absolute()))
 
     until_signalled(Node(settings).serve())
 

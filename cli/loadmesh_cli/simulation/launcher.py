@@ -109,7 +109,7 @@ class Simulation:
         from loadmesh_node.settings import NodeSettings
 
         sites = {**self.founders, **self.newcomers}
-        fixed = {"listen": "none" if self.relay else _ANY_PORT, "cache_readings": False}
+        fixed = {"listen": "none" if self.relay else _ANY_PORT, "cache_readings": bool(self.state)}
         # Whoever runs a simulation speaks for its sites.
         leave = {"max_epsilon": "off", "budget": "off"}
         settings = {

@@ -17,12 +17,12 @@ from loadmesh.display import Shown, labels_view
 from loadmesh.errors import InputError, option
 from loadmesh.features.definition import FeatureSettings
 from loadmesh.features.extraction import load_vectors
-from loadmesh.features.profiles import Profiles, make_profiles
+from loadmesh.features.profiles import PeriodProfiles, Profiles, make_profiles
 from loadmesh.model.record import Model, Period
 from loadmesh.model.unseen_seasons import segment_chances, with_swings
 from loadmesh.privacy.ledger import Standing
 from loadmesh.readings.load import Load
-from loadmesh.readings.reader import read
+from loadmesh.readings.reader import checked, read_lean
 from loadmesh.readings.spreadsheet import write_csv
 from loadmesh.solvers.closeness import assigned
 from loadmesh.solvers.kmeans.assignment import nearest
@@ -52,6 +52,7 @@ class Labels(Shown):
     confidence: Floats | None = None
     local: Ints | None = None  # the site's own clusters
     period: Period | None = None  # of the readings
+    weeks: Floats | None = None  # each one's weekly profile over that period alone
     earlier_weight: float = 0  # of remembered readings from before the period, for a typical customer
 
     _view = labels_view
@@ -127,7 +128,9 @@ def label_vectors(
     return Labels(model, ids, features, near.labels, near.distance, near.margin, dict(excluded), unadapted)
 
 
-def label_load(model: Model, load: Load, profiles: Profiles | None = None, memory: Memory | None = None) -> Labels:
+def label_load(
+    model: Model, load: Load, profiles: PeriodProfiles | None = None, memory: Memory | None = None
+) -> Labels:
     """With a `memory` the labels are steady. It is the caller who has them remembered."""
     require_meters(load.meter_ids, load.excluded)
     if model.raw_from and model.raw_from.weekday() != load.first_day.weekday():
@@ -136,11 +139,11 @@ def label_load(model: Model, load: Load, profiles: Profiles | None = None, memor
             f"Line them up with {option('start')} and {option('end')}."
         )
     if profiles is None:
-        profiles = make_profiles(load.hourly, load.first_day, model.calendar).whole
-    steady, prior, earlier = memory.recall(model, load, profiles) if memory else (profiles, None, 0)
+        profiles = make_profiles(load.hourly, load.first_day, model.calendar)
+    steady, prior, earlier = memory.recall(model, load.meter_ids, profiles) if memory else (profiles.whole, None, 0)
     vectors = load_vectors(load, with_swings(steady, model), model.settings.features, model.calendar)
     labels = label_vectors(model, load.meter_ids, vectors, load.excluded, prior)
-    return replace(dated(labels, steady), earlier_weight=earlier)
+    return replace(dated(labels, steady), earlier_weight=earlier, weeks=profiles.whole.week)
 
 
 def dated(labels: Labels, profiles: Profiles) -> Labels:
@@ -166,13 +169,14 @@ def classify(model: Model, data: Any, state: str | Path | None = None, **reading
         rows = table.complete_rows(table.read_table(data, **reading), model.columns)
         return label_vectors(model, rows.ids, rows.values, rows.excluded)
     if not isinstance(data, Load):
-        data = read(data, keep_intervals=model.settings.features.profile == "raw", **reading)
+        options, cache = reading.pop("options", None), reading.pop("cache", Path(state, "readings") if state else None)
+        data = read_lean(data, checked(options, reading), model.settings.features.profile == "raw", cache)
     if model.points == "customers":
         memory = Memory(Path(state) / "steady") if state else None
-        profiles = make_profiles(data.hourly, data.first_day, model.calendar).whole
+        profiles = make_profiles(data.hourly, data.first_day, model.calendar)
         labels = label_load(model, data, profiles, memory)
         if memory:
-            memory.keep(model, data.meter_ids, profiles, labels.segments)
+            memory.keep(model, data.meter_ids, profiles.whole, labels.segments)
         return replace(labels, notes=data.inspection.notes)
     found = days.meter_days(data, model.full_day_kw)
     labels = label_vectors(model, found.meter_ids, found.vectors(model.day_level), data.excluded)

@@ -66,8 +66,8 @@ class Monthly:
             write_text(self._folder / "model.json", labels.model.model_dump_json(), private=True)
 
     def _updated(self, points: SitePoints, model: Model) -> Labels:
-        assert points.load and points.dates
-        steady, prior, _ = self._memory.recall(model, points.load, points.dates)
+        assert points.load and points.profiles
+        steady, prior, _ = self._memory.recall(model, points.meter_ids, points.profiles)
         own = vectors(with_swings(steady, model), model.settings.features)
         if isinstance(model.rule, NearestCentre):
             # The customers' last labels say where the segments are now, however far they have come since the fit.
@@ -75,7 +75,7 @@ class Monthly:
             sizes = np.bincount(known, minlength=model.k)[:, None]
             centres = np.where(sizes > 0, sum_by(known, features, model.k) / sizes.clip(min=1), model.centres)
             model = model.model_copy(update={"centres": centres, "rule": NearestCentre(centres=centres)})
-        labels = label_load(model, points.load, points.dates, self._memory)
+        labels = label_load(model, points.load, points.profiles, self._memory)
         held, numbers = np.unique(labels.segments, return_inverse=True)
         found = dict(
             zip(held.tolist(), exact_segments(model.settings.features, steady, own, numbers, len(held)), strict=True)

@@ -13,11 +13,11 @@ import numpy as np
 
 from loadmesh.analysis.kept import Kept, places
 from loadmesh.arrays import Floats, Ints, sum_by
-from loadmesh.features.profiles import COLUMNS, DAYS, FIRST, LAST, LEVEL, SEASONS, Profiles, make_profiles
+from loadmesh.features.profile_columns import COLUMNS, DAYS, FIRST, LAST, LATEST_DAYS, LEVEL, SEASONS
+from loadmesh.features.profiles import PeriodProfiles, Profiles
 from loadmesh.model.record import Model
-from loadmesh.readings.load import Load
 
-LATEST_DAYS, REMEMBERED_DAYS = 28, 365
+REMEMBERED_DAYS = 365
 _LATEST_WEIGHT = 0.5
 _GENERATIONS_KEPT = 4
 
@@ -34,15 +34,15 @@ class Memory:
     def __init__(self, folder: Path) -> None:
         self._folder = folder
 
-    def recall(self, model: Model, load: Load, profiles: Profiles) -> Recalled:
-        last = profiles.span[:, 1]
-        _, prior = self._before(self._labels(model), load.meter_ids, last)
+    def recall(self, model: Model, meter_ids: list[str], period: PeriodProfiles) -> Recalled:
+        profiles, last = period.whole, period.whole.span[:, 1]
+        _, prior = self._before(self._labels(model), meter_ids, last)
         # A rollback may have taken back a segment that a newcomer brought.
         prior = np.where(prior < model.k, prior, -1)
         if (prior < 0).all():
             return Recalled(profiles, prior)
         kept = self._pieces()
-        owner = places(kept.meter_ids, load.meter_ids)
+        owner = places(kept.meter_ids, meter_ids)
         owner, earlier = owner[owner >= 0], kept.arrays["profiles"][owner >= 0]
         earlier = _within(earlier, -np.inf, profiles.span[owner, 0] - 1)
         owners = np.append(np.arange(len(last)), owner)
@@ -52,7 +52,7 @@ class Memory:
             return _mean(np.concatenate([rows, _within(earlier, last[owner] - days + 1, np.inf)]), owners, len(last))
 
         year = over(REMEMBERED_DAYS, profiles)
-        latest = over(LATEST_DAYS, make_profiles(load.hourly, load.first_day, model.calendar, LATEST_DAYS).whole)
+        latest = over(LATEST_DAYS, period.latest)
         values = profiles.values.copy()
         values[:, :FIRST] = (_LATEST_WEIGHT * latest + (1 - _LATEST_WEIGHT) * year)[:, :FIRST]
         values[:, SEASONS] = year[:, SEASONS]

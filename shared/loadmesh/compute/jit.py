@@ -60,7 +60,7 @@ def kernel(*signatures: str, **options: Any) -> Callable[[Callable[..., Any]], C
     """
 
     def compiled(function: Callable[..., Any]) -> Callable[..., Any]:
-        dispatcher: Any = numba.njit(nogil=True, error_model="numpy", **options)(function)
+        dispatcher: Any = numba.njit(nogil=True, error_model="numpy", no_cfunc_wrapper=True, **options)(function)
         dispatcher._cache = _QuickCache(function)
         for signature in signatures:
             dispatcher.compile(signature)
@@ -68,3 +68,8 @@ def kernel(*signatures: str, **options: Any) -> Callable[[Callable[..., Any]], C
         return dispatcher
 
     return compiled
+
+
+# For what only kernels call, and allocates nothing. Its wrappers for Python would double the time to compile it.
+BARE: dict[str, Any] = {"_nrt": False, "no_cpython_wrapper": True}
+bare = kernel(**BARE)

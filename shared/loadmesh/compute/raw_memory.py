@@ -53,14 +53,14 @@ def lowest_bit(_: Any, bits: Any) -> tuple[Any, Callable[..., Any]]:
 
 
 @intrinsic
-def load_cell(_: Any, address: Any) -> tuple[Any, Callable[..., Any]]:
+def load_cell(_: Any, address: Any, cell: Any) -> tuple[Any, Callable[..., Any]]:
     """A float32 kept with its bits inverted, so that memory never written reads as NaN."""
 
     def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        bits = builder.load(builder.inttoptr(arguments[0], _INT.as_pointer()))
+        bits = builder.load(builder.gep(builder.inttoptr(arguments[0], _INT.as_pointer()), [arguments[1]]))
         return builder.bitcast(builder.not_(bits), ir.FloatType())
 
-    return types.float32(types.int64), emit
+    return types.float32(types.int64, types.int64), emit
 
 
 @intrinsic

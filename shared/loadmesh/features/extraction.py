@@ -5,7 +5,7 @@ from typing import Protocol
 
 import numpy as np
 
-from loadmesh.arrays import Floats
+from loadmesh.arrays import Floats, MeterRows
 from loadmesh.errors import InputError, option
 from loadmesh.features.basis import Basis, Moments, fit_basis
 from loadmesh.features.definition import FeatureSettings
@@ -19,9 +19,9 @@ class HourlyLoad(Protocol):
     """What features need of `loadmesh.readings.load.Load`."""
 
     @property
-    def hourly(self) -> Floats: ...
+    def hourly(self) -> MeterRows: ...
     @property
-    def intervals(self) -> Floats | None: ...
+    def intervals(self) -> MeterRows | None: ...
     @property
     def first_day(self) -> date: ...
 
@@ -38,7 +38,7 @@ def load_vectors(load: HourlyLoad, profiles: Profiles, settings: FeatureSettings
             f"Choose a shorter period with {option('start')} and {option('end')}, or use {option('profile', 'week')}."
         )
     cells = 24 * calendar.is_off(load.first_day, days)[:, None] + np.arange(slots) * 24 // slots
-    raw = intervals.reshape(customers, -1) / profiles.level[:, None]
+    raw = intervals[:].reshape(customers, -1) / profiles.level[:, None]
     return vectors(profiles, settings, np.where(np.isnan(raw), profiles.week[:, cells.ravel()], raw))
 
 

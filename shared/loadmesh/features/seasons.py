@@ -1,7 +1,7 @@
 """The seasonal swing: the logarithm of a customer's winter imports over its summer's, each as a mean kW.
 
-A profile keeps four figures for it. They are such that the mean of several profiles, weighted by their energy, has
-the swing of their readings together, so it also comes out of months that were read one at a time.
+A profile keeps four figures for it: for each season the hours read and the kWh imported, over all absolute kWh. So the
+mean of several profiles, weighted by their energy, has the swing of their readings together, even of single months.
 """
 
 from collections.abc import Collection, Iterable
@@ -30,11 +30,6 @@ def season_of_days(calendar: Calendar, first_day: date, days: int) -> Ints:
     """0 for winter, 1 for summer and −1 for neither."""
     month = months(first_day, days)
     return np.select([np.isin(month, calendar.season(name)) for name in ("winter", "summer")], [0, 1], -1)
-
-
-def season_columns(sums: Floats, hours: Floats, level: Floats) -> Floats:
-    """From (customers, season, [hours read, kWh imported]), all hours read, and the mean absolute kW."""
-    return sums.reshape(-1, 4) / (hours * level)[:, None]
 
 
 def swings(columns: Floats, level: Floats) -> Floats:

@@ -9,7 +9,8 @@ import numpy as np
 from loadmesh.arrays import Floats, Ints
 from loadmesh.compute.threads import over_chunks
 from loadmesh.features.definition import FeatureSettings
-from loadmesh.features.profiles import CURVE_BOUND, Profiles, mean_day
+from loadmesh.features.profile_columns import CURVE_BOUND
+from loadmesh.features.profiles import Profiles, mean_day
 from loadmesh.features.seasons import SWING_BOUND
 
 MAX_SHAPE_RMS = 0.6

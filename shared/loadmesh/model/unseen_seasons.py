@@ -6,7 +6,8 @@ It is given the swing of the segment that its other features make likeliest. So 
 import numpy as np
 
 from loadmesh.arrays import Floats
-from loadmesh.features.profiles import SEASONS, Profiles
+from loadmesh.features.profile_columns import SEASONS
+from loadmesh.features.profiles import Profiles
 from loadmesh.features.seasons import SWING_BOUND, columns_of
 from loadmesh.features.vectors import vectors
 from loadmesh.model.record import Model

@@ -7,7 +7,7 @@ from typing import Annotated, NamedTuple, Self
 import numpy as np
 from pydantic import Field, model_validator
 
-from loadmesh.arrays import Floats, Ints
+from loadmesh.arrays import Floats, Ints, MeterRows
 from loadmesh.features.site_calendar import Calendar, Hemisphere, dates, months
 from loadmesh.stored import Array, Record
 
@@ -31,7 +31,7 @@ def northern_months(calendar: Calendar, first_day: date, days: int) -> Ints:
 class Year(NamedTuple):
     """What a site makes its part of them from: hourly load as in `Load`, and its calendar."""
 
-    hourly: Floats
+    hourly: MeterRows
     first_day: date
     calendar: Calendar
 

@@ -3,11 +3,15 @@
 import hashlib
 import os
 from pathlib import Path
+from typing import Any
+
+from numpy.typing import NDArray
 
 from loadmesh.files import replacing
 from loadmesh.readings.grid.packing import restore, save
 from loadmesh.readings.grid.reduced import Reduced
 from loadmesh.readings.options import ReadOptions
+from loadmesh.readings.scratch import Damaged, fill_from
 from loadmesh.readings.sources.paths import file_state
 
 # These act after the reduction, so changing them needs no new read.
@@ -27,17 +31,29 @@ class Cache:
         }
 
     def get(self, path: Path) -> Reduced | None:
+        entry = self._entries[path]
+
+        def fill(into: NDArray[Any], offset: int) -> None:
+            # Years of daily files are more than a process may keep open.
+            with entry.open("rb", buffering=0) as file:
+                fill_from(file.fileno(), into, offset)
+
         try:
-            with self._entries[path].open("rb") as file:
-                return restore(file, self._timezone)
-        except (FileNotFoundError, ValueError):
+            return restore(fill, entry.stat().st_size, self._timezone)
+        except (FileNotFoundError, Damaged):
             return None
 
-    def put(self, path: Path, reduced: Reduced) -> None:
+    def put(self, path: Path, reduced: Reduced) -> Reduced:
+        """Returns the same, with its readings in the entry."""
         with replacing(self._entries[path], private=True) as file:
             save(reduced, file)
+        return self.get(path) or reduced
 
     def forget_others(self) -> None:
         """Readings that have left the site's data must not live on here."""
         for entry in set(self._folder.glob(f"*{_SUFFIX}")) - set(self._entries.values()):
+            entry.unlink(missing_ok=True)
+
+    def forget_all(self) -> None:
+        for entry in self._entries.values():
             entry.unlink(missing_ok=True)

@@ -10,11 +10,14 @@ from pathlib import Path
 from typing import Any
 from urllib.parse import urlsplit
 
+import numpy as np
+
 from loadmesh.errors import InputError, LoadmeshError, option
 from loadmesh.readings.grid.packing import restore, save
 from loadmesh.readings.grid.reduced import Reduced
 from loadmesh.readings.options import ReadOptions
 from loadmesh.readings.reduction import Window, reduce_file
+from loadmesh.readings.scratch import Damaged, Scratch
 
 _CONNECT_SECONDS, _NO_WORKER_SECONDS, _TRANSFER_SECONDS = 10, 60, 3600
 _REFUSED, _FAILED = b"refused\n", b"failed\n"
@@ -39,7 +42,7 @@ def reduce_on_cluster(
             "settings."
         ) from error
     with client:
-        waiting = iter(files.items())
+        waiting, scratch = iter(files.items()), Scratch()
         running: list[tuple[Path, Any]] = []
         while True:
             # Finished results wait in the workers' memory, so only a few files run ahead of the merge.
@@ -60,12 +63,17 @@ def reduce_on_cluster(
                 yield path, outcome
                 continue
             try:
-                reduced = restore(io.BytesIO(answer), options.timezone)
-            except ValueError as error:
+                reduced = _put_aside(answer, scratch, options)
+            except Damaged as error:
                 raise LoadmeshError(
-                    f"A Dask worker sent {error} for {path}. Install the same loadmesh on all of them."
+                    f"A Dask worker sent {path} in another form. Install the same loadmesh on all of them."
                 ) from error
             yield path, reduced
+
+
+def _put_aside(answer: bytes, scratch: Scratch, options: ReadOptions) -> Reduced:
+    start = scratch.append(np.frombuffer(answer, np.uint8))
+    return restore(lambda into, offset: scratch.fill(into, start + offset), len(answer), options.timezone)
 
 
 def checked_address(address: str) -> str:

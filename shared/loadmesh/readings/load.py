@@ -1,10 +1,10 @@
 """What reading a site's data gives: cleaned load for each usable meter, and an account of the rest."""
 
 from dataclasses import dataclass
-from datetime import date, datetime
+from datetime import date, datetime, timedelta
 from typing import Literal
 
-from loadmesh.arrays import Floats
+from loadmesh.arrays import MeterRows
 from loadmesh.display import Shown, load_view
 from loadmesh.stored import Record
 
@@ -57,16 +57,22 @@ class Load(Shown):
     they were read, spikes too, and how often the clock ran through the interval, which is 0 or NaN in a gap.
 
     `months` has the first day of each calendar month in which the customers at large have readings: over half as
-    many usable meters as in the fullest month, each with 20 hours or more.
+    many usable meters as in the fullest month, each with 20 hours or more. A large site is judged on 2,048 meters.
+
+    From `read` the three arrays are NumPy's. From `read_lean` they may be on disk.
     """
 
     _view = load_view
 
     meter_ids: list[str]
     first_day: date
-    hourly: Floats
+    hourly: MeterRows
     excluded: dict[str, str]
     inspection: Inspection
-    intervals: Floats | None = None
+    intervals: MeterRows | None = None
     months: tuple[date, ...] = ()
-    metered: Floats | None = None
+    metered: MeterRows | None = None
+
+    @property
+    def last_day(self) -> date:
+        return self.first_day + timedelta(self.hourly.shape[1] - 1)

@@ -1,13 +1,15 @@
 """A site's data to its cleaned load: reduce each source to a grid, merge, settle the clock, clean each meter."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
+from copy import deepcopy
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 from typing import Any
 
 from loadmesh.errors import InputError
 from loadmesh.readings.cache import Cache
-from loadmesh.readings.clean.faults import set_aside
+from loadmesh.readings.clean.faults import SetAside, set_aside
 from loadmesh.readings.clean.hourly import hourly_load, nothing_in_period
 from loadmesh.readings.clean.meter_plan import plan_meters
 from loadmesh.readings.clean.screening import screen
@@ -22,13 +24,16 @@ from loadmesh.readings.layout.roles import NoTimeColumn
 from loadmesh.readings.load import Intervals, Load
 from loadmesh.readings.options import ReadOptions, naming
 from loadmesh.readings.reduction import Outcome, Window, combined, laid_out, reduce_file, reduce_table
+from loadmesh.readings.scratch import Damaged
 from loadmesh.readings.sources.documents import as_input_errors
 from loadmesh.readings.sources.inputs import Inputs, open_inputs
 
-__all__ = ["NoTimeColumn", "read"]
+__all__ = ["NoTimeColumn", "checked", "read", "read_lean"]
 
 # Zones and interval ends move a reading by less than this, and a register needs its neighbours.
 _MARGIN_DAYS = 3
+# Sees the load of the jury's panel, and gives the options to go on with: the same object, or one with a shorter period.
+Narrow = Callable[[Load], ReadOptions]
 
 
 def read(
@@ -43,18 +48,60 @@ def read(
 
     `data` is a file, a folder, a glob, a database URL, a pandas, polars or pyarrow table, or a list of those.
     Keywords are fields of `ReadOptions`, and override `options`. `cache` is a folder of this site's own, in
-    which reduced load is kept between reads. Memory peaks at about 4 bytes for each distinct reading.
+    which reduced load is kept between reads. The result takes 4 bytes for each hour of each meter.
 
     Raises InputError for data that cannot be read or is ambiguous, and its subclass NoTimeColumn for a table
     with no times at all.
     """
-    if options is None or option_fields:
-        options = ReadOptions.checked({**(options.model_dump(exclude_unset=True) if options else {}), **option_fields})
-    inputs, window = open_inputs(data, options), _window(options)
-    with one_process():
-        reduced = combined(_outcomes(inputs, options, window, cache), window)
-    reduced.notes.add("skipped_files", len(inputs.passed_over), inputs.passed_over[:6])
-    return _load(reduced, options, keep_intervals, inputs.name)
+    return _read(data, checked(options, option_fields), keep_intervals, cache, None, None, is_whole=True)
+
+
+def read_lean(
+    data: Any, options: ReadOptions, keep_intervals: Intervals = False, cache: Path | None = None,
+    is_erased: Callable[[str], bool] | None = None, narrow: Narrow | None = None,
+) -> Load:  # fmt: skip
+    """Like `read`, in memory that follows the meters and not their days. Erased meters are neither read nor cached."""
+    return _read(data, options, keep_intervals, cache, is_erased, narrow, is_whole=False)
+
+
+def checked(options: ReadOptions | None, fields: dict[str, Any]) -> ReadOptions:
+    if options and not fields:
+        return options
+    return ReadOptions.checked({**(options.model_dump(exclude_unset=True) if options else {}), **fields})
+
+
+def _read(
+    data: Any, options: ReadOptions, keep_intervals: Intervals, folder: Path | None,
+    is_erased: Callable[[str], bool] | None, narrow: Narrow | None, is_whole: bool,
+) -> Load:  # fmt: skip
+    inputs = open_inputs(data, options)
+    cache = Cache(Path(folder), inputs.files, options) if folder else None
+    # An entry has the whole file, so that it serves any period.
+    window = None if cache else _window(options)
+
+    def cleaned() -> Load:
+        with one_process():
+            reduced = combined(_outcomes(inputs, options, window, cache, is_erased), window)
+        reduced.notes.add("skipped_files", len(inputs.passed_over), inputs.passed_over[:6])
+        date_order.settle(reduced, options.date_order, inputs.name, is_last_chance=True)
+        aside, jury, final = set_aside(reduced, inputs.name), Jury(reduced.grid), options
+        load = partial(_load, jury=jury, keep_intervals=keep_intervals, is_whole=is_whole, name=inputs.name)
+        if narrow:
+            is_all = len(jury.panel) == len(jury.main_series)
+            others = {} if is_all else dict.fromkeys(reduced.grid.meters.keys() - jury.panel, "")
+            trial = replace(reduced, notes=deepcopy(reduced.notes))
+            first = load(trial, aside._replace(reasons=aside.reasons | others), options)
+            if (final := narrow(first)) is options and is_all:
+                return first
+        return load(reduced, aside, final)
+
+    try:
+        return cleaned()
+    except Damaged:
+        if not cache:
+            raise
+    cache.forget_all()
+    return cleaned()
 
 
 def _window(options: ReadOptions) -> Window:
@@ -64,16 +111,20 @@ def _window(options: ReadOptions) -> Window:
     return first, options.end.toordinal() - EPOCH + _MARGIN_DAYS if options.end else 1 << 20
 
 
-def _outcomes(inputs: Inputs, options: ReadOptions, window: Window, folder: Path | None) -> Iterator[Outcome]:
+def _outcomes(
+    inputs: Inputs, options: ReadOptions, window: Window, cache: Cache | None, is_erased: Callable[[str], bool] | None
+) -> Iterator[Outcome]:
+    def fresh(reduced: Reduced) -> Reduced:
+        if is_erased:
+            reduced.forget(is_erased)
+        return reduced
+
     for source in inputs.tables:
         with as_input_errors(source.name):
             table, layout = laid_out(live_table(source, options), options, {})
-            yield table.name, reduce_table(table, layout, source.meter, options, window)
-    cache = Cache(Path(folder), inputs.files, options) if folder else None
+            yield table.name, fresh(reduce_table(table, layout, source.meter, options, window))
     unread = {}
     if cache:
-        # An entry has the whole file, so that it serves any period.
-        window = None
         cache.forget_others()
     for path, meter in inputs.files.items():
         if cache and (reduced := cache.get(path)):
@@ -81,9 +132,10 @@ def _outcomes(inputs: Inputs, options: ReadOptions, window: Window, folder: Path
         else:
             unread[path] = meter
     for path, outcome in _reduce_files(unread, options, window):
-        if cache and isinstance(outcome, Reduced):
-            cache.put(path, outcome)
+        if isinstance(outcome, Reduced):
+            outcome = cache.put(path, fresh(outcome)) if cache else fresh(outcome)
         yield str(path), outcome
+        del outcome
 
 
 def _reduce_files(
@@ -96,11 +148,12 @@ def _reduce_files(
     return ((path, reduce_file(path, meter, options, window)) for path, meter in files.items())
 
 
-def _load(reduced: Reduced, options: ReadOptions, keep_intervals: Intervals, name: str) -> Load:
+def _load(
+    reduced: Reduced, aside: SetAside, options: ReadOptions, *, jury: Jury, keep_intervals: Intervals, is_whole: bool,
+    name: str,
+) -> Load:  # fmt: skip
     grid, notes = reduced.grid, reduced.notes
-    date_order.settle(reduced, options.date_order, name, is_last_chance=True)
-    aside = set_aside(reduced, name)
-    jury, plan = Jury(grid), plan_meters(grid, aside.reasons, options, notes)
+    grid.window, plan = _window(options), plan_meters(grid, aside.reasons, options, notes)
     timeline = read_clock(grid, jury, options, notes, name)
     if not (len(timeline.columns) and len(plan.series)):
         days = timeline.every.day
@@ -114,9 +167,5 @@ def _load(reduced: Reduced, options: ReadOptions, keep_intervals: Intervals, nam
         raise InputError(
             f"{name} has no readings{where}: {cause}. Check the export, or name the column with {naming('value')}."
         )
-    hourly = hourly_load(grid, plan, timeline, jury, options, keep_intervals, notes, name)
-    load = screen(reduced, plan, hourly, aside, options, name)
-    if keep_intervals != "metered" or load.intervals is None:
-        return load
-    customers, days, cells = load.intervals.shape
-    return replace(load, intervals=None, metered=load.intervals.reshape(customers, days, cells // 3, 3))
+    hourly = hourly_load(grid, plan, timeline, jury, options, keep_intervals, is_whole, notes, name)
+    return screen(reduced, plan, hourly, aside, jury.panel, options, name)

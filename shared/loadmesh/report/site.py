@@ -1,7 +1,5 @@
 """A site's own report: the shared one, and all that may be said only where the customers are known."""
 
-from datetime import timedelta
-
 import numpy as np
 
 from loadmesh.analysis.labels import Labels
@@ -35,7 +33,7 @@ def site_report(site: str, labels: Labels, load: Load | None, summary: RunSummar
     model = labels.model
     shared = without_false_export(model) if model.version else None
     measured = measure(load, labels.segments, model.k) if load and labels.days is None else None
-    here = as_seen_here(labels, load, measured) if load and measured else model
+    here = as_seen_here(labels, measured) if measured else model
     figures = [
         Figure(f"{len(labels.segments):,}", members(model) + " here" * bool(shared)),
         *(headline(measured) if measured else []),
@@ -62,7 +60,7 @@ def site_report(site: str, labels: Labels, load: Load | None, summary: RunSummar
         federation_section(model, summary, folded=True) if shared else None,
         detail_section(model),
     ]
-    facts = [period(load.first_day, load.first_day + timedelta(load.hourly.shape[1] - 1))] if load else []
+    facts = [period(load.first_day, load.last_day)] if load else []
     facts += [f"Model {model.version}, shared by {counted(len(summary.sites), 'sites')}" if shared else "One site"]
     audience = "This report names single customers. Keep it at the site."
     return render(

@@ -25,9 +25,7 @@ from loadmesh.model.fit_settings import FitSettings, SegmentCount, SolverName
 from loadmesh.model.record import Model
 from loadmesh.model.unseen_seasons import with_swings
 from loadmesh.model.year import Year
-from loadmesh.readings.load import Load
 from loadmesh.readings.options import ReadOptions
-from loadmesh.readings.reader import read
 from loadmesh.stored import Record, explain
 
 
@@ -54,17 +52,7 @@ class SimulatedSite:
             raise InputError(f"Bad option. {explain(error)}") from None
         self.reading = reading = ReadOptions.checked(fields)
         self.calendar = site_calendar(Calendar(), timezone=reading.timezone, **days)
-
-        def given(options: ReadOptions) -> Load:
-            if not isinstance(data, Load):
-                return read(data, options)
-            if (options.start, options.end) != (reading.start, reading.end):
-                raise InputError(
-                    f"Read this Load with start='{options.start}' and end='{options.end}', or give its data."
-                )
-            return data
-
-        self.load, self.months = read_for_run(given, reading)
+        self.load, self.months = read_for_run(data, reading)
         require_enough(len(self.load.meter_ids))
         check_summer_time(self.load.inspection.clock_doubt, self.own.confirm)
         self.adapter: Adapter | None = None
@@ -93,6 +81,6 @@ class SimulatedSite:
 
     def labels(self, model: Model, is_founder: bool) -> Labels:
         own = {} if is_founder or not model.reach else {"adapter": self.adapter, "radius": model.reach.radius}
-        labels = label_load(model.model_copy(update=dict(self.calendar) | own), self.load, self.profiles.whole)
+        labels = label_load(model.model_copy(update=dict(self.calendar) | own), self.load, self.profiles)
         notes = [*self.load.inspection.notes, *[winter_note(self.calendar)] * is_year([self.months])]
         return replace(labels, local=self.local(model.settings).labels, notes=notes)

@@ -93,6 +93,6 @@ class Methods:
         # A view has no halves. They only feed the run's own count of repeats, which is not looked at here.
         each = (view.profiles[view.site == site] for site in np.unique(view.site))
         # The noise may follow the seed here: nothing is published but figures that are exact anyway.
-        federation = InProcessFederation([PeriodProfiles(own, own, own) for own in each], self._rng.bytes)
+        federation = InProcessFederation([PeriodProfiles(own, own, own, own) for own in each], self._rng.bytes)
         model = federation.models(self.settings)[0]
         return Outcome(nearest(model.basis.project(vectors(view.profiles, self.settings.features)), model.centres))

@@ -57,7 +57,7 @@ class MeterDays:
 def meter_days(load: Load, known_kw: Mapping[str, float]) -> MeterDays:
     """A meter in `known_kw` keeps that full day: measured against itself, a week of standstill would look normal."""
     require_meters(load.meter_ids, load.excluded)
-    hours = 24 - np.isnan(load.hourly).sum(axis=2)
+    hours = 24 - np.isnan(hourly := load.hourly[:]).sum(axis=2)
     meter, day = np.nonzero(hours == 24)
     if not len(meter):
         raise InputError("No day has readings in all of its 24 hours. `loadmesh inspect` shows the gaps.")
@@ -74,14 +74,14 @@ def meter_days(load: Load, known_kw: Mapping[str, float]) -> MeterDays:
         (ids[m], dates[d], f"incomplete: readings in {hours[m, d]} of 24 hours")
         for m, d in zip(*np.nonzero((hours < 24) & begun & not_ended), strict=True)
     ]
-    full = {name: known_kw.get(name, kw) for name, kw in zip(load.meter_ids, _full_days(load).tolist(), strict=True)}
-    kw = load.hourly[meter, day].astype(np.float64)
+    full = {name: known_kw.get(name, kw) for name, kw in zip(load.meter_ids, _full_days(hourly).tolist(), strict=True)}
+    kw = hourly[meter, day].astype(np.float64)
     return MeterDays(ids[meter].tolist(), dates[day].tolist(), kw, meter, full, excluded)
 
 
-def _full_days(load: Load) -> Floats:
+def _full_days(hourly: Floats) -> Floats:
     """For each meter, a high quantile of the mean absolute load of its complete days that have any."""
-    levels = np.abs(load.hourly).mean(axis=2, dtype=np.float64)
+    levels = np.abs(hourly).mean(axis=2, dtype=np.float64)
     levels = np.sort(np.where(levels > 0, levels, np.inf), axis=1)
     counts = np.isfinite(levels).sum(axis=1)
     full = levels[np.arange(len(levels)), (counts * _FULL_DAY_QUANTILE).astype(int)]

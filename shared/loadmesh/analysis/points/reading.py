@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
+from pathlib import Path
 from typing import Literal
 
 from pydantic import Field
@@ -18,7 +19,7 @@ from loadmesh.features.site_calendar import Calendar
 from loadmesh.model.record import DayLevel
 from loadmesh.readings.load import Load
 from loadmesh.readings.options import ReadOptions
-from loadmesh.readings.reader import NoTimeColumn, read
+from loadmesh.readings.reader import NoTimeColumn, read_lean
 from loadmesh.readings.sources.paths import files, is_database
 from loadmesh.stored import Record
 
@@ -35,12 +36,14 @@ class PointSettings(Record):
     without: Sequence[str] = ()  # columns of a table that are no features, such as known labels
 
 
-def read_points(data: Sequence[str], reading: ReadOptions, settings: PointSettings) -> SitePoints:
+def read_points(
+    data: Sequence[str], reading: ReadOptions, settings: PointSettings, cache: Path | None = None
+) -> SitePoints:
     _check(settings, "row" if settings.use and settings.by == "customer" else settings.by)
     if settings.by == "row" or settings.use:
         return table_points(read_table(data, reading), settings.use, settings.without)
     try:
-        load = read(data, reading, keep_intervals=settings.features.profile == "raw")
+        load = read_lean(data, reading, settings.features.profile == "raw", cache)
     except InputError as refusal:
         if settings.by == "day" or not (isinstance(refusal, NoTimeColumn) or _is_one_small_file(data)):
             raise
@@ -65,7 +68,7 @@ def read_sites(sources: Mapping[str, str], reading: ReadOptions, settings: Point
             "Several sites are compared by customer, on the week or day profile. "
             "To take the files as one site, give their folder."
         )
-    loads = {name: read(data, reading) for name, data in sources.items()}
+    loads = {name: read_lean(data, reading) for name, data in sources.items()}
     for name, load in loads.items():
         if why := _too_few(load):
             raise InputError(f"{name}: {why} To take the files as one site, give their folder.")

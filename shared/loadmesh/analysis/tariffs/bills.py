@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from datetime import date, timedelta
+from datetime import date
 from pathlib import Path
 from typing import Any
 
@@ -139,7 +139,7 @@ def bills(model: Model, data: Any, source: TariffSource, reading: ReadOptions, n
     return Bills(
         labels,
         load.first_day,
-        load.first_day + timedelta(load.hourly.shape[1] - 1),
+        load.last_day,
         given.currency,
         [tariff.scaled(factor) for tariff, factor in zip(given.tariff, factors, strict=True)],
         factors,

@@ -7,11 +7,9 @@ import numpy as np
 
 from loadmesh.analysis.tariffs.tariff_file import Demand, Tariff
 from loadmesh.analysis.tariffs.windows import MINUTES, Window, laid_out
-from loadmesh.arrays import Floats, Ints
+from loadmesh.arrays import Floats, Ints, MeterRows, in_parts
 from loadmesh.errors import InputError
 from loadmesh.features.site_calendar import Calendar, dates
-
-_CELLS_AT_ONCE = 1 << 20
 
 
 class Charges(NamedTuple):
@@ -36,7 +34,7 @@ class Use(NamedTuple):
     export_kwh: Floats
 
 
-def charge(metered: Floats, first_day: date, tariffs: list[Tariff], calendar: Calendar) -> tuple[Use, list[Charges]]:
+def charge(metered: MeterRows, first_day: date, tariffs: list[Tariff], calendar: Calendar) -> tuple[Use, list[Charges]]:
     """`metered` is that of a `Load`."""
     customers, days, slots, _ = metered.shape
     span = calendar, first_day, days
@@ -57,8 +55,7 @@ def charge(metered: Floats, first_day: date, tariffs: list[Tariff], calendar: Ca
     lengths = ((month + 1).astype("M8[D]") - month.astype("M8[D]")).astype(np.int64)
     use = Use(np.empty(customers, np.int64), np.empty(customers), np.empty(customers))
     energy, demand, export = np.zeros((3, len(tariffs), customers))
-    step = max(1, _CELLS_AT_ONCE // (days * slots))
-    for rows in (slice(start, start + step) for start in range(0, customers, step)):
+    for rows in in_parts(metered):
         imported, exported, passes = np.nan_to_num(np.moveaxis(metered[rows], 3, 0).astype(np.float64, order="C"))
         kw = imported / passes.clip(min=1) * (slots / 24)
         days_read = np.add.reduceat(passes.any(axis=2), starts, axis=1, dtype=np.int64)

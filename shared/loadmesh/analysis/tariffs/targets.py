@@ -9,12 +9,11 @@ from loadmesh.analysis.labels import Labels
 from loadmesh.analysis.tariffs.site_data import labelled
 from loadmesh.analysis.tariffs.windows import Window, laid_out
 from loadmesh.analysis.year.calendars import winter_note
-from loadmesh.arrays import Floats
+from loadmesh.arrays import Floats, in_parts
 from loadmesh.errors import InputError, option
 from loadmesh.model.record import Model
 from loadmesh.readings.options import ReadOptions
 
-_CELLS_AT_ONCE = 1 << 20
 # Until a customer has so many days in the window, its mean counts for less than half.
 _DOUBT_DAYS = 1
 
@@ -36,10 +35,11 @@ def targets(model: Model, data: Any, when: str, reading: ReadOptions) -> Targets
     kw = load.hourly if load.intervals is None else load.intervals
     customers, days, slots = kw.shape
     weights = laid_out(window.cells, calendar, load.first_day, days, slots)
-    chosen, step = np.flatnonzero(weights.any(axis=1)), max(1, _CELLS_AT_ONCE // (days * slots))
+    chosen = np.flatnonzero(weights.any(axis=1))
     parts = [
-        _measured(kw[start : start + step, chosen], load.hourly[start : start + step, chosen], weights[chosen])
-        for start in range(0, customers if len(chosen) else 0, step)
+        _measured(kw[rows][:, chosen], load.hourly[rows][:, chosen], weights[chosen])
+        for rows in in_parts(kw)
+        if len(chosen)
     ]
     if not any(part[-1].any() for part in parts):
         raise InputError(

@@ -11,7 +11,7 @@ import numpy as np
 
 from loadmesh.analysis.tariffs.site_data import labelled
 from loadmesh.analysis.year.year_hours import ANNUAL_KWH, annual, profiles_of, year_hours
-from loadmesh.arrays import Floats, Ints
+from loadmesh.arrays import Floats, Ints, in_parts
 from loadmesh.errors import InputError
 from loadmesh.model.record import Model
 from loadmesh.readings.customers import CustomerTable, read_customers
@@ -19,7 +19,6 @@ from loadmesh.readings.load import Load
 from loadmesh.readings.options import ReadOptions
 
 _MOST_HOURS = 50_000_000
-_CELLS_AT_ONCE = 1 << 20
 _HOW = "Give it the columns meter_id and feeder, and annual_kwh for customers that have no readings"
 
 
@@ -107,8 +106,8 @@ def _annual_kwh(model: Model, load: Load, segments: Ints) -> Floats:
     profiles, (customers, days, _) = profiles_of(model)[0], load.hourly.shape
     year = annual(profiles.hourly(model.calendar, load.first_day, 365))
     expected = np.abs(profiles.hourly(model.calendar, load.first_day, days)).reshape(model.k, -1) / year[:, None]
-    kwh, step = np.empty(customers), max(1, _CELLS_AT_ONCE // (24 * days))
-    for rows in (slice(start, start + step) for start in range(0, customers, step)):
+    kwh = np.empty(customers)
+    for rows in in_parts(load.hourly):
         read = np.abs(load.hourly[rows]).reshape(-1, 24 * days)
         part = (expected[segments[rows]] * ~np.isnan(read)).sum(axis=1)
         kwh[rows] = np.nansum(read, axis=1, dtype=np.float64) / part.clip(min=1e-9)

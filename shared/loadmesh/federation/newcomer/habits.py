@@ -10,7 +10,8 @@ from typing import NamedTuple
 import numpy as np
 
 from loadmesh.arrays import Floats
-from loadmesh.features.profiles import CURVE_BOUND, LEVEL, Profiles
+from loadmesh.features.profile_columns import CURVE_BOUND, LEVEL
+from loadmesh.features.profiles import Profiles
 
 _WEIGHTS = np.repeat([5 / 7, 2 / 7], 24) / 24
 _HOURS = np.arange(24) + 0.5

@@ -7,7 +7,8 @@ customers of the members instead, to see which makes them most like the city.
 import numpy as np
 
 from loadmesh.arrays import Floats
-from loadmesh.features.profiles import COLUMNS, LEVEL, Profiles, mean_day
+from loadmesh.features.profile_columns import COLUMNS, LEVEL
+from loadmesh.features.profiles import Profiles, mean_day
 from loadmesh.features.vectors import INDICES, vectors
 from loadmesh.federation.newcomer.habits import likely_habits
 from loadmesh.federation.newcomer.likeness import Likeness, choose, scores, shares_of

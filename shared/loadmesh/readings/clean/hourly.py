@@ -9,30 +9,35 @@ import numpy as np
 from loadmesh.arrays import Bools, Floats, Ints
 from loadmesh.compute.threads import over_chunks
 from loadmesh.errors import InputError, option
-from loadmesh.readings.clean import meter_load as kernels
+from loadmesh.readings.clean import columns as kernels
+from loadmesh.readings.clean.meter_load import reduce_meters
 from loadmesh.readings.clean.meter_plan import MeterPlan
 from loadmesh.readings.clean.survey import Survey, apply_survey, called
 from loadmesh.readings.findings import Notes
 from loadmesh.readings.formats.stamps import DAY, EPOCH, date_of
-from loadmesh.readings.grid.clock import LENGTH, LOCAL, Timeline
+from loadmesh.readings.grid.clock import FLAGS, INSTANT, IS_NAIVE, LENGTH, LOCAL, Timeline
 from loadmesh.readings.grid.jury import JURORS, Jury
 from loadmesh.readings.grid.slabs import ROWS
 from loadmesh.readings.grid.sparse_grid import Grid
 from loadmesh.readings.load import Intervals
 from loadmesh.readings.options import ReadOptions
+from loadmesh.readings.scratch import StoredRows
 
-_CHUNK_CELLS = 1 << 17
+_CHUNK_CELLS, _CELLS_A_LAYER, _MOST_CHUNK_CELLS = 1 << 17, 1 << 15, 1 << 21
+_WAVE = 4 * ROWS
+# Load beyond this waits on disk, unless it is asked for whole.
+IN_MEMORY_BYTES = 1 << 26
 _FOREVER = 1 << 30
 
 
 @dataclass
 class Hourly:
-    """A row for each of the plan's meters. `accounts` has the columns of clean.meter_load."""
+    """A row for each of the plan's meters. `accounts` has the columns of clean.columns."""
 
     first_day: int
     kept_days: Bools
-    load: Floats
-    intervals: Floats
+    load: Floats | StoredRows
+    intervals: Floats | StoredRows
     accounts: Floats
     is_metered: bool = False  # `intervals` holds energy as it was read, which no repair changes
 
@@ -42,7 +47,8 @@ class _Reducer:
         self, grid: Grid, plan: MeterPlan, columns: Ints, clock: Ints, first_day: int, kept_days: Bools
     ) -> None:
         self._grid, self._plan, self._columns, self._kept_days = (grid, plan, columns.astype(np.int32), kept_days)
-        self._clock = (clock - np.array([[1], [1], [0], [0]]) * first_day * DAY).astype(np.int32, order="C")
+        clock = np.vstack([clock - np.array([[1], [1], [0], [0]]) * first_day * DAY, _calm(clock)])
+        self._clock = clock.astype(np.int32, order="C")
         self._most_channels = int(np.diff(plan.bounds).max(initial=1))
         self._local = threading.local()
 
@@ -55,20 +61,36 @@ class _Reducer:
             self._local.scratch = (
                 np.empty((3, longest), np.int32),
                 np.empty((3, longest)),
-                np.empty((self._most_channels, 3, stamps + 1), np.int32),
+                np.empty((self._most_channels, stamps, 4), np.int32),
+                np.empty((self._most_channels, 2), np.int32),
                 np.empty((self._most_channels, stamps)),
                 np.zeros(DAY + 2, np.int32),
             )
-        kernels.reduce_meters(
+        reduce_meters(
             self._grid.take(series, self._columns), bounds, self._plan.traits[kinds], self._plan.scales[kinds],
             self._clock, settings, self._kept_days, *self._local.scratch, load, intervals, accounts,
         )  # fmt: skip
 
 
+def _calm(clock: Ints) -> Ints:
+    """The row CALM: a stretch has one offset and length, no instant twice, and no day on which the clock changes.
+
+    It is all −1 if only some of the stamps have offsets.
+    """
+    if np.ptp(clock[FLAGS] & IS_NAIVE):
+        return np.full(clock.shape[1], -1)
+    is_shared = np.diff(clock[INSTANT], prepend=-_FOREVER, append=2 * _FOREVER) == 0
+    is_special = (clock[FLAGS] & ~IS_NAIVE != 0) | is_shared[:-1] | is_shared[1:]
+    changes = np.diff([clock[LOCAL] - clock[INSTANT], clock[LENGTH], is_special]).any(axis=0)
+    ends, every = np.append(np.flatnonzero(changes) + 1, len(is_special)), np.arange(len(is_special))
+    return np.where(is_special, every, ends[np.searchsorted(ends, every, "right")])
+
+
 def hourly_load(
     grid: Grid, plan: MeterPlan, timeline: Timeline, jury: Jury, options: ReadOptions, keep_intervals: Intervals,
-    notes: Notes, name: str,
+    is_whole: bool, notes: Notes, name: str,
 ) -> Hourly:  # fmt: skip
+    """`is_whole` keeps the load in memory, however large."""
     (columns, clock, _), sample = timeline, called(jury, plan)
     survey, nothing = np.zeros((len(sample), kernels.ACCOUNT_SIZE)), np.zeros((len(sample), 0), np.float32)
     surveyor, settings = (
@@ -76,8 +98,8 @@ def hourly_load(
         np.array([-_FOREVER, _FOREVER, 60, 0, 0, 0]),
     )
     for start in range(0, len(sample), JURORS):
-        rows = slice(start, start + JURORS)
-        surveyor.reduce(sample[rows], np.arange(len(sample[rows]) + 1), settings, nothing, nothing, survey[rows])
+        some = slice(start, start + JURORS)
+        surveyor.reduce(sample[some], np.arange(len(sample[some]) + 1), settings, nothing, nothing, survey[some])
     step = apply_survey(plan, grid, Survey(sample, survey), timeline.every, notes)
     step = step if 60 % step == 0 else 60
     first, last = _extent(clock, plan.traits[plan.channel_of[sample]], survey, step)
@@ -85,11 +107,15 @@ def hourly_load(
     meters, days = len(plan.ids), len(kept_days)
     is_metered = keep_intervals == "metered"
     slots = DAY // step * (3 if is_metered else bool(keep_intervals))
-    _check_memory(meters, days, 24 + slots, first_day, name)
-    hourly = Hourly(
-        first_day, kept_days, np.empty((meters, days * 24), np.float32), np.empty((meters, days * slots), np.float32),
-        np.zeros((meters, kernels.ACCOUNT_SIZE)), is_metered,
-    )  # fmt: skip
+    if is_whole:
+        _check_memory(meters, days, 24 + slots, first_day, name)
+
+    def rows(width: int) -> Floats | StoredRows:
+        is_small = is_whole or 4 * meters * width <= IN_MEMORY_BYTES
+        return np.empty((meters, width), np.float32) if is_small else StoredRows(meters, width)
+
+    accounts = np.zeros((meters, kernels.ACCOUNT_SIZE))
+    hourly = Hourly(first_day, kept_days, rows(days * 24), rows(days * slots), accounts, is_metered)
     is_cut = options.season is not None
     period = 0 if options.start or is_cut else -_FOREVER, days * DAY if options.end or is_cut else _FOREVER
     settings = np.array([*period, step, options.trim_peaks, options.drop_zero_runs, is_metered], np.int64)
@@ -111,20 +137,24 @@ def _extent(clock: Ints, traits: Ints, survey: Floats, step: int) -> tuple[int, 
 
 def _reduce_all(reducer: _Reducer, grid: Grid, plan: MeterPlan, settings: Ints, hourly: Hourly, stamps: int) -> None:
     meters, bounds = len(plan.ids), plan.bounds
-    last_use = np.zeros(-(-len(grid.meter_of) // ROWS), np.int64)
-    np.maximum.at(last_use, plan.series // ROWS, np.repeat(np.arange(meters), np.diff(bounds)))
-    chunk = max(1, _CHUNK_CELLS * meters // (stamps * len(plan.series)))
-    for wave in range(0, meters, 4 * ROWS):
+    cells = np.clip(_CELLS_A_LAYER * len(grid.storage.layers), _CHUNK_CELLS, _MOST_CHUNK_CELLS)
+    chunk = max(1, int(cells) * meters // (max(stamps, hourly.load.shape[1]) * len(plan.series)))
+    for wave in range(0, meters, _WAVE):
 
         def reduce(start: int, stop: int, wave: int = wave) -> None:
             rows = slice(wave + start, wave + stop)
             own = bounds[rows.start : rows.stop + 1]
-            outputs = hourly.load[rows], hourly.intervals[rows], hourly.accounts[rows]
-            reducer.reduce(plan.series[own[0] : own[-1]], own - own[0], settings, *outputs)
+            load, intervals = (
+                np.empty((stop - start, of.shape[1]), np.float32) for of in (hourly.load, hourly.intervals)
+            )
+            reducer.reduce(
+                plan.series[own[0] : own[-1]], own - own[0], settings, load, intervals, hourly.accounts[rows]
+            )
+            hourly.load[rows], hourly.intervals[rows] = load, intervals
 
-        over_chunks(reduce, min(4 * ROWS, meters - wave), chunk)
-        for block in np.flatnonzero(last_use // (4 * ROWS) == wave // (4 * ROWS)).tolist():
-            grid.release(block)
+        over_chunks(reduce, min(_WAVE, meters - wave), chunk)
+        if len(later := plan.series[bounds[min(wave + _WAVE, meters)] :]):
+            grid.storage.release(int(later.min()))
 
 
 def _days(first: int, last: int, options: ReadOptions, notes: Notes, name: str) -> tuple[int, Bools]:

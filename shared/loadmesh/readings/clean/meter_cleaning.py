@@ -1,18 +1,16 @@
-"""Repairs to one meter's net load, given as kW in equal slots with NaN for gaps.
-
-numba's cache looks only at the caller's file: after a change here, change meter_load.py or delete __pycache__.
-"""
+"""Repairs to one meter's net load, given as kW in equal slots with NaN for gaps."""
 
 import numpy as np
 
 from loadmesh.arrays import Floats, Ints
-from loadmesh.compute.jit import kernel
+from loadmesh.compute.blocks import inner
+from loadmesh.compute.jit import bare
 from loadmesh.readings.clean.meter_series import largest
 
 _LONE_SPIKE, _ANY_SPIKE = 10.0, 100.0
 
 
-@kernel()
+@bare
 def open_gaps_of_channels(load: Floats, channels: Ints, n: int, most: int) -> None:
     """Where a meter nearly always reports a set number of channels, a slot with fewer is a gap."""
     known = 0
@@ -29,15 +27,16 @@ def open_gaps_of_channels(load: Floats, channels: Ints, n: int, most: int) -> No
             return
 
 
-@kernel()
+@bare
 def remove_spikes(load: Floats, n: int, scratch: Floats) -> int:
     """Open a gap at values far above the 99th percentile of the meter's non-zero absolute load."""
-    peak, active = 0.0, 0
+    # Sizes are in the order of their bits, whose maximum, unlike that of floats, compiles to vector instructions.
+    bits = active = 0
     for i in range(n):
-        size = abs(load[i])
-        peak = size if size > peak else peak
+        size = abs(load[i]) if load[i] == load[i] else 0.0
+        bits = max(bits, int(np.float64(size).view(np.int64)))
         active += size > 0
-    rank, near_peak = max(3, active // 100), 0
+    peak, rank, near_peak = np.int64(bits).view(np.float64), max(3, active // 100), 0
     for i in range(n):
         near_peak += abs(load[i]) * _LONE_SPIKE >= peak
     if active < 4 * rank or near_peak > rank:
@@ -61,7 +60,7 @@ def remove_spikes(load: Floats, n: int, scratch: Floats) -> int:
     return spikes
 
 
-@kernel()
+@bare
 def trim_peaks(load: Floats, n: int, scratch: Floats) -> int:
     """Replace values above the 99.5th percentile by the mean of the nearest ordinary value on each side."""
     known = 0
@@ -87,7 +86,7 @@ def trim_peaks(load: Floats, n: int, scratch: Floats) -> int:
     return trimmed
 
 
-@kernel()
+@bare
 def longest_zero_run(load: Floats, n: int) -> int:
     longest = run = 0
     for i in range(n):
@@ -96,7 +95,7 @@ def longest_zero_run(load: Floats, n: int) -> int:
     return longest
 
 
-@kernel()
+@bare
 def is_constant(load: Floats, n: int) -> bool:
     """To float32's precision, which is all that the differences of a register keep."""
     level = np.nan
@@ -107,18 +106,28 @@ def is_constant(load: Floats, n: int) -> bool:
     return True
 
 
-@kernel()
-def average(load: Floats, step: int, minutes: int, out: Floats) -> None:
-    """From slots of `step` minutes, the mean of what is known in each of `minutes`. A gap does not pull it down."""
-    if step == minutes:
-        for i in range(len(out)):
-            out[i] = load[i]
-        return
-    group = minutes // step if minutes % step == 0 else minutes
+@inner
+def _means(load: Floats, group: int, out: Floats) -> None:
     for i in range(len(out)):
-        total, known = 0.0, 0
-        for j in range(i * group, (i + 1) * group):
-            value = load[np.uint64(j // step if group == minutes else j)]
+        total = known = 0.0
+        for j in range(group):
+            value = load[np.uint64(i * group + j)]
             total += value if value == value else 0.0
-            known += value == value
+            known += 1.0 if value == value else 0.0
         out[i] = total / known
+
+
+@bare
+def average(load: Floats, step: int, minutes: int, scratch: Floats, out: Floats) -> None:
+    """From slots of `step` minutes, the mean of what is known in each of `minutes`. A gap does not pull it down."""
+    if minutes % step:
+        for minute in range(len(out) * minutes):
+            scratch[minute] = load[minute // step]
+        load, step = scratch, 1
+    # The usual groups are spelt out, as only then are their loops compiled to vector instructions.
+    if minutes == step:
+        _means(load, 1, out)
+    elif minutes == 2 * step:
+        _means(load, 2, out)
+    else:
+        _means(load, minutes // step, out)

@@ -8,7 +8,7 @@ from itertools import compress, pairwise
 import numpy as np
 
 from loadmesh.arrays import Bools, Floats, Ints
-from loadmesh.readings.clean import meter_load as kernels
+from loadmesh.readings.clean import columns as kernels
 from loadmesh.readings.findings import Notes
 from loadmesh.readings.grid.slabs import STORED
 from loadmesh.readings.grid.sparse_grid import Grid

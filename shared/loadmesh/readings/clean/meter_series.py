@@ -1,22 +1,23 @@
 """One channel of one meter: how long each reading lasts, and whether the values are a running total.
 
 Times are whole minutes. Every rule compares a series with itself only, by ratios.
-numba's cache looks only at the caller's file: after a change here, change meter_load.py or delete __pycache__.
 """
 
 import numpy as np
 
 from loadmesh.arrays import Floats, Ints
-from loadmesh.compute.jit import kernel
+from loadmesh.compute.jit import bare
 
 DAY = 1440
+# Readings that are looked at together, with vector instructions.
+BLOCK = 64
 INTERVAL_VALUES, REGISTER, UNDECIDED, DOUBTFUL = range(4)
 _RUN_OF_FINER, _RUN_OF_COARSER = 3, 8
 _LONGEST_BLIP = 96
 _JUMP = 100.0
 
 
-@kernel()
+@bare
 def largest(values: Floats, n: int, rank: int) -> float:
     """The value that `rank` of the first `n` others exceed or equal. Reorders them."""
     low, high = 0, n - 1
@@ -34,14 +35,28 @@ def largest(values: Floats, n: int, rank: int) -> float:
     return values[rank]
 
 
-@kernel()
+@bare
+def steady_until(times: Ints, i: int, n: int) -> int:
+    """The last of the first `n` stamps up to which all steps are like the one after stamp i."""
+    step, last = times[i + 1] - times[i], i + 1
+    while last < n - 1 and times[np.uint64(last + 1)] - times[np.uint64(last)] == step:
+        last += 1
+        while (last - i) % BLOCK == 8 and last + BLOCK < n:
+            before, after, others = times[last : last + BLOCK], times[last + 1 : last + BLOCK + 1], np.int32(0)
+            for j in range(BLOCK):
+                others = np.int32(others | np.int32(after[j] - before[j]) ^ step)
+            if others:
+                break
+            last += BLOCK
+    return last
+
+
+@bare
 def usual_step(times: Ints, n: int, tally: Ints) -> int:
     """The most frequent step between stamps, or 0 if there is one stamp. `tally` is zero before and after."""
     best = most = i = 0
     while i < n - 1:
-        step, run = times[i + 1] - times[i], i + 1
-        while run < n - 1 and times[np.uint64(run + 1)] - times[np.uint64(run)] == step:
-            run += 1
+        step, run = times[i + 1] - times[i], steady_until(times, i, n)
         place = min(step, DAY + 1)
         tally[place] += run - i
         if tally[place] > most or (tally[place] == most and step < best):
@@ -52,7 +67,7 @@ def usual_step(times: Ints, n: int, tally: Ints) -> int:
     return best
 
 
-@kernel()
+@bare
 def measure_steps(times: Ints, n: int, usual: int, lengths: Ints) -> bool:
     """Fill `lengths[i]`, the part of the step after stamp i that a reading covers. Says if the interval changes.
 
@@ -61,9 +76,7 @@ def measure_steps(times: Ints, n: int, usual: int, lengths: Ints) -> bool:
     current, settled, changed = usual, False, False
     i = 0
     while i < n - 1:
-        step, run = times[i + 1] - times[i], i + 1
-        while run < n - 1 and times[np.uint64(run + 1)] - times[np.uint64(run)] == step:
-            run += 1
+        step, run = times[i + 1] - times[i], steady_until(times, i, n)
         if run - i >= (_RUN_OF_FINER if step <= max(current, usual) else _RUN_OF_COARSER):
             changed |= settled and step != current
             current = step
@@ -79,7 +92,7 @@ def measure_steps(times: Ints, n: int, usual: int, lengths: Ints) -> bool:
     return changed
 
 
-@kernel()
+@bare
 def judge_register(times: Ints, values: Floats, n: int) -> int:
     """A register rises and hardly ever falls. DOUBTFUL is one that falls daily, or wanders on a high level."""
     rises = falls = 0
@@ -103,7 +116,7 @@ def judge_register(times: Ints, values: Floats, n: int) -> int:
     return DOUBTFUL if is_ramp or lasting >= max(2, 0.6 * days) else REGISTER
 
 
-@kernel()
+@bare
 def drop_blips(times: Ints, columns: Ints, values: Floats, n: int) -> int:
     """Remove values from which a register jumps back to where it was. Returns how many are left."""
     kept = i = 1
@@ -125,7 +138,7 @@ def drop_blips(times: Ints, columns: Ints, values: Floats, n: int) -> int:
     return kept
 
 
-@kernel()
+@bare
 def drop_stalls(times: Ints, columns: Ints, values: Floats, n: int, scratch: Floats) -> int:
     """Remove the repeats of a value after which the register catches up. Returns how many values are left."""
     moving = stops = 0
@@ -159,7 +172,7 @@ def drop_stalls(times: Ints, columns: Ints, values: Floats, n: int, scratch: Flo
     return kept
 
 
-@kernel()
+@bare
 def runs_backwards(times: Ints, values: Floats, n: int) -> bool:
     """Whether small falls are routine, as on a net register behind solar panels."""
     falls = 0
@@ -168,7 +181,7 @@ def runs_backwards(times: Ints, values: Floats, n: int) -> bool:
     return falls > max(3, 0.02 * n, (times[n - 1] - times[0]) / DAY)
 
 
-@kernel()
+@bare
 def take_differences(times: Ints, values: Floats, n: int, signed: bool, scratch: Floats) -> int:
     """Replace each value but the last by the rise to the next. Returns the number of resets and exchanges.
 

@@ -1,13 +1,14 @@
 """Which meters can be clustered, why the others cannot, and the account of it all."""
 
+import math
 from collections import Counter
 from datetime import date, datetime, timedelta
 
 import numpy as np
 
-from loadmesh.arrays import Bools, Floats
+from loadmesh.arrays import Bools, Floats, Ints, MeterRows
 from loadmesh.errors import InputError, option
-from loadmesh.readings.clean import meter_load as account
+from loadmesh.readings.clean import columns as account
 from loadmesh.readings.clean.absences import discount_skipped_hours, open_unconnected
 from loadmesh.readings.clean.faults import SetAside
 from loadmesh.readings.clean.hourly import Hourly, nothing_in_period
@@ -21,6 +22,7 @@ from loadmesh.readings.grid.slabs import move_rows
 from loadmesh.readings.grid.strays import usual_span
 from loadmesh.readings.load import Inspection, Load
 from loadmesh.readings.options import ReadOptions
+from loadmesh.readings.scratch import StoredRows
 
 _VACANT_BELOW = 0.1
 _ZERO_RUN_MINUTES = 180
@@ -45,10 +47,13 @@ _COUNTED = {
 }
 
 
-def screen(reduced: Reduced, plan: MeterPlan, hourly: Hourly, aside: SetAside, options: ReadOptions, name: str) -> Load:
+def screen(
+    reduced: Reduced, plan: MeterPlan, hourly: Hourly, aside: SetAside, panel: set[str], options: ReadOptions, name: str
+) -> Load:
     by_id = np.array(sorted(range(len(plan.ids)), key=plan.ids.__getitem__), np.int64)
     ids = [plan.ids[row] for row in by_id.tolist()]
-    discount_skipped_hours(hourly, options.timezone)
+    on_panel = np.fromiter(map(panel.__contains__, ids), np.bool_, len(ids))
+    discount_skipped_hours(hourly, by_id[on_panel], options.timezone)
     unconnected = np.flatnonzero(np.isin(by_id, [] if options.keep_zeros else open_unconnected(hourly)))
     is_total = find_totals(plan.ids, hourly)[by_id]
     seen, notes = hourly.accounts.T[:, by_id], reduced.notes
@@ -77,10 +82,13 @@ def screen(reduced: Reduced, plan: MeterPlan, hourly: Hourly, aside: SetAside, o
     midnight = datetime.combine(date_of(hourly.first_day), datetime.min.time())
     rows, days, count = np.concatenate([by_id[usable], by_id[~usable]]), len(hourly.kept_days), int(usable.sum())
 
-    def usable_rows(values: Floats) -> Floats:
+    def usable_rows(values: Floats | StoredRows, *cells: int) -> MeterRows:
+        shape = days, values.shape[1] // days // math.prod(cells), *cells
+        if isinstance(values, StoredRows):
+            return values.arranged(rows[:count], shape)
         # In place, as a copy would double the largest array there is.
         move_rows(values, np.argsort(rows))
-        return values[:count].reshape(count, days, values.shape[1] // days)
+        return values[:count].reshape(count, *shape)
 
     load = usable_rows(hourly.load)
     jumps = unfollowed_changes(load, midnight.date(), options.timezone)
@@ -103,17 +111,18 @@ def screen(reduced: Reduced, plan: MeterPlan, hourly: Hourly, aside: SetAside, o
         load,
         dict(sorted(excluded.items())),
         inspection,
-        usable_rows(hourly.intervals) if hourly.intervals.shape[1] else None,
-        _months(load, midnight.date()),
+        usable_rows(hourly.intervals) if hourly.intervals.shape[1] and not hourly.is_metered else None,
+        _months(load, np.flatnonzero(on_panel[usable]), midnight.date()),
+        usable_rows(hourly.intervals, 3) if hourly.is_metered else None,
     )
 
 
-def _months(load: Floats, first_day: date) -> tuple[date, ...]:
+def _months(load: MeterRows, rows: Ints, first_day: date) -> tuple[date, ...]:
     months, starts = np.unique((np.datetime64(first_day) + np.arange(load.shape[1])).astype("M8[M]"), return_index=True)
     meters = np.zeros(len(months), np.int64)
     chunk = max(1, _CHUNK_DAYS // load.shape[1])
-    for row in range(0, len(load), chunk):
-        known = ~np.isnan(load[row : row + chunk]).reshape(-1, 24 * load.shape[1])
+    for row in range(0, len(rows), chunk):
+        known = ~np.isnan(load[rows[row : row + chunk]]).reshape(-1, 24 * load.shape[1])
         meters += (np.add.reduceat(known, 24 * starts, axis=1, dtype=np.int16) >= _HOURS_OF_A_MONTH).sum(axis=0)
     return tuple(months[2 * meters > meters.max()].tolist())
 

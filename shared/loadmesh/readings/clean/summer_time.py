@@ -8,7 +8,7 @@ from datetime import date, timedelta
 
 import numpy as np
 
-from loadmesh.arrays import Floats
+from loadmesh.arrays import Floats, MeterRows
 from loadmesh.readings.formats.stamps import EPOCH
 from loadmesh.readings.grid.clock_changes import changes
 
@@ -21,7 +21,7 @@ _LEAST_RISE = 1.25
 _JUMP, _AT_ONCE = (0.6, 1.4), 0.1
 
 
-def unfollowed_changes(hourly: Floats, first_day: date, timezone: str | None) -> list[date]:
+def unfollowed_changes(hourly: MeterRows, first_day: date, timezone: str | None) -> list[date]:
     """The days around which the clocks changed, and the morning rise in `hourly` jumped by an hour."""
     days, first, found = hourly.shape[1], first_day.toordinal() - EPOCH, []
     if len(hourly) < _LEAST_METERS:

@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from loadmesh.arrays import Bools, Floats, Ints
-from loadmesh.readings.clean import meter_load as kernels
+from loadmesh.readings.clean import columns as kernels
 from loadmesh.readings.clean.meter_plan import MeterPlan
 from loadmesh.readings.findings import Notes
 from loadmesh.readings.formats.stamps import DAY

@@ -5,14 +5,14 @@ This is the one rule that compares meters. It never changes a meter's load, and 
 
 import numpy as np
 
-from loadmesh.arrays import Bools, Floats, Ints
-from loadmesh.readings.clean import meter_load as account
+from loadmesh.arrays import Bools, Floats, Ints, MeterRows
+from loadmesh.readings.clean import columns as account
 from loadmesh.readings.clean.hourly import Hourly
 from loadmesh.readings.vocabulary import TOTAL, plain
 
 A_TOTAL = "the sum of other meters"
 _MOST_NAMED, _MOST_SOLVED, _SPARE_HOURS = 256, 300, 48
-_CHUNK_METERS = 1 << 14
+_CHUNK_METERS = 256
 # What the rounding of each part, and of the sum, may explain.
 _ROUNDING_KW, _TOLERANCE = 0.008, 0.005
 
@@ -33,16 +33,16 @@ def find_totals(ids: list[str], hourly: Hourly) -> Bools:
     return is_total
 
 
-def _sums(rows: Ints, load: Floats) -> list[int]:
+def _sums(rows: Ints, load: MeterRows) -> list[int]:
     """Of the rows, in rising order of energy, those that add up some of the ones before."""
-    hours = np.flatnonzero(~np.isnan(load[rows[-1]]))
+    hours = np.flatnonzero(~np.isnan(largest := load[rows[-1:]][0]))
     is_solvable = len(rows) <= min(_MOST_SOLVED, len(hours) - _SPARE_HOURS // 2)
     hours = hours[:: max(1, len(hours) // (_SPARE_HOURS + 2 * len(rows) * is_solvable))]
     if not is_solvable:
-        chunks = np.array_split(rows[:-1], 1 + len(rows) // _CHUNK_METERS)
-        others = np.sum([np.nansum(load[np.ix_(chunk, hours)], axis=0, dtype=np.float64) for chunk in chunks], axis=0)
-        return [rows[-1]] if _agree(load[rows[-1], hours], others, len(rows)) else []
-    values = load[np.ix_(rows, hours)].astype(np.float64)
+        chunks = np.array_split(np.sort(rows[:-1]), 1 + len(rows) // _CHUNK_METERS)
+        others = np.sum([np.nansum(load[chunk][:, hours], axis=0, dtype=np.float64) for chunk in chunks], axis=0)
+        return [rows[-1]] if _agree(largest[hours], others, len(rows)) else []
+    values = load[rows][:, hours].astype(np.float64)
     # A total may have made up for a part's gap, or kept its spike.
     is_whole = ~np.isnan(values[np.isnan(values).mean(axis=1) < 0.1]).any(axis=0)
     values = np.nan_to_num(values[:, is_whole] if is_whole.sum() >= len(rows) + _SPARE_HOURS // 2 else values)

@@ -10,6 +10,7 @@ from loadmesh.readings.grid.slabs import FEW, STORED
 from loadmesh.readings.grid.sparse_grid import Grid
 
 JURORS = 63
+_PANEL = 2048
 _CHUNK_CELLS = 1 << 20
 
 
@@ -40,6 +41,11 @@ class Jury:
     def main_series(self) -> Ints:
         """One for each meter."""
         return self.series[np.diff(np.array(self._grid.meter_of)[self.series], prepend=-1) != 0]
+
+    @cached_property
+    def panel(self) -> set[str]:
+        """The ids of many more meters, for what is judged on their cleaned load."""
+        return set(self._grid.meter_ids(self.main_series[:_PANEL].tolist()))
 
     def hear(self, columns: Ints, *, jurors: int = JURORS, with_load: bool = False) -> Floats:
         """A row for each of the first meters that have a reading in these columns; `with_load`, one that is not 0."""

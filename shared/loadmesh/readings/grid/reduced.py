@@ -1,7 +1,10 @@
 """What one file, or a whole site, has been reduced to."""
 
+import re
 from collections import defaultdict
+from collections.abc import Callable
 from dataclasses import dataclass, field
+from functools import partial
 from itertools import compress
 from typing import Self
 
@@ -9,6 +12,7 @@ import numpy as np
 
 from loadmesh.arrays import Bools, Floats, Ints
 from loadmesh.readings.findings import Fault, Notes
+from loadmesh.readings.grid.merging import merge
 from loadmesh.readings.grid.slabs import CONFLICTS, STORED
 from loadmesh.readings.grid.sparse_grid import Grid
 from loadmesh.readings.values.versions import Day, Versions
@@ -38,7 +42,7 @@ class Reduced:
     def absorb(self, other: "Reduced", name: str) -> None:
         self._take_versions(other)
         added = other._held()
-        self.grid.absorb(other.grid)
+        merge(self.grid, other.grid)
         self.grid.store_waiting()
         self.notes.absorb(other.notes)
         self.source_bytes += other.source_bytes
@@ -71,6 +75,24 @@ class Reduced:
                     was_read = ~np.isnan(values)
                     self.versions.settle(grid, Day(series, day, version, targets, values))
                     theirs.erase(source, sources[was_read & np.isnan(values)])
+
+    def forget(self, is_erased: Callable[[str], bool]) -> None:
+        """Leave no trace of those meters but a row with neither a name nor readings."""
+        grid, notes = self.grid, self.notes
+        if not (gone := set(filter(is_erased, {*grid.meters, *self.unconfirmed}))):
+            return
+        is_gone = np.isin(grid.meter_of, [grid.meters[meter] for meter in gone if meter in grid.meters])
+        grid.store_waiting(is_gone)
+        columns = np.array(list(grid.stamps))
+        for series in np.flatnonzero(is_gone).tolist():
+            grid.erase(series, columns[~np.isnan(grid.take(np.array([series]), columns)[0])])
+            grid.tallies[series] = 0
+            self.versions.latest.pop(series, None)
+        grid.meters = {f"\0{n}" if meter in gone else meter: n for meter, n in grid.meters.items()}
+        self.unconfirmed = self.unconfirmed - gone | {meter for meter in grid.meters if meter.startswith("\0")}
+        hide = partial(re.compile(rf"(?<!\w)({'|'.join(map(re.escape, gone))})(?!\w)").sub, "…")
+        notes.entries = {name: (count, list(map(hide, shown))) for name, (count, shown) in notes.entries.items()}
+        notes.faults = [Fault(name, hide(detail), sorted(set(meters) - gone)) for name, detail, meters in notes.faults]
 
     def lose(self, columns: list[int], fault: str, detail: str) -> None:
         """Give up columns whose stamps cannot be placed. A meter with many of them would be misread in the others."""

@@ -13,7 +13,7 @@ from loadmesh.compute.raw_memory import load_cell, prefetch, store_cell
 _ROW_BITS, _COLUMN_BITS = 11, 6
 ROWS, COLUMNS = 1 << _ROW_BITS, 1 << _COLUMN_BITS
 PLANE_BYTES = ROWS * COLUMNS * 4
-_LARGE = 256.0
+LARGE = 256.0
 _AHEAD = 24
 # What `scatter` reports.
 DUPLICATES, CONFLICT_SERIES, CONFLICT_COLUMN, WANTED_SERIES, WANTED_COLUMN, WAITING = range(6)
@@ -36,7 +36,7 @@ def _address(slabs: Ints, series: int, column: int) -> int:
 def _store(address: int, value: float) -> None:
     rounded = np.float32(value)
     store_cell(address, rounded)
-    if abs(rounded) >= _LARGE and rounded != value:
+    if abs(rounded) >= LARGE and rounded != value:
         store_cell(address + PLANE_BYTES, np.float32(value - np.float64(rounded)))
 
 
@@ -63,7 +63,7 @@ def scatter(
 
     A table with one column serves every v, and a negative entry skips the value. Of two values for one cell
     the larger stays, so the order of rows never matters. A column with a twin keeps a second value there; an
-    equal one only if `repeats`. Returns -1, or the position to resume from once the slab named in `report` exists.
+    equal one only if `repeats`. Returns -1, or the position to resume from once the slab named in `report` is open.
     """
     width = values.shape[1]
     by_series, by_column = series.shape[1] > 1, columns.shape[1] > 1
@@ -93,12 +93,12 @@ def scatter(
                 tallies[row, DELAYED] += 1
                 continue
             address = _address(slabs, row, column)
-            held = load_cell(address) if address else np.float32(np.nan)
+            held = load_cell(address, 0) if address else np.float32(np.nan)
             rounded = np.float32(value)
             if held == held and facts[column, TWIN] >= 0 and (repeats or held != rounded):
                 first, column = held, facts[column, TWIN]
                 address = _address(slabs, row, column)
-                held = load_cell(address) if address else np.float32(np.nan)
+                held = load_cell(address, 0) if address else np.float32(np.nan)
                 if held == held and (first == rounded) | (first == held):
                     report[DUPLICATES] += 1
                     if first != rounded:
@@ -117,23 +117,30 @@ def scatter(
                 tallies[row, CONFLICTS] += 1
                 report[CONFLICT_SERIES], report[CONFLICT_COLUMN] = row, column
                 if abs(rounded) > abs(held) or rounded == -held > 0:
-                    if abs(held) >= _LARGE:
+                    if abs(held) >= LARGE:
                         store_cell(address + PLANE_BYTES, np.float32(0))
                     _store(address, value)
         v = 0
     return -1
 
 
-@kernel("void(i8[:, ::1], i4[::1], i4[::1], f8[:, ::1])")
+@kernel("void(i8[:, ::1], i4[::1], i4[::1], f8[:, ::1])", _nrt=False)
 def gather(slabs: Ints, series: Ints, columns: Ints, out: Floats) -> None:
-    for r in range(len(series)):
-        for c in range(len(columns)):
-            address = _address(slabs, series[r], columns[c])
-            value = np.float64(load_cell(address)) if address else np.nan
-            if abs(value) >= _LARGE:
-                remainder = load_cell(address + PLANE_BYTES)
-                value = value + (remainder if remainder == remainder else 0.0)
-            out[r, c] = value
+    """Where there is no slab, or the column is negative, `out` stays as it is."""
+    start = 0
+    while start < len(columns):
+        column, stop = columns[start], start + 1
+        while stop < len(columns) and columns[stop] == column + stop - start and columns[stop] % COLUMNS:
+            stop += 1
+        for r in range(len(series) * (column >= 0)):
+            address, run, large = _address(slabs, series[r], column), out[r, start:stop], 0
+            for c in range(len(run) * (address != 0)):
+                run[c] = value = load_cell(address, c)
+                large += abs(value) >= LARGE
+            for c in range(len(run) * (large > 0)):
+                remainder = load_cell(address + PLANE_BYTES, c)
+                run[c] += remainder if abs(run[c]) >= LARGE and remainder == remainder else np.float32(0)
+        start = stop
 
 
 @kernel("void(f4[:, ::1], i8[::1])")

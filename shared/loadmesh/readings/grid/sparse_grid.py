@@ -4,12 +4,10 @@ Stamps stay as the files wrote them. What they mean is settled afterwards, with 
 order of rows and files never matters and a stray date costs one column.
 """
 
-import mmap
 import threading
 from array import array
 from collections.abc import Iterable
-from contextlib import suppress
-from itertools import chain
+from itertools import chain, repeat
 
 import numpy as np
 
@@ -17,7 +15,8 @@ from loadmesh.arrays import Bools, Floats, Ints
 from loadmesh.readings.formats.stamps import CLOCK, DAY, NO_OFFSET, Days, Stamp, show
 from loadmesh.readings.grid import slabs as kernels
 from loadmesh.readings.grid.clock_changes import may_change, may_go_back
-from loadmesh.readings.grid.slabs import COLUMNS, CROWD, DELAYED, EDGES, FEW, PLANE_BYTES, ROWS, STORED
+from loadmesh.readings.grid.slabs import COLUMNS, CROWD, DELAYED, FEW, ROWS, STORED
+from loadmesh.readings.grid.storage import Storage
 from loadmesh.readings.layout.channels import Channel
 from loadmesh.readings.values.batch import Batch
 
@@ -41,9 +40,8 @@ class Grid:
         self.tallies: Ints = np.zeros((0, kernels.TALLIES), np.int32)
         # Rows of series, column and value.
         self.waiting: list[Floats] = [np.zeros((0, 3))]
-        self.slabs: dict[tuple[int, int], Ints] = {}
+        self.storage = Storage()
         self.report: Ints = np.zeros(6, np.int64)
-        self._addresses: Ints = np.zeros((0, 0), np.int64)
         self._facts: Ints = np.zeros((0, kernels.FACTS), np.int32)
         self._new_columns: list[int] = []
         self._width = 0
@@ -99,8 +97,8 @@ class Grid:
     def reindex(self) -> None:
         """Take note of channels and stamps that were rewritten or restored, so that more can be added."""
         self._channels = {channel: kind for kind, channel in enumerate(self.channels)}
-        pairs = enumerate(zip(self.channel_of, self.meter_of, strict=True))
-        self._series = {kind << 32 | meter: series for series, (kind, meter) in pairs}
+        keys = np.array(self.channel_of, np.int64) << 32 | np.array(self.meter_of, np.int64)
+        self._series = dict(zip(keys.tolist(), range(len(keys)), strict=True))
         self._columns = {stamp: column for column, stamp in self.stamps.items() if not stamp.is_twin}
         self._width = max(self._width, (max(self.stamps, default=-1) // COLUMNS + 1) * COLUMNS)
         self._new_columns = list(self.stamps)
@@ -109,14 +107,14 @@ class Grid:
     def make_room(self) -> None:
         with self._naming:
             rows, width = -(-len(self.meter_of) // ROWS), self._width // COLUMNS
-            has_rows, has_width = self._addresses.shape
+            has_rows, has_width = self.storage.open.shape
             if rows > has_rows or width > has_width:
                 more_rows, more_width = (
                     2 * need - has if need > has else 0 for need, has in ((rows, has_rows), (width, has_width))
                 )
-                self._addresses = np.pad(self._addresses, ((0, more_rows), (0, more_width)))
-                self.tallies = np.pad(self.tallies, ((0, len(self._addresses) * ROWS - len(self.tallies)), (0, 0)))
-                size = self._addresses.shape[1] * COLUMNS
+                self.storage.grow(more_rows, more_width)
+                self.tallies = np.pad(self.tallies, ((0, more_rows * ROWS), (0, 0)))
+                size = (has_width + more_width) * COLUMNS
                 self.counts = np.pad(self.counts, (0, size - len(self.counts)))
                 self._facts = np.pad(self._facts, ((0, size - len(self._facts)), (0, 0)))
             if new := self._new_columns:
@@ -128,15 +126,6 @@ class Grid:
                 if self.window:
                     self._facts[new, kernels.IS_OUTSIDE] = [self._is_outside(stamp.days) for stamp in stamps]
                 self._new_columns = []
-
-    def new_slab(self, place: tuple[int, int]) -> Ints:
-        # Mapped rather than allocated: pages that are never written cost nothing, and dropping it frees the rest.
-        memory = mmap.mmap(-1, 2 * PLANE_BYTES, access=mmap.ACCESS_COPY)
-        with suppress(AttributeError, OSError):  # only where there are huge pages to turn off
-            memory.madvise(mmap.MADV_NOHUGEPAGE)
-        slab = self.slabs[place] = np.frombuffer(memory, np.int32).reshape(2, ROWS, COLUMNS)
-        self._addresses[place] = slab.ctypes.data
-        return slab
 
     def has_meter_with_channels(self) -> bool:
         return len(self.meter_of) > len(self.meters)
@@ -155,14 +144,17 @@ class Grid:
             position = self.report[kernels.WAITING] = 0
             while (
                 position := kernels.scatter(
-                    *batch, self._addresses, self._facts, self.counts, self.tallies, waiting, repeats, position,
+                    *batch, self.storage.open, self._facts, self.counts, self.tallies, waiting, repeats, position,
                     self.report,
                 )
             ) >= 0:  # fmt: skip
                 wanted = self.report.tolist()
-                self.new_slab((wanted[kernels.WANTED_SERIES] // ROWS, wanted[kernels.WANTED_COLUMN] // COLUMNS))
+                self.storage.open_slab(
+                    (wanted[kernels.WANTED_SERIES] // ROWS, wanted[kernels.WANTED_COLUMN] // COLUMNS)
+                )
             if count := self.report[kernels.WAITING]:
                 self.waiting.append(waiting[:count].copy())
+            self.storage.added(batch.values.size, len(self.meter_of))
 
     def store_waiting(self, chosen: Bools | None = None, *, repeats: bool = False) -> None:
         """Of the `chosen` series; by default, of those that have turned out to have more than a few readings."""
@@ -171,55 +163,28 @@ class Grid:
         waiting = np.concatenate(self.waiting)
         is_due = chosen[waiting[:, 0].astype(np.int64)]
         self.waiting = [waiting[~is_due]]
-        self.add(_listed(waiting[is_due]), repeats=repeats, may_wait=False)
+        self.add(listed(waiting[is_due]), repeats=repeats, may_wait=False)
 
-    def take(self, series: Ints, columns: Ints, out: Floats | None = None) -> Floats:
-        out = np.empty((len(series), len(columns))) if out is None else out
-        kernels.gather(self._addresses, series.astype(np.int32), columns.astype(np.int32, copy=False), out)
-        return out
+    def take(self, series: Ints, columns: Ints) -> Floats:
+        return self.storage.take(series, columns)
 
     def erase(self, series: int, columns: Ints) -> None:
         """Each of the cells must hold a reading."""
         for column in columns.tolist():
-            self.slabs[series // ROWS, column // COLUMNS][:, series % ROWS, column % COLUMNS] = 0
+            self.storage.open_slab((series // ROWS, column // COLUMNS))[:, series % ROWS, column % COLUMNS] = 0
         self.counts[columns] -= 1
         self.tallies[series, STORED] -= len(columns)
 
-    def release(self, block: int) -> None:
-        """Forget the readings of series `block * ROWS` and the next ROWS - 1."""
-        self._addresses[block] = 0
-        for place in range(self._addresses.shape[1]):
-            self.slabs.pop((block, place), None)
-
-    def absorb(self, other: "Grid") -> None:
-        """Move another grid's readings into this one."""
+    def series_like(self, other: "Grid") -> Ints:
+        """For each series of another grid, the one that it is here."""
         names = list(other.meters)
-        pairs = zip(other.meter_of, other.channel_of, strict=True)
-        series = np.array([self.series(names[meter], other.channels[kind]) for meter, kind in pairs], np.int32)
-        self.make_room()
-        self.tallies[series[other.tallies[: len(series), STORED] >= FEW], DELAYED] = FEW
-        is_used = (other.counts > 0).tolist()
-        passes = []
-        # A twin's values go in last, and through its first column, so that two files may hold the pair in any order.
-        for is_twin in (False, True):
-            used = {c: stamp for c, stamp in other.stamps.items() if is_used[c] and stamp.is_twin == is_twin}
-            stamps = (stamp._replace(is_twin=False) for stamp in used.values()) if is_twin else used.values()
-            if used:
-                passes.append((is_twin, np.array(list(used)), np.array([list(map(self.column, stamps))], np.int32)))
-        step = min(ROWS, 1 << ((1 << 18) // max(1, len(other.stamps))).bit_length())
-        for start in range(0, len(series), step):
-            rows = np.arange(start, min(start + step, len(series)), dtype=np.int32)
-            for is_twin, sources, targets in passes:
-                self.add(Batch(other.take(rows, sources), rows, series[:, None], rows * 0, targets), repeats=is_twin)
-            if (start + step) % ROWS == 0:
-                other.release(start // ROWS)
-        owners, edges = np.nonzero(other.tallies[:, EDGES:])
-        blanks = np.column_stack([owners, other.tallies[owners, EDGES + edges] - 1, np.full(len(owners), np.nan)])
-        if len(rest := np.concatenate([blanks, *other.waiting])):
-            columns, places = np.unique(rest[:, 1].astype(np.int64), return_inverse=True)
-            rest[:, 0] = series[rest[:, 0].astype(np.int64)]
-            rest[:, 1] = np.array([self.column(other.stamps[column]) for column in columns.tolist()])[places]
-            self.add(_listed(rest), repeats=False)
+        meters = np.fromiter(map(self.meters.get, names, repeat(-1)), np.int64, len(names))
+        kinds = np.array([self._channels.get(channel, -1) for channel in other.channels], np.int64)
+        keys = kinds[other.channel_of] << 32 | meters[other.meter_of]
+        series = np.fromiter(map(self._series.get, keys.tolist(), repeat(-1)), np.int32, len(keys))
+        for new in np.flatnonzero(series < 0).tolist():
+            series[new] = self.series(names[other.meter_of[new]], other.channels[other.channel_of[new]])
+        return series
 
     def take_repeats(self) -> tuple[int, Ints, str]:
         """The duplicates and each meter's conflicts since the last call, and where one of the conflicts was."""
@@ -235,7 +200,7 @@ class Grid:
         return report[kernels.DUPLICATES], conflicts, f"meter {meter} at {show(stamp)}"
 
 
-def _listed(readings: Floats) -> Batch:
+def listed(readings: Floats) -> Batch:
     rows = np.arange(len(readings), dtype=np.int32)
     series, columns = (readings[:, [n]].astype(np.int32) for n in range(2))
     return Batch(readings[:, 2:].copy(), rows, series, rows, columns, has_own_rows=True)

@@ -6,8 +6,8 @@ import numpy as np
 
 from loadmesh.analysis.labels import Labels
 from loadmesh.arrays import Floats, Ints
+from loadmesh.features.profiles import make_profiles
 from loadmesh.readings.load import Load
-from loadmesh.report.own.site_load import weeks_of
 from loadmesh.report.page import curves
 from loadmesh.report.page.blocks import Block, Chart, Note, Section
 from loadmesh.report.page.wording import members, percent
@@ -77,7 +77,7 @@ def _spot_check(labels: Labels, load: Load, shuffled: Ints) -> list[Block]:
     by_segment = [shuffled[labels.segments[shuffled] == i][:_SPOT_CHECKS].tolist() for i in range(model.k)]
     in_turn = [row for row in chain(*zip_longest(*by_segment)) if row is not None]
     rows = sorted(in_turn[:_SPOT_CHECKS], key=lambda row: labels.segments[row])
-    weeks = weeks_of(load, np.array(rows), model)
+    weeks = make_profiles(load.hourly[np.array(rows)], load.first_day, model.calendar).whole.week
     text = (
         "Drawn at random from each segment in turn: the customer's real curve as a thin line, over its segment's band."
     )
