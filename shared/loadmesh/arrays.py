@@ -29,6 +29,9 @@ def in_parts(rows: MeterRows, cells: int = _CELLS_AT_ONCE) -> list[slice]:
 
 def sum_by(labels: Ints, values: Floats, groups: int) -> Floats:
     """The sum of each group's rows."""
-    columns = values.reshape(len(labels), math.prod(values.shape[1:])).T
-    sums = np.column_stack([np.bincount(labels, column, groups) for column in columns])
-    return sums.astype(np.float64, copy=False).reshape(groups, *values.shape[1:])
+    width = math.prod(values.shape[1:])
+    sums = np.zeros(groups * width)
+    for rows in in_parts(values, 1 << 16):
+        cells = labels[rows, None].astype(np.int64) * width + np.arange(width)
+        sums += np.bincount(cells.ravel(), values[rows].ravel(), len(sums))
+    return sums.reshape(groups, *values.shape[1:])

@@ -19,15 +19,18 @@ def write_only_scratch() -> None:
 
 
 @contextmanager
-def replacing(path: Path, *, private: bool = False) -> Iterator[BinaryIO]:
-    """Yield a file that takes `path`'s place once it is complete and on disk. `private` means mode 0600."""
+def replacing(path: Path, *, private: bool = False, durable: bool = True) -> Iterator[BinaryIO]:
+    """Yield a file that takes `path`'s place once it is complete and on disk. `private` means mode 0600.
+
+    What checks itself and can be made again need not be `durable`, and does not wait for the disk.
+    """
     path.parent.mkdir(parents=True, exist_ok=True)
     partial = path.with_name(f".{path.name}.{secrets.token_hex(4)}.partial")
     mode = 0o600 if private else 0o666
     try:
         with open(partial, "xb", opener=lambda name, flags: os.open(name, flags, mode)) as file:
             yield file
-            if _durable:
+            if durable and _durable:
                 file.flush()
                 os.fsync(file.fileno())
         partial.replace(path)

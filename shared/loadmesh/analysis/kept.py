@@ -4,6 +4,7 @@ import json
 import logging
 import zipfile
 from collections.abc import Sequence
+from itertools import repeat
 from pathlib import Path
 from typing import NamedTuple
 
@@ -55,6 +56,8 @@ class Kept(NamedTuple):
 
 
 def places(wanted: Sequence[str], among: Sequence[str]) -> Ints:
-    """Where each id stands, or −1."""
-    place = {meter: row for row, meter in enumerate(among)}
-    return np.array([place.get(meter, -1) for meter in wanted], np.int64)
+    """Where each id stands `among` distinct ones, or −1."""
+    if wanted == among:
+        return np.arange(len(wanted))
+    place = dict(zip(among, range(len(among)), strict=True))
+    return np.fromiter(map(place.get, wanted, repeat(-1)), np.int64, len(wanted))

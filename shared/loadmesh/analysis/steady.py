@@ -12,7 +12,8 @@ from typing import NamedTuple
 import numpy as np
 
 from loadmesh.analysis.kept import Kept, places
-from loadmesh.arrays import Floats, Ints, sum_by
+from loadmesh.arrays import Floats, Ints
+from loadmesh.compute.jit import kernel
 from loadmesh.features.profile_columns import COLUMNS, DAYS, FIRST, LAST, LATEST_DAYS, LEVEL, SEASONS
 from loadmesh.features.profiles import PeriodProfiles, Profiles
 from loadmesh.model.record import Model
@@ -20,6 +21,7 @@ from loadmesh.model.record import Model
 REMEMBERED_DAYS = 365
 _LATEST_WEIGHT = 0.5
 _GENERATIONS_KEPT = 4
+Bound = Floats | Ints | float
 
 
 class Recalled(NamedTuple):
@@ -42,14 +44,13 @@ class Memory:
         if (prior < 0).all():
             return Recalled(profiles, prior)
         kept = self._pieces()
-        owner = places(kept.meter_ids, meter_ids)
-        owner, earlier = owner[owner >= 0], kept.arrays["profiles"][owner >= 0]
-        earlier = _within(earlier, -np.inf, profiles.span[owner, 0] - 1)
-        owners = np.append(np.arange(len(last)), owner)
+        owner, pieces = places(kept.meter_ids, meter_ids), kept.arrays["profiles"]
 
         def over(days: int, own: Profiles) -> Floats:
-            rows = np.where(own.usable[:, None], own.values, profiles.values)
-            return _mean(np.concatenate([rows, _within(earlier, last[owner] - days + 1, np.inf)]), owners, len(last))
+            earlier = _days_within(pieces, last[owner] - days + 1, profiles.span[owner, 0] - 1)
+            sums = np.zeros((len(last), COLUMNS))
+            _add(np.where(own.usable[:, None], own.values, profiles.values), None, np.arange(len(last)), sums)
+            return _means(_add(pieces, earlier, owner, sums))
 
         year = over(REMEMBERED_DAYS, profiles)
         latest = over(LATEST_DAYS, period.latest)
@@ -100,11 +101,10 @@ class Memory:
 
     def _keep_pieces(self, meter_ids: list[str], profiles: Profiles) -> None:
         kept = self._pieces()
-        owner, rows = places(kept.meter_ids, meter_ids), kept.arrays["profiles"]
+        owner = places(kept.meter_ids, meter_ids)
         first, last = np.where((owner < 0)[:, None], 2**23, profiles.span[owner]).T
-        earlier, later = _within(rows, _horizon(profiles), first - 1), _within(rows, last + 1, np.inf)
-        left = Kept(2 * kept.meter_ids, {"profiles": np.concatenate([earlier, later])})
-        left = _by_month(left.only(left.arrays["profiles"][:, DAYS] > 0), meter_ids, profiles.span[:, 1])
+        earlier, later = _within(kept, _horizon(profiles), first - 1), _within(kept, last + 1, np.inf)
+        left = _by_month(earlier.joined(later), meter_ids, profiles.span[:, 1])
         left.joined(Kept(meter_ids, {"profiles": profiles.values})).write(self._folder / "profiles.npz")
 
 
@@ -113,22 +113,43 @@ def _horizon(profiles: Profiles) -> float:
     return float(np.median(profiles.span[:, 1])) - 2 * REMEMBERED_DAYS
 
 
-def _within(rows: Floats, first: Floats | Ints | float, last: Floats | Ints | float) -> Floats:
-    """Each row cut to those days, and weighing that much less."""
-    cut = rows.copy()
-    cut[:, FIRST], cut[:, LAST] = np.maximum(rows[:, FIRST], first), np.minimum(rows[:, LAST], last)
-    cut[:, DAYS] *= (cut[:, LAST] - cut[:, FIRST] + 1).clip(min=0) / (rows[:, LAST] - rows[:, FIRST] + 1).clip(min=1)
+def _days_within(rows: Floats, first: Bound, last: Bound) -> Floats:
+    """How many of each row's days of readings lie between those."""
+    inside = (np.minimum(rows[:, LAST], last) - np.maximum(rows[:, FIRST], first) + 1).clip(min=0)
+    return np.asarray(rows[:, DAYS] * inside / (rows[:, LAST] - rows[:, FIRST] + 1).clip(min=1), np.float32)
+
+
+def _within(pieces: Kept, first: Bound, last: Bound) -> Kept:
+    """Those that reach into these days, cut to them, and weighing that much less."""
+    rows = pieces.arrays["profiles"]
+    days = _days_within(rows, first, last)
+    cut = pieces.only(stays := days > 0)
+    dates = np.maximum(rows[:, FIRST], first), np.minimum(rows[:, LAST], last), days
+    cut.arrays["profiles"][:, [FIRST, LAST, DAYS]] = np.column_stack(dates)[stays]
     return cut
 
 
-def _mean(rows: Floats, groups: Ints, count: int) -> Floats:
-    """The profile that each group's readings would have together, with no dates."""
-    days = rows[:, DAYS].astype(np.float64)
-    energy = days * rows[:, LEVEL]
-    total_days, total_energy = np.bincount(groups, days, count), np.bincount(groups, energy, count)
-    means = sum_by(groups, rows * energy[:, None], count) / total_energy[:, None]
-    means[:, LEVEL], means[:, DAYS] = total_energy / total_days, total_days
-    return means
+def _add(rows: Floats, days: Floats | None, groups: Ints, sums: Floats) -> Floats:
+    """Add each row by its energy to its group's sums, in which LEVEL and DAYS are the totals. Group −1 is none."""
+    _add_rows(rows, rows[:, DAYS].copy() if days is None else days, groups, sums)
+    return sums
+
+
+@kernel("void(f4[:, ::1], f4[::1], i8[::1], f8[:, ::1])", _nrt=False)
+def _add_rows(rows: Floats, days: Floats, groups: Ints, sums: Floats) -> None:
+    for row in range(len(rows)):
+        if groups[row] >= 0 and days[row] > 0:
+            own, energy = sums[groups[row]], np.float64(days[row]) * rows[row, LEVEL]
+            for column in range(COLUMNS):
+                own[column] += days[row] if column == DAYS else energy * (1 if column == LEVEL else rows[row, column])
+
+
+def _means(sums: Floats) -> Floats:
+    """In place: the profile that each group's readings would have together, with no dates."""
+    energy, days = sums[:, LEVEL].copy(), sums[:, DAYS].copy()
+    sums /= energy[:, None]
+    sums[:, LEVEL], sums[:, DAYS] = energy / days, days
+    return sums
 
 
 def _by_month(pieces: Kept, meter_ids: Sequence[str], last: Ints) -> Kept:
@@ -140,7 +161,7 @@ def _by_month(pieces: Kept, meter_ids: Sequence[str], last: Ints) -> Kept:
     _, firsts, groups = np.unique(keys, return_index=True, return_inverse=True)
     if len(firsts) == len(rows):
         return pieces
-    merged = _mean(rows, groups, len(firsts)).astype(np.float32)
+    merged = _means(_add(rows, None, groups, np.zeros((len(firsts), COLUMNS)))).astype(np.float32)
     merged[:, FIRST], merged[:, LAST] = np.inf, -np.inf
     np.minimum.at(merged[:, FIRST], groups, rows[:, FIRST])
     np.maximum.at(merged[:, LAST], groups, rows[:, LAST])

@@ -74,6 +74,20 @@ def store_cell(_: Any, address: Any, value: Any) -> tuple[Any, Callable[..., Any
 
 
 @intrinsic
+def claim(_: Any, address: Any) -> tuple[Any, Callable[..., Any]]:
+    """Touch a cell as a write would, and leave it as it is.
+
+    A fresh page that is read first and then written is mapped twice, and every other core is interrupted for it.
+    """
+
+    def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        builder.cmpxchg(builder.inttoptr(arguments[0], _INT.as_pointer()), _INT(0), _INT(0), "monotonic")
+        return context.get_dummy_value()
+
+    return types.none(types.int64), emit
+
+
+@intrinsic
 def prefetch(_: Any, address: Any) -> tuple[Any, Callable[..., Any]]:
     """Start fetching memory that will soon be written. Any address is safe."""
 

@@ -5,7 +5,7 @@ weight in each month, so clipping only lowers that weight, and a gap counts for 
 """
 
 from collections.abc import Callable
-from datetime import date, timedelta
+from datetime import timedelta
 from typing import NamedTuple, get_args
 
 import numpy as np
@@ -14,6 +14,7 @@ from loadmesh.arrays import Floats, Ints
 from loadmesh.features.site_calendar import Calendar, Hemisphere
 from loadmesh.federation import shares
 from loadmesh.federation.part import Part
+from loadmesh.federation.residuals import Residuals, residuals
 from loadmesh.model.expected_year import corrected, expected_table
 from loadmesh.model.record import Model
 from loadmesh.model.year import DAILY_WAVES, ClassProfiles, Year, harmonics, northern_months
@@ -57,26 +58,26 @@ async def class_profiles(site: Year, labels: Ints, model: Model, door: Door) -> 
     first_day = max(period.first, period.last - timedelta(_MOST_DAYS - 1))
     days, k = (period.last - first_day).days + 1, len(segments)
     month = northern_months(site.calendar, first_day, days)
-    cells = np.eye(24, dtype=np.float32)[2 * month + site.calendar.is_off(first_day, days)].T
+    cell, offset = 2 * month + site.calendar.is_off(first_day, days), (first_day - site.first_day).days
     full_kw = _FULL_WEIGHT * np.array([(segment.daily_kwh or 24) / 24 for segment in segments])
     found = ClassProfiles(table=expected_table(segments), months=[], first_day=first_day, last_day=period.last)
     forth = np.kron(np.kron(harmonics(12), harmonics(2)), harmonics(24))
+    quick_forth, daily_waves = forth.astype(np.float32) / 24, harmonics(24)[:, :DAILY_WAVES].astype(np.float32)
 
     async def mean(
-        kind: str, waves: _Waves, coefficients: Callable[[Floats, Floats], Floats], groups: Ints, size: int
+        kind: str, waves: _Waves, coefficients: Callable[[Residuals], Floats], groups: Ints, size: int
     ) -> tuple[Floats, Floats]:
         """For each group: the mean coefficients, and its weight in each month over that in the fullest."""
-        expected = found.hourly(site.calendar, first_day, days).astype(np.float32)
+        expected = found.hourly(site.calendar, first_day, days).astype(np.float32, order="C")
         own_share = shares.PROFILES * _SHARES[kind]
         stretch = _stretch(waves, door.sigma(own_share) * (k if kind == "segments" else 1) / door.customers)
 
         def rows(chosen: slice) -> Floats:
-            off, seen, level = _residuals(_within(site, chosen, first_day, days), expected[labels[chosen]])
-            hours = (cells @ seen).reshape(-1, 12, 48).sum(axis=2) / 730
-            weights = np.minimum(level / full_kw[labels[chosen]], 1)[:, None]
-            return weights * np.hstack([_WEIGHTS_PART / np.sqrt(12) * hours, stretch * coefficients(off, seen)])
+            own = residuals(site.hourly[chosen], offset, expected, labels[chosen], cell)
+            weights = np.minimum(own.level / full_kw[labels[chosen]], 1)[:, None]
+            return weights * np.hstack([_WEIGHTS_PART / np.sqrt(12) * own.months, stretch * coefficients(own)])
 
-        lazy = LazyRows(rows, (len(labels), 12 + len(stretch)))
+        lazy = LazyRows(rows, (len(labels), 12 + len(stretch)), 24 * days)
         part = Rows(lazy, _BOUND, own_share, groups, size)
         (total,) = await door.sum(f"class profiles: {kind}", lambda: [part])
         monthly, sums = np.hsplit(total.values, [12])
@@ -86,15 +87,14 @@ async def class_profiles(site: Year, labels: Ints, model: Model, door: Door) -> 
         scale = np.maximum(weight, error + 1e-9) * stretch
         return _shrunk(sums / scale, total.sigma[:, None] / scale, waves), cover * (weight > error)
 
-    def by_month(off: Floats, seen: Floats) -> Floats:
-        counts = cells @ seen
+    def by_month(own: Residuals) -> Floats:
         # In proportion to the hours that were read, as the weights are.
-        part = counts.reshape(-1, 12, 48).sum(axis=2).repeat(2, axis=1)[:, :, None] / 730
-        return ((cells @ off) / counts.clip(min=1) * part).reshape(len(off), -1) @ forth / 24
+        part = own.months.repeat(2, axis=1)[:, :, None]
+        return (own.sums / own.counts.clip(min=1) * part).reshape(len(part), -1) @ quick_forth
 
-    def by_day(off: Floats, _: Floats) -> Floats:
-        sizes = dct(off @ harmonics(24)[:, :DAILY_WAVES].astype(np.float32), axis=1, norm="ortho")
-        return sizes.reshape(len(off), -1) / np.sqrt(24 * days)
+    def by_day(own: Residuals) -> Floats:
+        sizes = dct((own.off.reshape(-1, 24) @ daily_waves).reshape(-1, days, DAILY_WAVES), axis=1, norm="ortho")
+        return sizes.reshape(len(sizes), -1) / np.sqrt(24 * days)
 
     covers = {}
     for kind, groups, size in (("shared", np.zeros_like(labels), 1), ("segments", labels, k)):
@@ -117,22 +117,6 @@ async def class_profiles(site: Year, labels: Ints, model: Model, door: Door) -> 
             sizes = idct(sizes.reshape(days, -1), axis=0, norm="ortho") * np.sqrt(24 * days)
             daily[hemisphere] = (sizes / read[:, None]).round(3)
     return found.model_copy(update={"daily": daily})
-
-
-def _within(site: Year, chosen: slice, first_day: date, days: int) -> Floats:
-    own = (first_day - site.first_day).days + np.arange(days)
-    load = site.hourly[chosen].take(own, axis=1, mode="clip")
-    load[:, (own < 0) | (own >= site.hourly.shape[1])] = np.nan
-    return load
-
-
-def _residuals(load: Floats, expected: Floats) -> tuple[Floats, Floats, Floats]:
-    """Load over the customer's level, less what is expected; which hours were read; and that level in kW."""
-    seen = load == load
-    load, expected = np.where(seen, load, 0), expected * seen
-    # Against the hours that were read, so that a winter's readings are not taken for a large customer's.
-    level = np.abs(load).sum(axis=(1, 2)) / np.abs(expected).sum(axis=(1, 2)).clip(min=1e-9)
-    return load / level.clip(min=1e-9)[:, None, None] - expected, seen.astype(np.float32), level
 
 
 def _stretch(waves: _Waves, noise: float) -> Floats:

@@ -7,14 +7,16 @@ nothing else. `tests/privacy/test_sensitivity.py` checks that for every kind of 
 import math
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import reduce
 from typing import NamedTuple
 
 import numpy as np
 
 from loadmesh.arrays import Floats, Ints
 from loadmesh.compute.jit import kernel
+from loadmesh.compute.threads import in_parallel
 
-_VALUES_AT_ONCE = 1 << 18
+_VALUES_AT_ONCE, _LANES = 1 << 19, 8
 
 
 @dataclass(frozen=True)
@@ -23,6 +25,7 @@ class LazyRows:
 
     make: Callable[[slice], Floats]
     shape: tuple[int, int]
+    made_from: int  # values for each row
 
     def __len__(self) -> int:
         return self.shape[0]
@@ -62,12 +65,20 @@ class Rows(NamedTuple):
         """(size, width), in units of the bound: each row adds a vector of that length at most."""
         groups = np.zeros(len(self.values), np.int64) if self.groups is None else np.asarray(self.groups, np.int64)
         reach = math.sqrt(longest) if self.products else longest
-        sums, step = np.zeros((self.size, self.width)), 1 + _VALUES_AT_ONCE // self.values.shape[1]
-        for rows in (slice(first, first + step) for first in range(0, max(len(self.values), len(groups)), step)):
-            values, own = np.ascontiguousarray(self.values[rows], np.float64), groups[rows]
-            if own.shape != values.shape[:1] or not _add(values, own, self.bounds, reach, self.products, sums):
-                raise ValueError("Each row needs one of the groups, and a bound above zero.")
-        return sums
+        step = 1 + _VALUES_AT_ONCE // (
+            self.values.made_from if isinstance(self.values, LazyRows) else self.values.shape[1]
+        )
+        firsts = range(0, max(len(self.values), len(groups), 1), step)
+
+        def lane(number: int) -> Floats:
+            sums = np.zeros((self.size, self.width))
+            for rows in (slice(first, first + step) for first in firsts[number::_LANES]):
+                values, own = np.ascontiguousarray(self.values[rows], np.float64), groups[rows]
+                if own.shape != values.shape[:1] or not _add(values, own, self.bounds, reach, self.products, sums):
+                    raise ValueError("Each row needs one of the groups, and a bound above zero.")
+            return sums
+
+        return reduce(np.add, in_parallel(lane, range(min(_LANES, len(firsts)))))
 
     def in_own_units(self, sums: Floats) -> Floats:
         """From the form of `added` to (size, columns), or for products to (size, columns, columns)."""

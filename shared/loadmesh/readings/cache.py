@@ -35,8 +35,11 @@ class Cache:
 
         def fill(into: NDArray[Any], offset: int) -> None:
             # Years of daily files are more than a process may keep open.
-            with entry.open("rb", buffering=0) as file:
-                fill_from(file.fileno(), into, offset)
+            descriptor = os.open(entry, os.O_RDONLY)
+            try:
+                fill_from(descriptor, into, offset)
+            finally:
+                os.close(descriptor)
 
         try:
             return restore(fill, entry.stat().st_size, self._timezone)
@@ -45,7 +48,7 @@ class Cache:
 
     def put(self, path: Path, reduced: Reduced) -> Reduced:
         """Returns the same, with its readings in the entry."""
-        with replacing(self._entries[path], private=True) as file:
+        with replacing(self._entries[path], private=True, durable=False) as file:
             save(reduced, file)
         return self.get(path) or reduced
 

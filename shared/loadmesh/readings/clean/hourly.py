@@ -23,7 +23,8 @@ from loadmesh.readings.load import Intervals
 from loadmesh.readings.options import ReadOptions
 from loadmesh.readings.scratch import StoredRows
 
-_CHUNK_CELLS, _CELLS_A_LAYER, _MOST_CHUNK_CELLS = 1 << 17, 1 << 15, 1 << 21
+# A chunk in memory should fit the cache. One on disk is larger, to be worth a visit to each layer.
+_CHUNK_CELLS, _CHUNK_CELLS_ON_DISK = 1 << 17, 1 << 21
 _WAVE = 4 * ROWS
 # Load beyond this waits on disk, unless it is asked for whole.
 IN_MEMORY_BYTES = 1 << 26
@@ -66,8 +67,11 @@ class _Reducer:
                 np.empty((self._most_channels, stamps)),
                 np.zeros(DAY + 2, np.int32),
             )
+        if len(getattr(self._local, "values", ())) < len(series):
+            self._local.values = np.empty((len(series), stamps))
+        values = self._grid.storage.take(series, self._columns, self._local.values[: len(series)])
         reduce_meters(
-            self._grid.take(series, self._columns), bounds, self._plan.traits[kinds], self._plan.scales[kinds],
+            values, bounds, self._plan.traits[kinds], self._plan.scales[kinds],
             self._clock, settings, self._kept_days, *self._local.scratch, load, intervals, accounts,
         )  # fmt: skip
 
@@ -137,8 +141,8 @@ def _extent(clock: Ints, traits: Ints, survey: Floats, step: int) -> tuple[int, 
 
 def _reduce_all(reducer: _Reducer, grid: Grid, plan: MeterPlan, settings: Ints, hourly: Hourly, stamps: int) -> None:
     meters, bounds = len(plan.ids), plan.bounds
-    cells = np.clip(_CELLS_A_LAYER * len(grid.storage.layers), _CHUNK_CELLS, _MOST_CHUNK_CELLS)
-    chunk = max(1, int(cells) * meters // (max(stamps, hourly.load.shape[1]) * len(plan.series)))
+    cells = _CHUNK_CELLS_ON_DISK if grid.storage.layers else _CHUNK_CELLS
+    chunk = max(1, cells * meters // (max(stamps, hourly.load.shape[1]) * len(plan.series)))
     for wave in range(0, meters, _WAVE):
 
         def reduce(start: int, stop: int, wave: int = wave) -> None:

@@ -7,8 +7,8 @@ large for float32 to keep its decimals, as a register's is, has its remainder in
 import numpy as np
 
 from loadmesh.arrays import Floats, Ints
-from loadmesh.compute.jit import kernel
-from loadmesh.compute.raw_memory import load_cell, prefetch, store_cell
+from loadmesh.compute.jit import bare, kernel
+from loadmesh.compute.raw_memory import claim, load_cell, prefetch, store_cell
 
 _ROW_BITS, _COLUMN_BITS = 11, 6
 ROWS, COLUMNS = 1 << _ROW_BITS, 1 << _COLUMN_BITS
@@ -26,7 +26,7 @@ STORED, DELAYED, CONFLICTS, EDGES, TALLIES = 0, 1, 2, 3, 9
 CROWD, FEW = 4 * ROWS, 12
 
 
-@kernel()
+@bare
 def _address(slabs: Ints, series: int, column: int) -> int:
     slab = slabs[np.uint64(series >> _ROW_BITS), np.uint64(column >> _COLUMN_BITS)]
     return slab + 4 * ((series & ROWS - 1) << _COLUMN_BITS | column & COLUMNS - 1) if slab else 0
@@ -40,7 +40,7 @@ def _store(address: int, value: float) -> None:
         store_cell(address + PLANE_BYTES, np.float32(value - np.float64(rounded)))
 
 
-@kernel()
+@bare
 def _widen(tallies: Ints, facts: Ints, series: int, column: int) -> None:
     for order in range(3):
         minute, first, last = facts[column, MINUTES + order], EDGES + 2 * order, EDGES + 2 * order + 1
@@ -53,7 +53,8 @@ def _widen(tallies: Ints, facts: Ints, series: int, column: int) -> None:
 
 @kernel(
     "i8(f8[:, ::1], i4[::1], i4[:, ::1], i4[::1], i4[:, ::1], b1, i8[:, ::1], i4[:, ::1], i8[::1], i4[:, ::1], "
-    "f8[:, ::1], b1, i8, i8[::1])"
+    "f8[:, ::1], b1, i8, i8[::1])",
+    _nrt=False,
 )
 def scatter(
     values: Floats, row_series: Ints, series: Ints, row_columns: Ints, columns: Ints, has_own_rows: bool, slabs: Ints,
@@ -67,7 +68,7 @@ def scatter(
     """
     width = values.shape[1]
     by_series, by_column = series.shape[1] > 1, columns.shape[1] > 1
-    v = begin % width
+    v, page = begin % width, 0
     for r in range(begin // width, len(values)):
         # In a shuffled file every row goes to memory that is not in the cache.
         if r + _AHEAD < len(values) and row_series[np.uint64(r + _AHEAD)] != row_series[np.uint64(r + _AHEAD - 1)]:
@@ -93,6 +94,9 @@ def scatter(
                 tallies[row, DELAYED] += 1
                 continue
             address = _address(slabs, row, column)
+            if address >> 12 != page and address:
+                page = address >> 12
+                claim(address)
             held = load_cell(address, 0) if address else np.float32(np.nan)
             rounded = np.float32(value)
             if held == held and facts[column, TWIN] >= 0 and (repeats or held != rounded):

@@ -32,6 +32,7 @@ class Storage:
         self._addresses: Ints = np.zeros((0, 0), np.int64)
         self.open: Ints = self._addresses
         self._added = 0
+        self._spare: list[Ints] = []
         self._scratch: Scratch | None = None
 
     def grow(self, blocks: int, chunks: int) -> None:
@@ -39,11 +40,7 @@ class Storage:
 
     def open_slab(self, place: Place) -> Ints:
         if (slab := self.slabs.get(place)) is None:
-            # Mapped rather than allocated: pages that are never written cost nothing, and dropping it frees the rest.
-            memory = mmap.mmap(-1, 2 * PLANE_BYTES, access=mmap.ACCESS_COPY)
-            with suppress(AttributeError, OSError):  # only where there are huge pages to turn off
-                memory.madvise(mmap.MADV_NOHUGEPAGE)
-            slab = np.frombuffer(memory, np.int32).reshape(2, ROWS, COLUMNS)
+            slab = _wiped(self._spare.pop()) if self._spare else _new_slab()
             series, columns = place[0] * ROWS + np.arange(ROWS), place[1] * COLUMNS + np.arange(COLUMNS)
             if self.layers and self.holds(series)[columns].any():
                 rounded = (values := self.take(series, columns)).astype(np.float32)
@@ -54,9 +51,10 @@ class Storage:
         self.open[place] = self._addresses[place]
         return slab
 
-    def take(self, series: Ints, columns: Ints) -> Floats:
+    def take(self, series: Ints, columns: Ints, out: Floats | None = None) -> Floats:
         """Column −1 is blank."""
-        out, columns = np.full((len(series), len(columns)), np.nan), columns.astype(np.int32, copy=False)
+        out, columns = np.empty((len(series), len(columns))) if out is None else out, columns.astype(np.int32)
+        out.fill(np.nan)
         if self.layers:
             places = np.full(self._width + 1, -1, np.int32)
             places[columns] = np.arange(len(columns))
@@ -77,11 +75,11 @@ class Storage:
     def added(self, values: int, series: int) -> None:
         self._added += values
         if self._added >= max(IDLE_VALUES, _IDLE_VALUES_A_SERIES * series):
-            self.put_away([place for place in self.slabs if not self.open[place]], series)
+            self._spare = self.put_away([place for place in self.slabs if not self.open[place]], series)
             self._added, self.open = 0, np.zeros_like(self.open)
 
-    def put_away(self, places: list[Place], series: int) -> None:
-        """Turn those slabs into layers. `series` is how many there are."""
+    def put_away(self, places: list[Place], series: int) -> list[Ints]:
+        """Turn those slabs into layers, and give up their memory. `series` is how many there are."""
         chunks = {block: [chunk for _, chunk in own] for block, own in groupby(sorted(places), lambda place: place[0])}
         # Blocks that follow each other with the same chunks make one rectangle.
         for (_, own), alike in groupby(enumerate(chunks), lambda pair: (pair[1] - pair[0], chunks[pair[1]])):
@@ -91,7 +89,7 @@ class Storage:
             rows = range(blocks[0] * ROWS, min((blocks[-1] + 1) * ROWS, series))
             columns = np.add.outer(np.array(own) * COLUMNS, np.arange(COLUMNS)).ravel()
             self.layers += list(write_layers(self.take, rows, columns, self._scratch.append, self._scratch.fill))
-        self._drop(places)
+        return self._drop(places)
 
     def adopt(self, other: "Storage", series: Ints, columns: Ints) -> None:
         """Take over the layers of one that has no slabs. Its series become `series`, and its columns `columns`."""
@@ -105,7 +103,7 @@ class Storage:
         """The series below this one are no longer needed."""
         self._drop([place for place in self.slabs if (place[0] + 1) * ROWS <= before])
         self.layers = [layer for layer, _ in self._near(np.arange(before, len(self.open) * ROWS))]
-        self._scratch = None
+        self._scratch, self._spare = None, []
 
     @property
     def _width(self) -> int:
@@ -119,7 +117,22 @@ class Storage:
                 low, high = int(known.min()), int(known.max())
                 yield from ((layer, rows) for layer in layers if layer.rows.start <= high and low < layer.rows.stop)
 
-    def _drop(self, places: list[Place]) -> None:
+    def _drop(self, places: list[Place]) -> list[Ints]:
         for place in places:
             self._addresses[place] = self.open[place] = 0
-            del self.slabs[place]
+        return [self.slabs.pop(place) for place in places]
+
+
+def _new_slab() -> Ints:
+    # Mapped rather than allocated: pages that are never written cost nothing, and dropping it frees the rest.
+    memory = mmap.mmap(-1, 2 * PLANE_BYTES, access=mmap.ACCESS_COPY)
+    with suppress(AttributeError, OSError):  # only where there are huge pages to turn off
+        memory.madvise(mmap.MADV_NOHUGEPAGE)
+    return np.frombuffer(memory, np.int32).reshape(2, ROWS, COLUMNS)
+
+
+def _wiped(slab: Ints) -> Ints:
+    """Quicker than new pages. Those that were never written stay so."""
+    for pages in slab.reshape(2, -1, 1024):
+        pages[pages.view(np.uint32).max(axis=1) > 0] = 0
+    return slab
