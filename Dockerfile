@@ -15,11 +15,9 @@ ENV NUMBA_CACHE_DIR=/var/cache/loadmesh \
 USER 10001:10001
 WORKDIR /home/loadmesh
 
-# Importing a kernel compiles it. The cache is keyed by CPU, so on another kind a container compiles again, and
+# This compiles the kernels. The cache is keyed by CPU, so on another kind a container compiles again, and
 # numba refuses a cache that it cannot write to: it stays writable, also for whoever is named by `--user`.
-RUN python -c "import importlib, pkgutil, loadmesh.kernels as kernels; \
-[importlib.import_module(f'loadmesh.kernels.{found.name}') for found in pkgutil.iter_modules(kernels.__path__)]" \
-    && chmod -R a+rwX /var/cache/loadmesh
+RUN python -m loadmesh_node.preload && chmod -R a+rwX /var/cache/loadmesh
 
 # Control, enrolment, a node's neighbours, the API.
 EXPOSE 7400 7401 7402 8400

@@ -1,6 +1,8 @@
 PYTHON ?= python3
 BIN := .venv/bin
 INSTALL = -m pip install --quiet --disable-pip-version-check
+# pip does this for every install but an editable one.
+BYTECODE = $(BIN)/python -m compileall -q cli coordinator node shared
 
 .PHONY: install demo test lint bench proto
 
@@ -36,10 +38,12 @@ $(BIN)/python:
 
 .venv/.product: pyproject.toml constraints.txt | $(BIN)/python
 	$(BIN)/python $(INSTALL) -c constraints.txt -e .
+	$(BYTECODE)
 	@touch $@
 
 .venv/.development: pyproject.toml constraints.txt | $(BIN)/python
 	$(BIN)/python $(INSTALL) -c constraints.txt -e '.[dev]'
+	$(BYTECODE)
 	@touch $@ .venv/.product
 
 # The peers have their own environment: Flower pins another protobuf.

@@ -61,11 +61,13 @@ def node(
     if check:
         return _check(settings)
     start_logging(settings.log_format)
+    from loadmesh_node.preload import preload
     from loadmesh_node.service import Node
 
     # Readings that do not fit in memory wait there. A container's /tmp is small, and may itself be memory.
     os.environ.setdefault("TMPDIR", str(settings.state.absolute()))
 
+    preload([settings.solver or "kmeans"])
     until_signalled(Node(settings).serve())
 
 

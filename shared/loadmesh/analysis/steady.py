@@ -135,7 +135,7 @@ def _add(rows: Floats, days: Floats | None, groups: Ints, sums: Floats) -> Float
     return sums
 
 
-@kernel("void(f4[:, ::1], f4[::1], i8[::1], f8[:, ::1])", _nrt=False)
+@kernel("void(f4[:, ::1], f4[::1], i8[::1], f8[:, ::1])")
 def _add_rows(rows: Floats, days: Floats, groups: Ints, sums: Floats) -> None:
     for row in range(len(rows)):
         if groups[row] >= 0 and days[row] > 0:

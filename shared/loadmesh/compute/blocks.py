@@ -6,14 +6,11 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from loadmesh.arrays import Floats
-from loadmesh.compute.jit import BARE, kernel
+from loadmesh.compute.jit import inner
 from loadmesh.compute.simd import LANES, converted, fill, load, load_first, total
 
 PADDING = 1e15
 TABLE = "Array(f8, 2, 'C', readonly=True)"
-
-# Inner functions allocate nothing, so they need no reference counting.
-inner = kernel(forceinline=True, **BARE)
 
 
 def round_up(count: int, step: int = LANES) -> int:

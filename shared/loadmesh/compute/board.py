@@ -15,7 +15,7 @@ from numba.core import cgutils
 from numba.extending import intrinsic
 
 from loadmesh.arrays import Ints
-from loadmesh.compute.blocks import inner
+from loadmesh.compute.jit import inner
 
 # A board's places: counts of the round's jobs, the two ends of those untaken, and whether another round is expected.
 PLACES = 6

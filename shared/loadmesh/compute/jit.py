@@ -1,75 +1,130 @@
-"""How every kernel is compiled."""
+"""How every kernel is compiled: without the GIL, once for each CPU, and when it is first called.
 
-import inspect
+The first kernel that is not on disk yet has all others of the imported modules compiled with it, side by side.
+"""
+
 import logging
-import re
+import os
+import subprocess
 import sys
-import zlib
 from collections.abc import Callable
-from functools import cache
+from functools import cache, cached_property
+from importlib import import_module
 from typing import Any
 
 import numba
-from numba.core import event
-from numba.core.caching import FunctionCache
-from numba.core.runtime import rtsys
+from numba.core.compiler_lock import global_compiler_lock
+
+from loadmesh.compute.kernel_cache import KernelCache, sources
+from loadmesh.compute.threads import thread_count
+
+Compile = Callable[[Callable[..., Any]], Callable[..., Any]]
+_OPTIONS = {"nogil": True, "error_model": "numpy", "no_cfunc_wrapper": True, "_nrt": False}
+# The longest kernel takes a third of the time of all.
+_MOST_COMPILERS = 4
+_HELP = (
+    f"import gc, os, sys, {__name__} as jit; gc.disable(); jit._compile(sys.argv[1:], os.read(0, 1), 0); os._exit(0)"
+)
+
+
+class _Kernel:
+    def __init__(self, function: Any, signatures: tuple[str, ...], is_rare: bool, options: dict[str, Any]) -> None:
+        self.name, self.signatures, self.is_rare = f"{function.__module__}:{function.__name__}", signatures, is_rare
+        self.dispatcher: Any = numba.njit(**_OPTIONS | options)(function)
+        # numba calls this for arguments that it has no code for, and then calls the result with them.
+        self.dispatcher._compile_for_args = self._first_call
+
+    def _first_call(self, *_: Any, **__: Any) -> Any:
+        _load([self])
+        return self.dispatcher
+
+    @cached_property
+    def _cache(self) -> KernelCache:
+        return KernelCache(self.dispatcher.py_func)
+
+    @property
+    def is_stored(self) -> bool:
+        return all(self._cache.has(signature, self.dispatcher.targetctx.codegen()) for signature in self.signatures)
+
+    def load(self) -> None:
+        if not self.dispatcher.overloads:
+            self.dispatcher._cache = self._cache
+            for signature in self.signatures:
+                self.dispatcher.compile(signature)
+            self.dispatcher.disable_compile()
+
+
+_kernels: list[_Kernel] = []
+
+
+def kernel(*signatures: str, rare: bool = False, **options: Any) -> Compile:
+    """For what Python calls. It allocates nothing, unless `_nrt=True`. A `rare` one waits until it is called."""
+
+    def made(function: Callable[..., Any]) -> Any:
+        _kernels.append(own := _Kernel(function, signatures, rare, options))
+        return own.dispatcher
+
+    return made
+
+
+def piece(**options: Any) -> Compile:
+    """For what only kernels call. Python must not: it has no wrapper for that, which would double the time."""
+
+    def made(function: Callable[..., Any]) -> Any:
+        dispatcher = numba.njit(**_OPTIONS | {"no_cpython_wrapper": True} | options)(function)
+        # numba would compile it once more for each constant that it is called with.
+        typed = dispatcher.get_call_template
+        dispatcher.get_call_template = lambda given, named: typed(tuple(map(numba.types.unliteral, given)), named)
+        return dispatcher
+
+    return made
+
+
+bare, inner = piece(), piece(forceinline=True)
+
+
+def load_kernels(rare: bool = False) -> None:
+    """Of the modules imported so far, so that no call stalls on the compiler, and forked processes share them."""
+    _load([each for each in _kernels if rare or not each.is_rare])
+
+
+def _load(wanted: list[_Kernel]) -> None:
+    with global_compiler_lock:
+        if not all(each.is_stored for each in wanted):
+            _announce()
+            missing = [each for each in _kernels if (each in wanted or not each.is_rare) and not each.is_stored]
+            _side_by_side(sorted(missing, key=lambda each: -len(sources(each.name.partition(":")[0]))))
+        for each in wanted:
+            each.load()
 
 
 @cache
-def _sources(module: str) -> frozenset[int]:
-    """Checksums of a module's source, and of every one of ours that it imports, however indirectly."""
-    source = inspect.getsource(sys.modules[module])
-    named = re.findall(r"^from (loadmesh\S*) import \(?\s*(\w+)", source, re.MULTILINE)
-    imported = (whole if (whole := f"{home}.{name}") in sys.modules else home for home, name in named)
-    return frozenset({zlib.crc32(source.encode())}).union(*map(_sources, imported))
+def _announce() -> None:
+    logging.getLogger("loadmesh.compute").info("Compiling kernels for this CPU. This happens once.")
 
 
-class _Announcer(event.Listener):
-    """Says why the first run after an install is slow. Loading from the cache raises no such event."""
-
-    def on_start(self, compiling: event.Event) -> None:
-        if compiling.data["dispatcher"].py_func.__module__.startswith("loadmesh."):
-            logging.getLogger("loadmesh.compute").info("Compiling kernels for this CPU. This happens once.")
-            self.on_start = self.on_end  # type: ignore[method-assign]
-
-    def on_end(self, compiling: event.Event) -> None:
-        pass
-
-
-event.register("numba:compile", _Announcer())
-
-
-class _QuickCache(FunctionCache):
-    """numba's own cache first loads all that the compiler could need, which doubles a short command's start."""
-
-    def load_overload(self, signature: Any, target_context: Any) -> Any:
-        rtsys.initialize(target_context)
-        with self._guard_against_spurious_io_errors():
-            return self._load_overload(signature, target_context)
-
-    def _index_key(self, signature: Any, codegen: Any) -> Any:
-        # numba notices a change only in a kernel's own file, and would keep the old code of those that it calls.
-        return super()._index_key(signature, codegen), *sorted(_sources(self._py_func.__module__))
+def _side_by_side(kernels: list[_Kernel]) -> None:
+    """numba compiles one function at a time, so other processes help. They take their jobs' numbers from a pipe."""
+    jobs, feed = os.pipe()
+    os.write(feed, bytes(range(len(kernels))))
+    os.close(feed)
+    names, first = [each.name for each in kernels], os.read(jobs, 1)
+    command = [sys.executable, "-Pc", _HELP, *names]
+    others = [
+        subprocess.Popen(command, stdin=jobs, stderr=subprocess.DEVNULL)
+        for _ in range(min(thread_count(), _MOST_COMPILERS, len(kernels)) - 1)
+    ]
+    try:
+        _compile(names, first, jobs)
+    finally:
+        os.read(jobs, len(kernels))
+        os.close(jobs)
+        for other in others:
+            other.wait()
 
 
-def kernel(*signatures: str, **options: Any) -> Callable[[Callable[..., Any]], Callable[..., Any]]:
-    """Compile without the GIL, cached on disk.
-
-    With signatures the kernel is compiled, or loaded, when its module is imported. A parent that imports a
-    module before it forks therefore pays for it once, and no call ever stalls on the compiler.
-    """
-
-    def compiled(function: Callable[..., Any]) -> Callable[..., Any]:
-        dispatcher: Any = numba.njit(nogil=True, error_model="numpy", no_cfunc_wrapper=True, **options)(function)
-        dispatcher._cache = _QuickCache(function)
-        for signature in signatures:
-            dispatcher.compile(signature)
-        dispatcher.disable_compile(bool(signatures))
-        return dispatcher
-
-    return compiled
-
-
-# For what only kernels call, and allocates nothing. Its wrappers for Python would double the time to compile it.
-BARE: dict[str, Any] = {"_nrt": False, "no_cpython_wrapper": True}
-bare = kernel(**BARE)
+def _compile(names: list[str], job: bytes, jobs: int) -> None:
+    while job:
+        import_module(names[job[0]].partition(":")[0])
+        next(each for each in _kernels if each.name == names[job[0]]).load()
+        job = os.read(jobs, 1)

@@ -6,8 +6,7 @@ A sum is a few hundred words, made once a round. NumPy would spend ten times as 
 import numpy as np
 
 from loadmesh.arrays import Floats, Ints
-from loadmesh.compute.blocks import inner
-from loadmesh.compute.jit import kernel
+from loadmesh.compute.jit import inner, kernel
 
 _WORDS, _WHOLE, _REAL = (f"Array({kind}, 1, 'C', readonly=True)" for kind in ("u4", "i4", "f8"))
 
@@ -21,7 +20,7 @@ def _check(words: Ints, sites: int) -> int:
     return check & 0xFFFFFFFF
 
 
-@kernel(f"void({_WORDS}, {_WORDS}, i4[::1], f8[::1])", _nrt=False)
+@kernel(f"void({_WORDS}, {_WORDS}, i4[::1], f8[::1])")
 def seal(words: Ints, masks: Ints, sealed: Ints, value: Floats) -> None:
     """Mask the words and one more that checks them, into `sealed` and, as real numbers, into `value`."""
     for i in range(len(sealed)):
@@ -29,7 +28,7 @@ def seal(words: Ints, masks: Ints, sealed: Ints, value: Floats) -> None:
         value[i] = sealed[i]
 
 
-@kernel(*(f"i8(f8[::1], {received}, f8[::1], f8)" for received in (_WHOLE, _REAL)), _nrt=False)
+@kernel(*(f"i8(f8[::1], {received}, f8[::1], f8)" for received in (_WHOLE, _REAL)))
 def average(value: Floats, received: Floats, weights: Floats, step: float) -> int:
     """Move `value` one step towards the neighbours', which lie end to end in `received`.
 
@@ -47,7 +46,7 @@ def average(value: Floats, received: Floats, weights: Floats, step: float) -> in
     return -1
 
 
-@kernel("b1(f8[::1], i8, u4[::1])", _nrt=False)
+@kernel("b1(f8[::1], i8, u4[::1])")
 def unseal(mean: Floats, sites: int, total: Ints) -> bool:
     """Write the sum of the sites' words to `total`. False if it is not whole, or fails its check."""
     whole = 0.0

@@ -5,8 +5,7 @@ from typing import Any
 import numpy as np
 
 from loadmesh.arrays import Floats, Ints
-from loadmesh.compute.blocks import inner
-from loadmesh.compute.jit import BARE, bare, kernel
+from loadmesh.compute.jit import bare, inner, kernel, piece
 from loadmesh.features.profile_columns import COLUMNS, CURVE_BOUND, DAYS, FIRST, LAST, LATEST_DAYS, LEVEL
 
 # A row of sums has, for each hour of the week's profile, the count and the sums of x, |x|, x², x³; and then for winter
@@ -23,7 +22,7 @@ def _is_empty(day: Floats) -> bool:
     return empty
 
 
-@kernel(fastmath={"reassoc"}, **BARE)
+@piece(fastmath={"reassoc"})
 def _add_days(load: Floats, kinds: Ints, start: int, stop: int, sums: Floats) -> None:
     for cell in range(SUMS):
         sums[cell] = 0
@@ -66,7 +65,7 @@ def _profile(sums: Floats, first: int, last: int, out: Floats) -> None:
         out[DAYS + 1 + cell] = sums[_BY_SEASON + cell] / (max(hours, 1) * (1e-20 if level < 1e-20 else level))
 
 
-@kernel("void(Array(f4, 3, 'C', readonly=True), i8[:, ::1], i8, f8[:, ::1], f4[:, :, ::1], i8)", _nrt=False)
+@kernel("void(Array(f4, 3, 'C', readonly=True), i8[:, ::1], i8, f8[:, ::1], f4[:, :, ::1], i8)")
 def fill_profiles(hourly: Floats, kinds: Ints, ordinal: int, sums: Floats, out: Floats, first_row: int) -> None:
     """Fill the rows of `out` from `first_row` on: for each meter's own span, its two halves and its latest days.
 

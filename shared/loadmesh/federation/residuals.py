@@ -32,6 +32,8 @@ def residuals(load: Floats, offset: int, expected: Floats, labels: Ints, kinds: 
     "void(Array(f4, 3, 'C', readonly=True), i8, f4[:, :, ::1], i8[::1], i8[::1], f4[:, :, ::1], f4[:, :, ::1], "
     "f4[:, :, ::1], f8[::1])",
     fastmath={"reassoc"},
+    rare=True,
+    _nrt=True,
 )
 def _fill(
     load: Floats, offset: int, expected: Floats, labels: Ints, kinds: Ints, off: Floats, sums: Floats, counts: Floats,

@@ -13,7 +13,7 @@ LEAST_SIGMA = 4.0
 _BYTES_AHEAD = 2**16
 
 
-@kernel("UniTuple(i8, 2)(f8[::1], i8, f8, i8[::1], i8)", _nrt=False)
+@kernel("UniTuple(i8, 2)(f8[::1], i8, f8, i8[::1], i8)")
 def _sample(uniform: Floats, used: int, sigma: float, out: Ints, made: int) -> tuple[int, int]:
     """Fill `out` from `made` on, until it is full or `uniform` runs out. Returns how far both have come."""
     width = math.floor(sigma) + 1.0

@@ -90,7 +90,7 @@ class Rows(NamedTuple):
         return matrices * np.square(self.bounds)[:, None, None]
 
 
-@kernel("b1(Array(f8, 2, 'C', readonly=True), i8[:], f8[::1], f8, b1, f8[:,::1])", _nrt=False)
+@kernel("b1(Array(f8, 2, 'C', readonly=True), i8[:], f8[::1], f8, b1, f8[:,::1])")
 def _add(values: Floats, groups: Ints, bounds: Floats, reach: float, products: bool, sums: Floats) -> bool:
     columns = values.shape[1]
     for row in range(len(values)):

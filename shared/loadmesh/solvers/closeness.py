@@ -49,7 +49,7 @@ def assigned(points: Floats, centres: Floats, prior: Ints | None, fresh: Ints | 
 _MATRIX = "Array(f8, 2, 'C', readonly=True)"
 
 
-@kernel(f"void({_MATRIX}, {_MATRIX}, i8[::1], f8[::1], f8[::1])", _nrt=False, fastmath={"reassoc", "contract"})
+@kernel(f"void({_MATRIX}, {_MATRIX}, i8[::1], f8[::1], f8[::1])", fastmath={"reassoc", "contract"})
 def _measure(points: Floats, centres: Floats, labels: Ints, distance: Floats, margin: Floats) -> None:
     for row in range(len(points)):
         given, own, other = labels[row], np.inf, np.inf

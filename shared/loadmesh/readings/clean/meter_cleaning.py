@@ -3,8 +3,7 @@
 import numpy as np
 
 from loadmesh.arrays import Floats, Ints
-from loadmesh.compute.blocks import inner
-from loadmesh.compute.jit import bare
+from loadmesh.compute.jit import bare, inner
 from loadmesh.readings.clean.meter_series import largest
 
 _LONE_SPIKE, _ANY_SPIKE = 10.0, 100.0

@@ -6,8 +6,7 @@ Intervals come in runs that follow each other at one length, so that a year with
 import numpy as np
 
 from loadmesh.arrays import Floats, Ints
-from loadmesh.compute.blocks import inner
-from loadmesh.compute.jit import bare
+from loadmesh.compute.jit import bare, inner
 from loadmesh.readings.clean import meter_series as series
 from loadmesh.readings.clean.columns import (
     ALWAYS,

@@ -6,7 +6,7 @@ Nothing here looks at another meter. `clock` is that of a Timeline, in minutes f
 import numpy as np
 
 from loadmesh.arrays import Bools, Floats, Ints
-from loadmesh.compute.jit import BARE, bare, kernel
+from loadmesh.compute.jit import bare, kernel, piece
 from loadmesh.readings.clean import meter_cleaning as cleaning
 from loadmesh.readings.clean.columns import (
     ACTIVE_HOURS,
@@ -69,7 +69,7 @@ def _multiply(traits: Ints, sizes: Ints, powers: Floats, account: Floats) -> Non
             powers[s, i] *= traits[s, THOUSANDTHS] / 1000
 
 
-@kernel(fastmath={"reassoc"}, **BARE)
+@piece(fastmath={"reassoc"})
 def _count(start: int, minutes: int, passes: int, powers: Floats, account: Floats) -> None:
     """Enter a run's intervals in the account, but for those that are NaN."""
     known, imported, exported, first, last = 0, 0.0, 0.0, 0, len(powers) - 1
@@ -167,7 +167,6 @@ def _coverage(hourly: Floats, kept_days: Bools, account: Floats) -> None:
 @kernel(
     "void(f8[:, ::1], i8[::1], i8[:, ::1], f8[::1], i4[:, ::1], i8[::1], b1[::1], i4[:, ::1], f8[:, ::1], "
     "i4[:, :, ::1], i4[:, ::1], f8[:, ::1], i4[::1], f4[:, ::1], f4[:, ::1], f8[:, ::1])",
-    _nrt=False,
 )
 def reduce_meters(
     values: Floats, bounds: Ints, traits: Ints, scales: Floats, clock: Ints, settings: Ints, kept_days: Bools,

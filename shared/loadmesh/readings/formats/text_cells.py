@@ -7,7 +7,7 @@ Cell i is `data[bounds[i] : bounds[i + 1] - gap]`, which describes delimited tex
 import numpy as np
 
 from loadmesh.arrays import Ints
-from loadmesh.compute.jit import kernel
+from loadmesh.compute.jit import bare, inner, kernel
 from loadmesh.compute.raw_memory import byte_at, lowest_bit, matches, word_at
 
 PADDING = 64
@@ -18,12 +18,12 @@ _SHORT_ENTRY = 5
 _MIX = -0x61C8864680B583EB
 
 
-@kernel(inline="always")
+@inner
 def is_padding(byte: int) -> bool:
     return byte <= _SPACE or byte == _QUOTE
 
 
-@kernel()
+@bare
 def _quoted_part(data: Ints, start: int, at: int, size: int, delimiter: int, width: int) -> tuple[int, int]:
     """Where the quote at `at` closes, and the line breaks on the way. A stray quote closes where it stands."""
     for before in range(start, at):
@@ -44,7 +44,7 @@ def _quoted_part(data: Ints, start: int, at: int, size: int, delimiter: int, wid
     return at, 0
 
 
-@kernel("UniTuple(i8, 2)(u1[::1], i8, i8, i8, i4[::1], i4[::1])")
+@kernel("UniTuple(i8, 2)(u1[::1], i8, i8, i8, i4[::1], i4[::1])", rare=True)
 def split_rows(data: Ints, size: int, delimiter: int, width: int, bounds: Ints, lines: Ints) -> tuple[int, int]:
     """Fill `width + 1` bounds and a line number from 1 for each row. Returns the rows and the lines.
 
@@ -92,18 +92,18 @@ def split_rows(data: Ints, size: int, delimiter: int, width: int, bounds: Ints, 
     return row, line - 1
 
 
-@kernel(inline="always")
+@inner
 def _word(data: Ints, at: int, end: int) -> int:
     return word_at(data, at) & FIRST_BYTES[np.uint64(min(max(end - at, 0), 8))]
 
 
-@kernel(inline="always")
+@inner
 def _mixed(word: int) -> int:
     product = word * _MIX
     return product ^ product >> 29
 
 
-@kernel()
+@bare
 def _differs(store: Ints, place: int, size: int, first: int, second: int, third: int) -> int:
     difference = (store[np.uint64(place + 1)] & 0xFFFFFFFF) ^ size | store[np.uint64(place + 2)] ^ first
     return difference | store[np.uint64(place + 3)] ^ second | store[np.uint64(place + 4)] ^ third

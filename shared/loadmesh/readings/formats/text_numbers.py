@@ -3,7 +3,7 @@
 import numpy as np
 
 from loadmesh.arrays import Floats, Ints
-from loadmesh.compute.jit import kernel
+from loadmesh.compute.jit import inner, kernel
 from loadmesh.compute.raw_memory import byte_at, lowest_bit, word_at
 from loadmesh.readings.formats.text_cells import FIRST_BYTES, is_padding
 
@@ -15,7 +15,7 @@ _POWERS = 10.0 ** np.arange(64)
 _EACH_BYTE = 0x0101010101010101
 
 
-@kernel(inline="always")
+@inner
 def _short_decimal(data: Ints, at: int, end: int, decimal: int) -> tuple[float, int]:
     """Digits around one mark, read as a single word with no branch on their number. Else the evidence is -1."""
     size = end - at
@@ -37,7 +37,7 @@ def _short_decimal(data: Ints, at: int, end: int, decimal: int) -> tuple[float, 
     return digits / _POWERS[np.uint64(places)], (POINT_SURE if mark == _POINT else COMMA_SURE) + unsure
 
 
-@kernel("i8(u1[::1], i4[::1], i8, i4[::1], i8, f8[::1], i8[::1])")
+@kernel("i8(u1[::1], i4[::1], i8, i4[::1], i8, f8[::1], i8[::1])", rare=True)
 def parse_numbers(data: Ints, bounds: Ints, gap: int, cells: Ints, decimal: int, out: Floats, tally: Ints) -> int:
     """Read plain numbers with the mark `decimal`, or with either mark if it is 0.
 

@@ -6,8 +6,7 @@ A row is a check word, a byte for the form of each PIECE of values, and the piec
 import numpy as np
 
 from loadmesh.arrays import Floats, Ints
-from loadmesh.compute.blocks import inner
-from loadmesh.compute.jit import kernel
+from loadmesh.compute.jit import inner, kernel
 
 PIECE = 64
 _EMPTY, _THOUSANDTHS, _WHOLE, _SINGLE, _DOUBLE = range(5)
@@ -54,7 +53,7 @@ def _pack_piece(values: Floats, words: Ints) -> int:
     return _SINGLE if same == known else _DOUBLE
 
 
-@kernel("void(f8[:, ::1], i8, i8[::1], i8[::1])", _nrt=False)
+@kernel("void(f8[:, ::1], i8, i8[::1], i8[::1])", rare=True)
 def pack(values: Floats, first_row: int, words: Ints, ends: Ints) -> None:
     """`values` has whole pieces. `ends` gets the word after each row."""
     pieces, at = values.shape[1] // PIECE, 0
@@ -87,7 +86,7 @@ def _unpack_part(form: int, words: Ints, first: int, out: Floats) -> None:
             out[i] = _decoded(np.int32(codes[i]), unit)
 
 
-@kernel("b1(i8[::1], i8[:, ::1], i4[::1], i4[::1], f8[:, ::1])", _nrt=False)
+@kernel("b1(i8[::1], i8[:, ::1], i4[::1], i4[::1], f8[:, ::1])", rare=True)
 def unpack(words: Ints, rows: Ints, places: Ints, runs: Ints, out: Floats) -> bool:
     """`rows` has each one's number, its first and last word + 1, and its row in `out`. Says if all were whole.
 

@@ -7,7 +7,7 @@ large for float32 to keep its decimals, as a register's is, has its remainder in
 import numpy as np
 
 from loadmesh.arrays import Floats, Ints
-from loadmesh.compute.jit import bare, kernel
+from loadmesh.compute.jit import bare, inner, kernel
 from loadmesh.compute.raw_memory import claim, load_cell, prefetch, store_cell
 
 _ROW_BITS, _COLUMN_BITS = 11, 6
@@ -32,7 +32,7 @@ def _address(slabs: Ints, series: int, column: int) -> int:
     return slab + 4 * ((series & ROWS - 1) << _COLUMN_BITS | column & COLUMNS - 1) if slab else 0
 
 
-@kernel(inline="always")
+@inner
 def _store(address: int, value: float) -> None:
     rounded = np.float32(value)
     store_cell(address, rounded)
@@ -54,7 +54,6 @@ def _widen(tallies: Ints, facts: Ints, series: int, column: int) -> None:
 @kernel(
     "i8(f8[:, ::1], i4[::1], i4[:, ::1], i4[::1], i4[:, ::1], b1, i8[:, ::1], i4[:, ::1], i8[::1], i4[:, ::1], "
     "f8[:, ::1], b1, i8, i8[::1])",
-    _nrt=False,
 )
 def scatter(
     values: Floats, row_series: Ints, series: Ints, row_columns: Ints, columns: Ints, has_own_rows: bool, slabs: Ints,
@@ -128,7 +127,7 @@ def scatter(
     return -1
 
 
-@kernel("void(i8[:, ::1], i4[::1], i4[::1], f8[:, ::1])", _nrt=False)
+@kernel("void(i8[:, ::1], i4[::1], i4[::1], f8[:, ::1])")
 def gather(slabs: Ints, series: Ints, columns: Ints, out: Floats) -> None:
     """Where there is no slab, or the column is negative, `out` stays as it is."""
     start = 0

@@ -34,7 +34,7 @@ class SiteLoad(NamedTuple):
         return Flows(float(self.by_segment.sum() + self.exported.sum()), float(self.exported.sum()))
 
 
-@kernel("void(Array(f4, 2, 'C', readonly=True), i8[::1], i8, f8[:, ::1], f8[:, ::1])", fastmath={"reassoc"}, _nrt=False)
+@kernel("void(Array(f4, 2, 'C', readonly=True), i8[::1], i8, f8[:, ::1], f8[:, ::1])", fastmath={"reassoc"})
 def _add(load: Floats, segments: Ints, split: int, totals: Floats, sums: Floats) -> None:
     """`sums` gets each customer's exports, and before `split` and after it the hours read and the absolute energy."""
     for row in range(len(load)):

@@ -3,8 +3,8 @@
 import numpy as np
 
 from loadmesh.arrays import Floats, Ints
-from loadmesh.compute.blocks import TABLE, inner
-from loadmesh.compute.jit import kernel
+from loadmesh.compute.blocks import TABLE
+from loadmesh.compute.jit import inner, kernel
 from loadmesh.compute.simd import LANES, decay, fill, load, load_first, product, store, total
 
 NEGLIGIBLE = 1e-14
@@ -26,7 +26,7 @@ def _half_mahalanobis(tile: Floats, mean: Floats, whitener: Floats, offsets: Flo
     return squares * 0.5
 
 
-@kernel(f"f8({TABLE}, {TABLE}, f8[:,:,::1], f8[::1], f8[:,::1], f8[:,:,::1])", _nrt=False)
+@kernel(f"f8({TABLE}, {TABLE}, f8[:,:,::1], f8[::1], f8[:,::1], f8[:,:,::1])")
 def expect(points: Floats, means: Floats, whiteners: Floats, priors: Floats, chances: Floats, scratch: Floats) -> float:
     """Fill `chances` (k, n rounded up to 16) and return the log-likelihood.
 
@@ -60,7 +60,7 @@ def expect(points: Floats, means: Floats, whiteners: Floats, priors: Floats, cha
     return likelihood
 
 
-@kernel(f"void({TABLE}, {TABLE}, f8[:,::1], f8[:,:,::1], u4[::1], f8[:,::1])", _nrt=False)
+@kernel(f"void({TABLE}, {TABLE}, f8[:,::1], f8[:,:,::1], u4[::1], f8[:,::1])")
 def add_moments(points: Floats, means: Floats, chances: Floats, moments: Floats, queue: Ints, four: Floats) -> None:
     """Add each component's moments about its mean to `moments` (k, d + 2, d rounded up to 16).
 

@@ -8,7 +8,7 @@ from loadmesh.compute.jit import kernel
 from loadmesh.compute.simd import LANES, fill, if_less, least, load, store
 
 
-@kernel("void(f4[:,::1], f4[:,:,::1], f4[:,::1], i8[::1], f8[::1])", _nrt=False)
+@kernel("void(f4[:,::1], f4[:,:,::1], f4[:,::1], i8[::1], f8[::1])")
 def walk(rows: Floats, blocks: Floats, state: Floats, order: Ints, reach: Floats) -> None:
     """Visit the point that is easiest to reach next, and note its squared reach.
 

@@ -6,7 +6,7 @@ from loadmesh.arrays import Floats, Ints
 from loadmesh.compute.jit import kernel
 
 
-@kernel("i8(f4[:,::1], i4[::1], f8[:,::1], f8[::1], f8[::1], i4[::1], i8)", _nrt=False)
+@kernel("i8(f4[:,::1], i4[::1], f8[:,::1], f8[::1], f8[::1], i4[::1], i8)")
 def iterate(
     matrix: Floats, labels: Ints, sums: Floats, sizes: Floats, norms: Floats, settled: Ints, max_iter: int
 ) -> int:

@@ -15,9 +15,9 @@ from typing import Any
 import numpy as np
 
 from loadmesh.arrays import Floats, Ints
-from loadmesh.compute.blocks import inner, row_squares
+from loadmesh.compute.blocks import row_squares
 from loadmesh.compute.board import JOBS, finish, post, take
-from loadmesh.compute.jit import kernel
+from loadmesh.compute.jit import inner, kernel
 from loadmesh.compute.simd import (
     LANES,
     converted,
@@ -238,8 +238,8 @@ def compiled(real: str) -> tuple[Callable[..., None], Callable[..., float]]:
     state = "f8[:,:,::1], i8[::1], f8[:,::1], i4[:,::1], f4[:,::1], f8[:,:,:,::1]"
     scratch = "u4[::1], f4[:,:,::1], f4[:,::1], f4[:,::1], f4[:,::1]"
     return (
-        kernel(f"void({data}, {real}[::1], {state}, {scratch}, i8[::1], i8)", _nrt=False)(_assign),
-        kernel(f"f8({data}, i8, i8)")(_sum_squares),
+        kernel(f"void({data}, {real}[::1], {state}, {scratch}, i8[::1], i8)", rare=real != "float64")(_assign),
+        kernel(f"f8({data}, i8, i8)", rare=real != "float64")(_sum_squares),
     )
 
 

@@ -7,13 +7,13 @@ IEEE operations in a fixed order: no fastmath, no BLAS, and nothing that depends
 import numpy as np
 
 from loadmesh.arrays import Floats, Ints
-from loadmesh.compute.jit import kernel
+from loadmesh.compute.jit import bare, kernel, piece
 
 MAX_REPAIRS = 6
 RELAPSES = 2
 
 
-@kernel()
+@piece(_nrt=True)
 def _split_largest(centres: Floats, counts: Floats, min_size: float, radius: float, attempt: int) -> bool:
     """Move the centre of each small cluster next to that of a large one, so that the two share its points."""
     k, d = centres.shape
@@ -45,7 +45,7 @@ def _split_largest(centres: Floats, counts: Floats, min_size: float, radius: flo
     return repaired
 
 
-@kernel()
+@bare
 def _keep_if_best(centres: Floats, counts: Floats, sums: Floats, total_squares: float, kept: Floats) -> None:
     k, d = centres.shape
     error = total_squares
@@ -62,7 +62,7 @@ def _keep_if_best(centres: Floats, counts: Floats, sums: Floats, total_squares: 
 _STATE = "f8[:,:,::1], f8[:,::1], f8[::1], i8[::1], f8[:,:,::1]"
 
 
-@kernel(f"i8(f8[:,::1], f8[:,:,::1], i8[::1], {_STATE}, f8, f8, f8, b1)")
+@kernel(f"i8(f8[:,::1], f8[:,:,::1], i8[::1], {_STATE}, f8, f8, f8, b1)", _nrt=True)
 def recentre(
     new_counts: Floats,
     sums: Floats,
@@ -125,7 +125,7 @@ def recentre(
     return still
 
 
-@kernel("i8(f8[:,:], f8[:], f8)", _nrt=False)
+@kernel("i8(f8[:,:], f8[:], f8)")
 def best_start(counts: Floats, errors: Floats, min_size: float) -> int:
     """The lowest error, among the starts whose clusters all reach `min_size`, or else among those with none empty."""
     best, best_flaws = 0, 3

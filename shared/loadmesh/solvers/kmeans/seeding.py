@@ -4,11 +4,11 @@ import numpy as np
 
 from loadmesh.arrays import Floats, Ints
 from loadmesh.compute.blocks import block_squares
-from loadmesh.compute.jit import kernel
+from loadmesh.compute.jit import bare, kernel
 from loadmesh.compute.simd import LANES, fill, load, store, total
 
 
-@kernel(_nrt=False)
+@bare
 def _draw(ladder: Floats, closest: Floats, weights: Floats, uniform: float) -> int:
     """A point, with odds of weight × closest. `ladder` holds the running total at the end of each block."""
     target = uniform * ladder[len(ladder) - 1]
@@ -25,7 +25,7 @@ def _draw(ladder: Floats, closest: Floats, weights: Floats, uniform: float) -> i
     return chosen
 
 
-@kernel("void(f4[:,::1], f4[:,:,::1], f4[::1], f8[:,:,::1], i8[:,::1], f4[:,::1], f8[::1])", _nrt=False)
+@kernel("void(f4[:,::1], f4[:,:,::1], f4[::1], f8[:,:,::1], i8[:,::1], f4[:,::1], f8[::1])")
 def plus_plus(
     rows: Floats,
     blocks: Floats,

@@ -9,7 +9,7 @@ from loadmesh.arrays import Floats, Ints
 from loadmesh.compute.jit import kernel
 
 
-@kernel("void(f8[:,:,::1], i8[::1], f8[:,:,::1], f8[:,::1])", _nrt=False)
+@kernel("void(f8[:,:,::1], i8[::1], f8[:,:,::1], f8[:,::1])")
 def advance(centres: Floats, running: Ints, last: Floats, travelled: Floats) -> None:
     """Copy the running starts' `centres` (S, K, d) to `last`, and add their steps to `travelled` (S, K).
 
@@ -34,7 +34,7 @@ def advance(centres: Floats, running: Ints, last: Floats, travelled: Floats) -> 
             travelled[start, j] += second if j == leader else longest
 
 
-@kernel("void(f8[:,:,:,::1], i8[::1], f8[:,::1], f8[:,:,::1])", _nrt=False)
+@kernel("void(f8[:,:,:,::1], i8[::1], f8[:,::1], f8[:,:,::1])")
 def collect(parts: Floats, running: Ints, weights: Floats, sums: Floats) -> None:
     """Add up the chunks of `parts` (S, chunks, K, width), in order, into zeroed rows for the running starts."""
     chunks, k, width = parts.shape[1:]

@@ -8,7 +8,7 @@ from loadmesh.compute.jit import kernel
 from loadmesh.compute.threads import over_chunks
 
 
-@kernel(f"void({TABLE}, {TABLE}, Array(f8, 1, 'C', readonly=True), i4[::1], f8[:,::1])", _nrt=False)
+@kernel(f"void({TABLE}, {TABLE}, Array(f8, 1, 'C', readonly=True), i4[::1], f8[:,::1])")
 def _assign(points: Floats, centres: Floats, scales: Floats, labels: Ints, moments: Floats) -> None:
     k, d = centres.shape
     for i in range(len(points)):

@@ -5,8 +5,7 @@ from typing import Any
 import numpy as np
 
 from loadmesh.arrays import Floats, Ints
-from loadmesh.compute.blocks import inner
-from loadmesh.compute.jit import kernel
+from loadmesh.compute.jit import inner, kernel
 from loadmesh.compute.simd import LANES, decay, fill, if_less, least, load, store, total
 
 
@@ -29,7 +28,7 @@ def _four_squares(blocks: Floats, block: int, rows: Floats, four: Any) -> Any:
     return a, b, c, e
 
 
-@kernel("void(f4[:,::1], f4[:,:,::1], f4[:,::1])", _nrt=False)
+@kernel("void(f4[:,::1], f4[:,:,::1], f4[:,::1])")
 def squares_between(rows: Floats, blocks: Floats, out: Floats) -> None:
     """`out` is (rows, 16 × blocks)."""
     for first in range(0, len(rows), 4):
@@ -40,7 +39,7 @@ def squares_between(rows: Floats, blocks: Floats, out: Floats) -> None:
                 store(out, (four[place] * len(blocks) + block) * LANES, squares[place])
 
 
-@kernel("void(f4[:,::1], f4[:,:,::1], f4, f8[::1])", _nrt=False)
+@kernel("void(f4[:,::1], f4[:,:,::1], f4, f8[::1])")
 def gaussian_density(rows: Floats, blocks: Floats, steepness: float, out: Floats) -> None:
     for first in range(0, len(rows), 4):
         four = _four_rows(first, len(rows))
@@ -59,7 +58,7 @@ def _keep_nearest(state: Any, squares: Any, index: Any, row: int) -> Any:
     return min(apart, best), if_less(apart, best, index, where)
 
 
-@kernel("void(f4[:,::1], f4[:,:,::1], f4[::1], i8[::1], f8[::1], i8, i8)", _nrt=False)
+@kernel("void(f4[:,::1], f4[:,:,::1], f4[::1], i8[::1], f8[::1], i8, i8)")
 def nearest_earlier(
     rows: Floats, blocks: Floats, lanes: Floats, parents: Ints, squares: Floats, first: int, stop: int
 ) -> None:

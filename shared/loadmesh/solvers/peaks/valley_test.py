@@ -3,15 +3,15 @@
 import numpy as np
 
 from loadmesh.arrays import Floats, Ints
-from loadmesh.compute.blocks import inner, row_squares
-from loadmesh.compute.jit import kernel
+from loadmesh.compute.blocks import row_squares
+from loadmesh.compute.jit import inner, kernel
 
 # Valleys begin and end at sixteenths of the way from one top to the other.
 STEPS = 16
 _HILL_WIDTHS = (0.4, 0.7, 1.0, 1.5)
 
 
-@kernel("void(f4[:,::1], f8[:,::1], f8[::1])", _nrt=False)
+@kernel("void(f4[:,::1], f8[:,::1], f8[::1])")
 def mean_and_pulls(points: Floats, mean: Floats, pulls: Floats) -> None:
     """Fill the zeroed `mean` (1, d), and `pulls` with each point's squared distance from it over their number."""
     n, d = points.shape
@@ -36,7 +36,7 @@ def _below(places: Floats, limit: float) -> int:
     return low
 
 
-@kernel("f8(f8[::1], f8[::1], i8[::1])", _nrt=False)
+@kernel("f8(f8[::1], f8[::1], i8[::1])")
 def best_valley(a: Floats, b: Floats, below: Ints) -> float:
     """The log-likelihood ratio for the best valley against the weaker of the two hills.
 
