@@ -18,7 +18,7 @@ from benchmarks.bare_mesh import bare_round_seconds
 from loadmesh.solvers.kmeans.assignment import nearest
 from loadmesh_cli.simulation.synthetic import City, generate_load, write_readings
 from tests.data import real
-from tests.services import LOADMESH, Deployment, loadmesh
+from tests.services import LOADMESH, Deployment, loadmesh, rows
 
 REPEATS = 5
 
@@ -48,6 +48,16 @@ def errors_of(out):
     centres = np.array(json.loads((out / "model.json").read_text())["centres"])
     best = KMeans(len(centres), n_init=100, random_state=0).fit(features).inertia_
     return np.square(features - centres[nearest(features, centres)]).sum(), best
+
+
+def error_of_labels(folder, out):
+    """Of the peer's labels, on our features. A customer that it lacks goes to its nearest segment."""
+    theirs = {row["meter_id"]: int(row["segment"]) for path in folder.glob("*.csv") for row in rows(path)}
+    ids = [row["meter_id"] for path in sorted(out.glob("sites/*/labels.csv")) for row in rows(path)]
+    labels, features = np.array([theirs.get(meter, -1) for meter in ids]), np.concatenate(features_in(out))
+    assert (labels >= 0).mean() > 0.99
+    centres = np.array([features[labels == label].mean(axis=0) for label in range(4)])
+    return np.square(features - centres[np.where(labels < 0, nearest(features, centres), labels)]).sum()
 
 
 def round_seconds(files, folder, topology):
@@ -97,18 +107,24 @@ def london(peers, work):
         np.save(ready / f"{number}.npy", features)
     np.savez(ready / "starts.npz", starts=kmeans_plusplus(max(sites, key=len), 4, random_state=0)[0])
 
-    ours, theirs = [], {"apart": [], "forked": []}
+    (raw := work / "raw").mkdir()
+    for file in files:
+        (raw / file.name).symlink_to(file)
+
+    peers_jobs = {("apart", ready): "", ("forked", ready): " (target 1.4x)", ("forked", raw): " (target 2x)"}
+    ours, theirs = [], {job: [] for job in peers_jobs}
     for _ in range(REPEATS):
         ours.append(simulate(files, work / "out", "--k", 4))
-        for how, results in theirs.items():
-            results.append(flower(peers, how, ready, 0))
+        for job, results in theirs.items():
+            results.append(flower(peers, *job, 0))
     error, best = errors_of(work / "out")
     print(f"Launch to result, from raw readings: {min(ours):.2f} s, error {error / best - 1:+.3%} over pooled")
-    for how, results in theirs.items():
-        seconds, excess = min(result["seconds"] for result in results), results[0]["error"] / best - 1
+    for (how, folder), results in theirs.items():
+        seconds = min(result["seconds"] for result in results)
+        excess = (error_of_labels(raw, work / "out") if folder == raw else results[0]["error"]) / best - 1
         print(
-            f"  Flower, {how}, from features: {seconds:.2f} s, error {excess:+.3%}; "
-            f"{seconds / min(ours):.2f}x (target 1.4x)"
+            f"  Flower, {how}, from {'raw readings' if folder == raw else 'features'}: {seconds:.2f} s, "
+            f"error {excess:+.3%}; {seconds / min(ours):.2f}x{peers_jobs[how, folder]}"
         )
     print_traffic("London (target: 0.26 MB)", work / "out")
     simulate(files, work / "exact", "--k", 4, "--epsilon", "off")

@@ -1,12 +1,16 @@
 """The operator's client of the coordinator's HTTP API."""
 
+import json
 import os
 import ssl
 from collections.abc import Callable
+from contextlib import closing
+from functools import partial
+from http.client import HTTPConnection, HTTPException, HTTPSConnection
 from pathlib import Path
 from typing import Any
+from urllib.parse import urlencode, urlsplit
 
-import httpx
 from pydantic import ValidationError
 
 from loadmesh.errors import InputError, LoadmeshError
@@ -27,26 +31,21 @@ class Unreachable(LoadmeshError):
 class Client:
     def __init__(self, credentials: OperatorCredentials) -> None:
         try:
-            url = httpx.URL(credentials.url)
-        except httpx.InvalidURL as error:
+            url = urlsplit(credentials.url)
+            host, port = url.hostname or "", url.port
+        except ValueError as error:
             raise InputError(f"{credentials.url!r} is not a URL ({error}).") from None
-        local = is_loopback(url.host)
-        if url.scheme != "https" and not (url.scheme == "http" and local):
+        if not host or (url.scheme != "https" and not (url.scheme == "http" and is_loopback(host))):
             raise InputError(f"{credentials.url}: the API's URL must start with https://, or http:// on loopback.")
-        # Plain HTTP never uses the context, and loading the system's authorities is slow.
-        trust = ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT)
-        if url.scheme == "https":
-            trust = ssl.create_default_context(cadata=credentials.authority)
         if not (token := credentials.token.strip()).isascii() or not token.isprintable() or not token:
             raise InputError("The API token is damaged. Paste it again; it starts with lmapi_.")
         self.credentials = credentials
-        self._http = httpx.Client(
-            base_url=f"{credentials.url.rstrip('/')}/api/v1",
-            headers={"Authorization": f"Bearer {token}"},
-            verify=trust,
-            trust_env=False,
-            timeout=45,
-        )
+        self._headers = {"Authorization": f"Bearer {token}", "Content-Type": "application/json"}
+        self._prefix = f"{url.path.rstrip('/')}/api/v1"
+        self._connect = partial(HTTPConnection, host, port or 80, timeout=45)
+        if url.scheme == "https":
+            trust = ssl.create_default_context(cadata=credentials.authority)
+            self._connect = partial(HTTPSConnection, host, port or 443, timeout=45, context=trust)
 
     @classmethod
     def configured(cls, file: Path | None, url: str | None) -> "Client":
@@ -63,25 +62,28 @@ class Client:
             ) from None
         return cls(saved.model_copy(update={"url": url or saved.url, "token": token or saved.token}))
 
-    def request(self, method: str, path: str, body: Any = None, **query: Any) -> httpx.Response:
+    def request(self, method: str, path: str, body: Any = None, **query: Any) -> bytes:
+        target = f"{self._prefix}{path}?{urlencode(query)}".removesuffix("?")
         try:
-            response = self._http.request(method, path, json=body, params=query)
-        except httpx.TransportError as error:
+            with closing(self._connect()) as connection:
+                connection.request(method, target, None if body is None else json.dumps(body), self._headers)
+                answer = (response := connection.getresponse()).read()
+        except (OSError, HTTPException, UnicodeError) as error:
             raise Unreachable(
                 f"Cannot reach the coordinator at {self.credentials.url} ({error}). "
                 "Is it running? --api gives another URL."
             ) from None
-        if response.is_success:
-            return response
-        is_json = response.headers.get("content-type") == "application/json"
-        kind = InputError if response.is_client_error else LoadmeshError
-        raise kind(str(response.json().get("detail")) if is_json else f"The API answered {response.status_code}.")
+        if response.status // 100 == 2:
+            return answer
+        is_json = response.getheader("content-type") == "application/json"
+        kind = InputError if response.status // 100 == 4 else LoadmeshError
+        raise kind(str(self._parsed(answer).get("detail")) if is_json else f"The API answered {response.status}.")
 
     def get(self, path: str, **query: Any) -> Any:
         return self._parsed(self.request("GET", path, **query))
 
-    def post(self, path: str, body: Any = None) -> Any:
-        return self._parsed(self.request("POST", path, body))
+    def post(self, path: str, body: Any = None, method: str = "POST") -> Any:
+        return self._parsed(self.request(method, path, body))
 
     def follow(self, run_id: int, tell: Callable[[Any], None], between: Callable[[], None] = lambda: None) -> Any:
         """Wait for a run to end, telling its events as they come. The coordinator bounds how long that takes."""
@@ -96,15 +98,15 @@ class Client:
                 return run
 
     def result(self, version: int | str = "latest") -> tuple[Model, RunSummary]:
-        model = Model.parse(self.request("GET", f"/models/{version}").content, "The coordinator's model")
-        return model, RunSummary.parse(self.request("GET", f"/models/{model.version}/summary").content, "Its summary")
+        model = Model.parse(self.request("GET", f"/models/{version}"), "The coordinator's model")
+        return model, RunSummary.parse(self.request("GET", f"/models/{model.version}/summary"), "Its summary")
 
     def report(self, version: int) -> str:
-        return self.request("GET", f"/models/{version}/report").text
+        return self.request("GET", f"/models/{version}/report").decode()
 
-    def _parsed(self, response: httpx.Response) -> Any:
+    def _parsed(self, answer: bytes) -> Any:
         try:
-            return response.json()
+            return json.loads(answer)
         except ValueError:
             raise InputError(f"{self.credentials.url} is not a coordinator's API. --api gives another URL.") from None
 

@@ -4,7 +4,7 @@ import logging
 import os
 import sys
 from collections.abc import Callable
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
 
@@ -72,8 +72,15 @@ def main() -> None:
     notices.addHandler(logging.StreamHandler())
     notices.setLevel(logging.INFO)
     notices.propagate = False
+    status: Any = 0
     try:
-        app()
+        try:
+            app()
+        except SystemExit as leaving:
+            status = leaving.code
+        sys.stdout.flush()
     except (LoadmeshError, OSError) as error:
         print(f"Error: {error}", file=sys.stderr)
-        sys.exit(2 if isinstance(error, InputError) else 1)
+        status = 2 if isinstance(error, InputError) else 1
+    # Every file is closed by now, and taking the libraries apart would be a twentieth of a short command.
+    os._exit(status or 0)

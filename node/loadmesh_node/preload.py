@@ -8,11 +8,14 @@ from loadmesh.federation.stages import STAGES
 from loadmesh.solvers.registry import SOLVERS
 from loadmesh.stored import Record, Versioned
 
+# By numba and cryptography, when they are first used.
+_IMPORTED_LATE = "numpy.ma", "cryptography.hazmat.backends.openssl.backend"
+
 
 def preload(solvers: Iterable[str]) -> None:
     """Starts no thread and no gRPC."""
     stages = (f"loadmesh.federation.{stage.work.partition(':')[0]}" for stage in STAGES.values())
-    for module in ("loadmesh_node.service", *stages, *(SOLVERS[solver] for solver in solvers)):
+    for module in ("loadmesh_node.service", *_IMPORTED_LATE, *stages, *(SOLVERS[solver] for solver in solvers)):
         import_module(module)
     load_kernels()
     for record in (*Record.__subclasses__(), *Versioned.__subclasses__()):

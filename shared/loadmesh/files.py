@@ -1,6 +1,5 @@
 """Writes that leave either the old file or the whole new one."""
 
-import glob
 import os
 import secrets
 import shutil
@@ -35,8 +34,9 @@ def replacing(path: Path, *, private: bool = False, durable: bool = True) -> Ite
                 os.fsync(file.fileno())
         partial.replace(path)
         # What a killed writer left would otherwise fill the disk in time.
-        for leftover in path.parent.glob(f".{glob.escape(path.name)}.????????.partial"):
-            leftover.unlink(missing_ok=True)
+        for name in os.listdir(path.parent):  # noqa: PTH208
+            if name.endswith(".partial") and name.rsplit(".", 2)[0] == f".{path.name}":
+                (path.parent / name).unlink(missing_ok=True)
     finally:
         partial.unlink(missing_ok=True)
 

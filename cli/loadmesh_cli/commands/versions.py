@@ -130,7 +130,7 @@ def rename(
     numbers = {each["name"]: n for n, each in enumerate(model["segments"])} | {str(n): n for n in range(model["k"])}
     if segment not in numbers:
         raise InputError(f"There is no segment {segment!r}. Give its name, or a number from 0 to {model['k'] - 1}.")
-    _tell(client.request("PUT", f"/models/{model['version']}/segments/{numbers[segment]}", {"name": name}).json(), json)
+    _tell(client.post(f"/models/{model['version']}/segments/{numbers[segment]}", {"name": name}, "PUT"), json)
     if not draft and (waiting := _draft(client)):
         say(f"Model {waiting} is the draft.")
 

@@ -40,7 +40,7 @@ class _Kernel:
 
     @cached_property
     def _cache(self) -> KernelCache:
-        return KernelCache(self.dispatcher.py_func)
+        return KernelCache(self.dispatcher.py_func, self.dispatcher.targetoptions["_nrt"])
 
     @property
     def is_stored(self) -> bool:
@@ -58,7 +58,7 @@ _kernels: list[_Kernel] = []
 
 
 def kernel(*signatures: str, rare: bool = False, **options: Any) -> Compile:
-    """For what Python calls. It allocates nothing, unless `_nrt=True`. A `rare` one waits until it is called."""
+    """For what only Python calls. It allocates nothing, unless `_nrt=True`. A `rare` one waits until it is called."""
 
     def made(function: Callable[..., Any]) -> Any:
         _kernels.append(own := _Kernel(function, signatures, rare, options))

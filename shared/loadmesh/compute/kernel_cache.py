@@ -6,7 +6,8 @@ import zlib
 from functools import cache
 from typing import Any
 
-from numba.core.caching import FunctionCache
+import llvmlite.binding as llvm
+from numba.core.caching import CompileResultCacheImpl, FunctionCache
 from numba.core.runtime import rtsys
 
 
@@ -20,10 +21,28 @@ def sources(module: str) -> frozenset[int]:
     return frozenset({zlib.crc32(source)}).union(*(sources(own if own in sys.modules else home) for home, own in pairs))
 
 
+class _MachineCodeOnly(CompileResultCacheImpl):
+    """numba also keeps what it needs to inline a function into others. That takes twice as long to load as the code."""
+
+    def reduce(self, result: Any) -> Any:
+        (name, kind, (code, _)), description, *rest, _ = super().reduce(result)
+        outline = llvm.parse_assembly(f'define void @"{description.llvm_cpython_wrapper_name}"() {{ ret void }}')
+        return (name, kind, (code, outline.as_bitcode())), description, *rest, ()
+
+
 class KernelCache(FunctionCache):
+    """For a kernel that no other kernel calls."""
+
+    _impl_class = _MachineCodeOnly
+
+    def __init__(self, function: Any, allocates: bool) -> None:
+        super().__init__(function)
+        self._allocates = allocates
+
     def load_overload(self, signature: Any, target_context: Any) -> Any:
         # numba's own first loads all that the compiler could need, which doubles a short command's start.
-        rtsys.initialize(target_context)
+        if self._allocates:
+            rtsys.initialize(target_context)
         with self._guard_against_spurious_io_errors():
             return self._load_overload(signature, target_context)
 

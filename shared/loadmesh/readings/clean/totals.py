@@ -3,6 +3,8 @@
 This is the one rule that compares meters. It never changes a meter's load, and it needs a total's name or an exact sum.
 """
 
+from functools import cache
+
 import numpy as np
 
 from loadmesh.arrays import Bools, Floats, Ints, MeterRows
@@ -13,6 +15,7 @@ from loadmesh.readings.vocabulary import TOTAL, plain
 A_TOTAL = "the sum of other meters"
 _MOST_NAMED, _MOST_SOLVED, _SPARE_HOURS = 256, 300, 48
 _CHUNK_METERS = 256
+_ZEROS = str.maketrans("123456789", "0" * 9)
 # What the rounding of each part, and of the sum, may explain.
 _ROUNDING_KW, _TOLERANCE = 0.008, 0.005
 
@@ -22,7 +25,9 @@ def find_totals(ids: list[str], hourly: Hourly) -> Bools:
     is_total = np.zeros(len(ids), np.bool_)
     by_size = np.argsort(energy, kind="stable")
     by_size = by_size[energy[by_size] > 0]
-    named = [row for row in by_size[-_MOST_NAMED:].tolist() if TOTAL(plain(ids[row]))]
+    # An id is slow to put into plain words, and most differ only in their digits.
+    is_named = cache(lambda letters: TOTAL(plain(letters)))
+    named = [row for row in by_size[-_MOST_NAMED:].tolist() if is_named(ids[row].translate(_ZEROS))]
     # A gym may be called Total Fitness, but does not use as much as all the others.
     if named and energy[named].sum() >= 0.9 * (rest := energy.sum() - energy[named].sum()) > 0:
         is_total[[row for row in named if energy[row] > rest / (len(ids) - len(named)) * 0.99]] = True

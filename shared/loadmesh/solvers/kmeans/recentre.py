@@ -7,17 +7,18 @@ IEEE operations in a fixed order: no fastmath, no BLAS, and nothing that depends
 import numpy as np
 
 from loadmesh.arrays import Floats, Ints
-from loadmesh.compute.jit import bare, kernel, piece
+from loadmesh.compute.jit import bare, kernel
 
 MAX_REPAIRS = 6
 RELAPSES = 2
 
 
-@piece(_nrt=True)
-def _split_largest(centres: Floats, counts: Floats, min_size: float, radius: float, attempt: int) -> bool:
+@bare
+def _split_largest(
+    centres: Floats, counts: Floats, min_size: float, radius: float, attempt: int, sizes: Floats
+) -> bool:
     """Move the centre of each small cluster next to that of a large one, so that the two share its points."""
     k, d = centres.shape
-    sizes = np.empty(k)
     for j in range(k):
         sizes[j] = counts[j] if counts[j] >= 2 * min_size else 0.0
     # A large cluster may be one heavy point, which no plane divides: later attempts favour the others.
@@ -62,7 +63,7 @@ def _keep_if_best(centres: Floats, counts: Floats, sums: Floats, total_squares: 
 _STATE = "f8[:,:,::1], f8[:,::1], f8[::1], i8[::1], f8[:,:,::1]"
 
 
-@kernel(f"i8(f8[:,::1], f8[:,:,::1], i8[::1], {_STATE}, f8, f8, f8, b1)", _nrt=True)
+@kernel(f"i8(f8[:,::1], f8[:,:,::1], i8[::1], {_STATE}, f8, f8, f8, b1)")
 def recentre(
     new_counts: Floats,
     sums: Floats,
@@ -81,7 +82,7 @@ def recentre(
 
     `kept` (S, K, d + 2), infinite at first, holds the best centres yet whose clusters all reached `min_size`,
     with their counts and error. A few far points can draw a centre away from the rest after every repair, and
-    the start then ends on those.
+    the start then ends on those. `new_counts` is used up.
     """
     k, d = centres.shape[1:]
     still = 0
@@ -116,7 +117,8 @@ def recentre(
         errors[start] = error
         if short and repairs[start] < MAX_REPAIRS and not last_round:
             radius = np.sqrt(error / (total * d))
-            if radius > 0 and _split_largest(centres[start], counts[start], min_size, radius, repairs[start]):
+            spare = new_counts[row]
+            if radius > 0 and _split_largest(centres[start], counts[start], min_size, radius, repairs[start], spare):
                 repairs[start] += 1
                 settled = False
         if not settled:
