@@ -7,6 +7,7 @@ repeated times, the ratio to the fastest peer, and both sides' quality, computed
 import argparse
 import json
 import os
+import platform
 import resource
 import subprocess
 import sys
@@ -20,10 +21,27 @@ from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
+from llvmlite.binding import get_host_cpu_features
 
 from benchmarks.solver_runs import LIBRARIES
 
 TARGETS = {"kmeans": 2, "pso": 2, "peaks": 5, "deg": 5, "kkm": 5}
+
+# oneDAL, behind intelex, has no such switch, and keeps what the CPU has.
+AVX2_ONLY = {
+    "NUMBA_CPU_NAME": "znver3",
+    "NUMBA_CPU_FEATURES": "",
+    "OPENBLAS_CORETYPE": "Haswell",
+    "NPY_DISABLE_CPU_FEATURES": "X86_V4 AVX512_ICL AVX512_SPR",
+    "FAISS_OPT_LEVEL": "AVX2",
+    "FAISS_SIMD_LEVEL": "AVX2",
+    "MKL_ENABLE_INSTRUCTIONS": "AVX2",
+}
+
+
+def instruction_set():
+    has = get_host_cpu_features()
+    return "AVX-512" if has.get("avx512f") else "AVX2" if has.get("avx2") else platform.machine()
 
 
 class Job(NamedTuple):
@@ -141,8 +159,9 @@ def best_environment(python):
     return clean | ({"OPENBLAS_CORETYPE": core} if core else {})
 
 
-def compare(todo, python):
-    environment = best_environment(python)
+def compare(todo, python, is_held):
+    environment = best_environment(python) | (AVX2_ONLY if is_held else {})
+    print(f"Instructions: {'held to AVX2' if is_held else instruction_set()}")
     with tempfile.TemporaryDirectory() as name:
         folder = Path(name)
         (folder / "jobs.json").write_text(json.dumps([{"work": j.work, "arguments": j.arguments} for j in todo]))
@@ -190,6 +209,7 @@ def main():
     parser.add_argument("--only", nargs="+", choices=TARGETS, default=TARGETS)
     parser.add_argument("--drawn", type=int, metavar="SEED", help="random cases in place of the fixed ones")
     parser.add_argument("--million", action="store_true", help="time and peak memory of each solver on 1 M x 12")
+    parser.add_argument("--avx2", action="store_true", help="hold numba and the peers to AVX2")
     arguments = parser.parse_args()
     if not arguments.peers and not arguments.million:
         parser.error("give --peers, --million or both")
@@ -197,7 +217,7 @@ def main():
         million()
     if arguments.peers:
         cases = jobs if arguments.drawn is None else partial(drawn, seed=arguments.drawn)
-        compare([job for work in arguments.only for job in cases(work)], arguments.peers)
+        compare([job for work in arguments.only for job in cases(work)], arguments.peers, arguments.avx2)
 
 
 if __name__ == "__main__":

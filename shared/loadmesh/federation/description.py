@@ -16,8 +16,9 @@ from loadmesh.features.profiles import mean_day
 from loadmesh.features.smooth import ALL_HARMONICS, waves
 from loadmesh.features.vectors import log_daily_kwh, window_hours
 from loadmesh.federation.customers import Customers
+from loadmesh.federation.estimates import blend
 from loadmesh.federation.pooling import denoised, main_axes
-from loadmesh.federation.rounds import Belief, blend
+from loadmesh.federation.rounds import Belief
 from loadmesh.model.record import Changes, Evidence, Model, Reach, Segment
 from loadmesh.model.segments import segments_of
 from loadmesh.privacy.door import Door, Total

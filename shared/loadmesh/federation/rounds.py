@@ -11,8 +11,9 @@ from typing import NamedTuple
 import numpy as np
 
 from loadmesh.arrays import Bools, Floats, Ints, sum_by
+from loadmesh.federation.estimates import CHANGE, COUNT, FACTS, RADIUS, REACH, believe, blend, set_reach
 from loadmesh.model.record import Model, Summary
-from loadmesh.privacy.door import Door, Total
+from loadmesh.privacy.door import Door
 from loadmesh.privacy.rows import Rows
 from loadmesh.solvers.closeness import assigned, closeness
 from loadmesh.solvers.kmeans.lloyd import Fit, lloyd
@@ -21,14 +22,6 @@ from loadmesh.solvers.kmeans.lloyd import Fit, lloyd
 _COUNTS, _SQUARES = 0.08, 0.03
 _MOST_ROUNDS = 200
 _GROWTH = 1.15  # of the share, from one round to the next
-_CHANGE = 0.04  # the share of a cluster that changes sides in a round
-# Residuals are clipped at so many radii, and further out for each e-fold of signal over noise.
-_LEAST_REACH, _MORE_REACH = 0.6, 0.3
-_SOFT = 0.9  # how soon clipping bends the mean of about a dozen correlated features
-# A move counts as the border's from so many standard deviations beyond the noise, and is then stretched so much.
-_DOUBT, _OVERSHOOT = 1.5, 1.7
-# A centre is expected to move on by this share of its last squared move, and by this share of its radius.
-_RESTLESS, _STIR = 0.7, 0.05
 _SLOT_BIAS = 0.4  # slots move whole, so a centre found on them is off by this share of its radius
 
 
@@ -74,17 +67,6 @@ class Belief(NamedTuple):
         return left._replace(count_variances=left.count_variances + np.square(self.counts[~kept].sum() + 10))
 
 
-def slope(reach: Floats | float, radius: Floats | float) -> Floats:
-    """How much of a cluster's true offset is left in the mean of its residuals, once they are clipped at `reach`."""
-    return np.asarray((1 + (_SOFT * radius / reach) ** 4) ** -0.25)
-
-
-def blend(known: Floats, variance: Floats, seen: Floats, noise: Floats) -> tuple[Floats, Floats]:
-    """Two estimates weighted by their variances, and the variance of the result."""
-    gain = variance / np.maximum(variance + noise, 1e-300)
-    return known + gain * (seen - known), gain * noise
-
-
 async def settle(
     points: Floats,
     starts: Sequence[Belief],
@@ -116,7 +98,7 @@ async def settle(
     if door.exact:
         return Belief(centres, counts, 0 * counts, counts + 1, starts[fit.best].radii), fit
     # Between a round and the next, customers change sides.
-    drift = np.square(_CHANGE * belief.counts) + np.square(counts - belief.counts)
+    drift = np.square(CHANGE * belief.counts) + np.square(counts - belief.counts)
     return belief._replace(centres=centres.round(6), counts=counts, count_variances=belief.count_variances + drift), fit
 
 
@@ -133,64 +115,38 @@ class _Rounds:
         count: int,
         door: Door,
     ) -> None:
-        self.belief = belief
+        self._centres, self._known = belief.centres.astype(np.float64, order="C"), np.zeros((FACTS, len(belief.counts)))
+        self._known[: RADIUS + 1] = belief[1:]
         self._points, self._prior, self._door = points, prior, door
-        self._restless: Floats | float = 0.0
         # The last is the richest, as what it leaves stays.
         weights = _GROWTH ** np.arange(count)
         self._shares: list[float] = (share * weights / weights.sum()).tolist()
-        variances, self._axes = np.linalg.eigh(covariance)
+        variances, axes = np.linalg.eigh(covariance)
+        self._axes = np.ascontiguousarray(axes)
         self._profile = variances.clip(min=1e-3 * variances.max() + 1e-12) / max(variances.mean(), 1e-12)
+
+    @property
+    def belief(self) -> Belief:
+        return Belief(self._centres, *self._known[: RADIUS + 1])
 
     async def total(self, centres: Floats, running: Ints) -> tuple[Floats, Floats]:
         if self._door.exact:
             return await self._exact(centres[running])
-        (now,), share, known = centres, self._shares.pop(0), self.belief
-        # The loop moves the centre of a cluster that is too small, and little is known of it then.
-        moved = np.abs(now - known.centres).max(axis=1) > 1e-6
-        signal = known.counts.clip(min=1) / self._door.sigma(share)
-        reach = known.radii * np.clip(_LEAST_REACH + _MORE_REACH * np.log(signal / 4), _LEAST_REACH, 2.5)
+        now, share, known = centres[0], self._shares.pop(0), self._known
+        set_reach(known, self._door.sigma(share))
 
         def rows() -> list[Rows]:
             labels, distance, _ = assigned(self._points, now, self._prior)
+            residuals, k = self._points - now.take(labels, axis=0), len(now)
             return [
-                Rows.counting(labels, len(now), _COUNTS * share),
-                Rows(self._points - now[labels], reach, (1 - _COUNTS - _SQUARES) * share, labels, len(now)),
-                Rows(np.square(distance)[:, None], np.square(1.6 * known.radii), _SQUARES * share, labels, len(now)),
+                Rows.counting(labels, k, _COUNTS * share),
+                Rows(residuals, known[REACH], (1 - _COUNTS - _SQUARES) * share, labels, k),
+                Rows(np.square(distance)[:, None], np.square(1.6 * known[RADIUS]), _SQUARES * share, labels, k),
             ]
 
-        counts, residuals, squares = await self._door.sum("cluster counts and sums", rows)
-        drift = np.where(moved, 1e12, np.square(_CHANGE * known.counts))
-        sizes, size_variances = blend(known.counts, known.count_variances + drift, counts.values[:, 0], counts.sigma**2)
-        sizes = sizes.clip(min=1)
-        moves, variances = self._moves(
-            residuals,
-            sizes * slope(reach, known.radii),
-            np.where(moved, known.radii**2, known.centre_variances + self._restless),
-        )
-        squared, _ = blend(
-            known.radii**2, (known.radii**2 / 4) ** 2, squares.values[:, 0] / sizes, (squares.sigma / sizes) ** 2
-        )
-        self._restless = _RESTLESS * np.square(moves).mean(axis=1) + (_STIR * known.radii) ** 2 / now.shape[1]
-        # On a grid, so that the last bits of another CPU's eigenvectors do not show.
-        found = (now + moves).round(6)
-        self.belief = Belief(found, sizes, variances, size_variances, np.sqrt(squared.clip(min=known.radii**2 / 4)))
-        return sizes[None], (sizes[:, None] * found)[None]
-
-    def _moves(self, residuals: Total, sizes: Floats, variances: Floats) -> tuple[Floats, Floats]:
-        seen, noise = residuals.values / sizes[:, None] @ self._axes, np.square(residuals.sigma / sizes)[:, None]
-        expected = variances[:, None] * self._profile + noise
-        # A move that neither the noise nor the centre's own error explains is the cluster's border moving on.
-        weights = self._profile / expected**2
-        excess = (weights * (seen**2 - expected)).sum(axis=1) - _DOUBT * np.sqrt(
-            2 * (weights * self._profile).sum(axis=1)
-        )
-        travel = excess.clip(min=0) / (weights * self._profile).sum(axis=1)
-        moves, left = blend(np.zeros_like(seen), (variances + travel)[:, None] * self._profile, seen, noise)
-        if self._shares:
-            # Where borders creep, as in a continuum, Lloyd's steps fall short by much the same factor every round.
-            moves *= 1 + (_OVERSHOOT - 1) * (travel / (travel + variances + noise[:, 0]))[:, None]
-        return moves @ self._axes.T, left.mean(axis=1)
+        values, sigmas = zip(*await self._door.sum("cluster counts and sums", rows), strict=True)
+        believe(known, self._centres, now, *values, *sigmas, self._axes, self._profile, bool(self._shares))
+        return known[None, COUNT].copy(), (known[COUNT, :, None] * self._centres)[None]
 
     async def _exact(self, starts: Floats) -> tuple[Floats, Floats]:
         def rows() -> list[Rows]:

@@ -9,8 +9,8 @@ from loadmesh.arrays import Floats, Ints, sum_by
 from loadmesh.features.archetypes import archetypes
 from loadmesh.features.definition import FeatureSettings
 from loadmesh.federation import shares
+from loadmesh.federation.estimates import blend, slope
 from loadmesh.federation.pooling import Pooled, main_axes
-from loadmesh.federation.rounds import blend, slope
 from loadmesh.model.record import Summary
 from loadmesh.privacy.door import Door
 from loadmesh.privacy.rows import Rows

@@ -99,13 +99,18 @@ class Door:
             raise LoadmeshError(f"The sum of {kind} would cost more than the attempt was charged.")
         self.spent = min(self.spent + cost, self._limit)
         scales = [self._scale(rows) for rows in parts]
-        own = np.concatenate([self._words(*each) for each in zip(parts, sums, scales, strict=True)])
-        words = (await self._add(kind, own.astype(np.uint32), cost)).view(np.int32)
+        sigmas = [self._own_sigma(rows, scale) for rows, scale in zip(parts, scales, strict=True)]
+        sizes = [added.size for added in sums]
+        steps = np.array(scales).repeat(sizes)
+        own = np.rint(np.concatenate(sums, axis=None) * steps).astype(np.int64)
+        if not self.exact:
+            own += np.concatenate(list(map(self._noise.draw, sigmas, sizes)))
+        values = (await self._add(kind, own.astype(np.uint32), cost)).view(np.int32) / steps
         totals, first = [], 0
-        for rows, added, scale in zip(parts, sums, scales, strict=True):
-            values = rows.in_own_units(words[first : (first := first + added.size)].reshape(added.shape) / scale)
-            sigma = math.sqrt(self.sites) * self._own_sigma(rows, scale) / scale
-            totals.append(Total(values, sigma * rows.bounds ** (1 + rows.products)))
+        for rows, added, scale, sigma in zip(parts, sums, scales, sigmas, strict=True):
+            total = rows.in_own_units(values[first : (first := first + added.size)].reshape(added.shape))
+            unit = np.square(rows.bounds) if rows.products else rows.bounds
+            totals.append(Total(total, math.sqrt(self.sites) * sigma / scale * unit))
         return totals
 
     async def share(self, kind: str, work: Callable[[], bytes], size: int | None = None) -> bytes:
@@ -140,7 +145,3 @@ class Door:
         # Rounding can move each value that a customer touches by up to one step more.
         sensitivity = scale * (1 + 1e-6) + math.sqrt(rows.width)
         return max(sensitivity * math.sqrt(self._noise_share / (2 * rows.share * self._rho)), LEAST_SIGMA)
-
-    def _words(self, rows: Rows, sums: Floats, scale: float) -> np.ndarray:
-        words = np.rint(sums.ravel() * scale).astype(np.int64)
-        return words if self.exact else words + self._noise.draw(self._own_sigma(rows, scale), len(words))

@@ -59,7 +59,8 @@ class Rows(NamedTuple):
 
     @property
     def bounds(self) -> Floats:
-        return np.full(self.size, self.bound, np.float64)
+        (bounds := np.empty(self.size))[:] = self.bound
+        return bounds
 
     def added(self, longest: float = 1.0) -> Floats:
         """(size, width), in units of the bound: each row adds a vector of that length at most."""
@@ -78,7 +79,7 @@ class Rows(NamedTuple):
                     raise ValueError("Each row needs one of the groups, and a bound above zero.")
             return sums
 
-        return reduce(np.add, in_parallel(lane, range(min(_LANES, len(firsts)))))
+        return lane(0) if len(firsts) == 1 else reduce(np.add, in_parallel(lane, range(min(_LANES, len(firsts)))))
 
     def in_own_units(self, sums: Floats) -> Floats:
         """From the form of `added` to (size, columns), or for products to (size, columns, columns)."""

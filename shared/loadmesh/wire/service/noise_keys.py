@@ -8,12 +8,15 @@ import hashlib
 import hmac
 from collections.abc import Callable
 from importlib.metadata import version
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
+from loadmesh.arrays import in_parts
 from loadmesh.federation.customers import Customers
 from loadmesh.wire.v1 import control_pb2 as pb
+
+_RELEASE = version("loadmesh")
 
 
 class NoiseKeys(NamedTuple):
@@ -27,15 +30,19 @@ class NoiseKeys(NamedTuple):
         mark = hmac.new(self.secret, digestmod="sha256")
         if site.year:
             mark.update(repr(site.year[1:]).encode())
-        for array in (*(part.values for part in site.profiles), site.prior, site.baseline, *(site.year or ())[:1]):
-            mark.update(hashlib.sha256(b"" if array is None else np.ascontiguousarray(array).data).digest())
+        arrays: list[Any] = [*(part.values for part in site.profiles), site.prior, site.baseline]
+        for array in [*arrays, *(site.year or ())[:1]]:
+            own = hashlib.sha256()
+            for rows in () if array is None else in_parts(array):
+                own.update(np.ascontiguousarray(array[rows]).data)
+            mark.update(own.digest())
         return mark.digest()
 
     def key(self, site: str, request: pb.Attempt, plan: pb.Plan) -> bytes:
         if not self.secret:
             return self.random_bytes(32)
         given = [
-            version("loadmesh"),
+            _RELEASE,
             request.stage,
             request.settings,
             request.model,
