@@ -27,7 +27,7 @@ from benchmarks.solver_runs import LIBRARIES
 
 TARGETS = {"kmeans": 2, "pso": 2, "peaks": 5, "deg": 5, "kkm": 5}
 
-# oneDAL, behind intelex, has no such switch, and keeps what the CPU has.
+# oneDAL, behind intelex, has no such switch. On AMD it takes AVX2 by itself.
 AVX2_ONLY = {
     "NUMBA_CPU_NAME": "znver3",
     "NUMBA_CPU_FEATURES": "",

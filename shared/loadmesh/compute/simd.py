@@ -3,8 +3,6 @@
 They are LLVM's portable vectors: one AVX-512 register, or several narrower ones on other CPUs. `+ - * /` work
 lane by lane, a scalar stands for 16 copies of itself, and a product may be fused into a sum. Arrays are
 C-contiguous, are indexed flat and are not bounds-checked. Everything here is callable from kernels only.
-
-numba's cache does not notice an edit to this file: delete `__pycache__` beside it after one.
 """
 
 import math
@@ -15,9 +13,13 @@ from typing import Any
 from llvmlite import ir
 from numba import types
 from numba.core import cgutils
+from numba.core.registry import cpu_target
 from numba.extending import intrinsic, lower_builtin, models, register_model, type_callable
 
 LANES = 16
+# Whether a vector is one of 32 registers. If not, a loop can hold only half as many.
+IS_WIDE = "+avx512f" in cpu_target.target_context.codegen().magic_tuple()[2]
+SQUARE = LANES if IS_WIDE else LANES // 2
 _I32 = ir.IntType(32)
 _INDICES = ir.VectorType(_I32, LANES)
 Emit = Callable[..., Any]
@@ -36,7 +38,7 @@ class _VectorModel(models.PrimitiveModel):
 
 
 def _shuffle(builder: Any, a: Any, b: Any, lanes: list[int]) -> Any:
-    return builder.shuffle_vector(a, b, _INDICES(lanes))
+    return builder.shuffle_vector(a, b, ir.VectorType(_I32, len(lanes))(lanes))
 
 
 def _broadcast(builder: Any, scalar: Any) -> Any:
@@ -201,19 +203,51 @@ def prefetch(typing: Any, array: Any, index: Any) -> Any:
     return types.void(array, types.intp), generate
 
 
+def _zipped(builder: Any, rows: list[Any], unit: int, reach: int) -> list[Any]:
+    """Transpose the rows in items of `unit` lanes, within every `reach` lanes."""
+    half = len(rows) // 2
+    zips = [
+        [
+            lane // reach * reach + (start + lane % reach // unit // 2) * unit + lane % unit + lane // unit % 2 * SQUARE
+            for lane in range(SQUARE)
+        ]
+        for start in (0, half)
+    ]
+    for _ in range(half.bit_length()):
+        rows = [_shuffle(builder, rows[i], rows[i + half], lanes) for i in range(half) for lanes in zips]
+    return rows
+
+
 @intrinsic
-def transpose(typing: Any, array: Any, index: Any) -> Any:
-    """Transpose, in place, the 16 × 16 values that start at `index`."""
+def transpose(typing: Any, table: Any, picks: Any, column: Any, origin: Any, out: Any, place: Any) -> Any:
+    """Take SQUARE columns, from `column` on, of the first SQUARE rows in `picks`, less `origin`, as float32.
+
+    Each column goes to `out` from `place` on, LANES after the one before. Those past the table's last are zero.
+    """
 
     def generate(context: Any, builder: Any, signature: Any, args: Any) -> None:
-        first = _address(context, builder, array, *args)[0]
-        addresses = [builder.gep(first, [_I32(row)]) for row in range(LANES)]
-        rows = [builder.load(address, align=4) for address in addresses]
-        half = LANES // 2
-        zips = [[start + lane // 2 + lane % 2 * LANES for lane in range(LANES)] for start in (0, half)]
-        for _ in range(4):
-            rows = [_shuffle(builder, rows[i], rows[i + half], lanes) for i in range(half) for lanes in zips]
-        for row, address in zip(rows, addresses, strict=True):
-            builder.store(row, address, align=4)
+        source, numbers, shift, target = (
+            context.make_array(signature.args[n])(context, builder, args[n]) for n in (0, 1, 3, 4)
+        )
+        whole, width = args[2].type, builder.extract_value(source.shape, 1)
+        given, single = (ir.VectorType(context.get_value_type(each.dtype), SQUARE) for each in (table, out))
+        left = _broadcast(builder, builder.trunc(builder.sub(width, args[2]), _I32))
+        mask = _shuffle(builder, *[builder.icmp_signed("<", _INDICES(list(range(LANES))), left)] * 2, [*range(SQUARE)])
 
-    return types.void(array, types.intp), generate
+        def at(array: Any, index: Any, kind: Any) -> Any:
+            return builder.bitcast(builder.gep(array.data, [index]), kind.as_pointer())
+
+        rows, less = [], builder.load(at(shift, args[2], given), align=4)
+        for number in range(SQUARE):
+            row = builder.zext(builder.load(builder.gep(numbers.data, [whole(number)])), whole)
+            address = at(source, builder.add(builder.mul(row, width), args[2]), given)
+            name = f"llvm.masked.load.v{SQUARE}f{table.dtype.bitwidth}.p0"
+            values = builder.fsub(_call(builder, name, given, address, _I32(4), mask, given(0.0)), less)
+            rows.append(values if given == single else builder.fptrunc(values, single))
+        # Within groups of four lanes first, where a shuffle is cheapest.
+        rows = [row for first in range(0, SQUARE, 4) for row in _zipped(builder, rows[first : first + 4], 1, 4)]
+        for first in range(4):
+            for block, values in enumerate(_zipped(builder, rows[first::4], 4, SQUARE)):
+                builder.store(values, at(target, builder.add(args[5], whole((4 * block + first) * LANES)), single), 4)
+
+    return types.void(table, picks, types.intp, origin, out, types.intp), generate

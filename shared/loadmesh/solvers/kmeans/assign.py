@@ -19,7 +19,9 @@ from loadmesh.compute.blocks import row_squares
 from loadmesh.compute.board import JOBS, finish, post, take
 from loadmesh.compute.jit import inner, kernel
 from loadmesh.compute.simd import (
+    IS_WIDE,
     LANES,
+    SQUARE,
     converted,
     fill,
     if_less,
@@ -40,19 +42,14 @@ FAR = np.float32(1e30)
 def _gather(points: Floats, queue: Ints, first: int, origin: Floats, tile: Floats) -> None:
     """Copy the queue's next 32 points, less the origin, into `tile` (2, features, 16)."""
     d = points.shape[1]
-    for half in range(2):
-        for f in range(0, d, LANES):
-            corner = (half * tile.shape[1] + f) * LANES
-            shift = load(origin, f)
-            for lane in range(LANES):
-                place = np.uint64(first + half * LANES + lane)
-                row = load_first(points, queue[place] * d + f, d - f)
-                store(tile, corner + lane * LANES, converted(row - shift, tile))
-                ahead = queue[place + np.uint64(TILE)] * d + f
-                prefetch(points, ahead)
-                if points.itemsize == 8:
-                    prefetch(points, ahead + LANES // 2)
-            transpose(tile, corner)
+    for lane in range(0, TILE, SQUARE):
+        picks = queue[first + lane :]
+        for f in range(0, d, SQUARE):
+            transpose(points, picks, f, origin, tile, (lane // LANES * tile.shape[1] + f) * LANES + lane % LANES)
+            for row in range(SQUARE if f * points.itemsize % 64 == 0 else 0):
+                prefetch(points, picks[np.uint64(TILE + row)] * d + f)
+                if SQUARE * points.itemsize > 64:
+                    prefetch(points, picks[np.uint64(TILE + row)] * d + f + SQUARE // 2)
 
 
 @inner
@@ -62,19 +59,14 @@ def _keep_two(state: Any, score: Any, centre: int) -> Any:
 
 
 @inner
-def _norms(tile: Floats, d: int) -> Any:
+def _norms(tile: Floats, half: int, d: int) -> Any:
     """Four sums run side by side, as each must wait for its own last step."""
-    a0 = a1 = b0 = b1 = fill(np.float32(0))
-    for place in range(0, d * LANES, 2 * LANES):
-        other = place + tile.shape[1] * LANES
-        x0, x1, y0, y1 = (
-            load(tile, place),
-            load(tile, place + LANES),
-            load(tile, other),
-            load(tile, other + LANES),
-        )
-        a0, a1, b0, b1 = a0 + x0 * x0, a1 + x1 * x1, b0 + y0 * y0, b1 + y1 * y1
-    return a0 + a1, b0 + b1
+    a = b = c = e = fill(np.float32(0))
+    for place in range(half * tile.shape[1] * LANES, (half * tile.shape[1] + d) * LANES, 4 * LANES):
+        w, x = load(tile, place), load(tile, place + LANES)
+        y, z = load(tile, place + 2 * LANES), load(tile, place + 3 * LANES)
+        a, b, c, e = a + w * w, b + x * x, c + y * y, e + z * z
+    return (a + b) + (c + e)
 
 
 @inner
@@ -94,22 +86,24 @@ def _write_gaps(norm: Any, reach: float, half: int, d: int, state: Any, found: F
 def _score(tile: Floats, lines: Floats, reach: float, found: Floats) -> None:
     """Write each point's nearest centre, and a lower bound on its gap, to the two rows of `found`."""
     d = lines.shape[1] - 1
-    left = right = fill(FAR), fill(FAR), fill(np.float32(0))
-    for j in range(0, len(lines), 4):
-        a0 = b0 = fill(lines[j, d])
-        a1 = b1 = fill(lines[j + 1, d])
-        a2 = b2 = fill(lines[j + 2, d])
-        a3 = b3 = fill(lines[j + 3, d])
-        for f in range(d):
-            a, b = load(tile, f * LANES), load(tile, (tile.shape[1] + f) * LANES)
-            c0, c1, c2, c3 = lines[j, f], lines[j + 1, f], lines[j + 2, f], lines[j + 3, f]
-            a0, a1, a2, a3 = a0 + a * c0, a1 + a * c1, a2 + a * c2, a3 + a * c3
-            b0, b1, b2, b3 = b0 + b * c0, b1 + b * c1, b2 + b * c2, b3 + b * c3
-        left = _keep_two(_keep_two(_keep_two(_keep_two(left, a0, j), a1, j + 1), a2, j + 2), a3, j + 3)
-        right = _keep_two(_keep_two(_keep_two(_keep_two(right, b0, j), b1, j + 1), b2, j + 2), b3, j + 3)
-    norms = _norms(tile, d)
-    _write_gaps(norms[0], reach, 0, d, left, found)
-    _write_gaps(norms[1], reach, 1, d, right, found)
+    # Where the registers hold only one half's sums, the compiler drops all that concerns `right`.
+    for half in range(1 if IS_WIDE else 2):
+        left = right = fill(FAR), fill(FAR), fill(np.float32(0))
+        for j in range(0, len(lines), 4):
+            a0 = b0 = fill(lines[j, d])
+            a1 = b1 = fill(lines[j + 1, d])
+            a2 = b2 = fill(lines[j + 2, d])
+            a3 = b3 = fill(lines[j + 3, d])
+            for f in range(d):
+                a, b = load(tile, (half * tile.shape[1] + f) * LANES), load(tile, (tile.shape[1] + f) * LANES)
+                c0, c1, c2, c3 = lines[j, f], lines[j + 1, f], lines[j + 2, f], lines[j + 3, f]
+                a0, a1, a2, a3 = a0 + a * c0, a1 + a * c1, a2 + a * c2, a3 + a * c3
+                b0, b1, b2, b3 = b0 + b * c0, b1 + b * c1, b2 + b * c2, b3 + b * c3
+            left = _keep_two(_keep_two(_keep_two(_keep_two(left, a0, j), a1, j + 1), a2, j + 2), a3, j + 3)
+            right = _keep_two(_keep_two(_keep_two(_keep_two(right, b0, j), b1, j + 1), b2, j + 2), b3, j + 3)
+        _write_gaps(_norms(tile, half, d), reach, half, d, left, found)
+        if IS_WIDE:
+            _write_gaps(_norms(tile, 1, d), reach, 1, d, right, found)
 
 
 @inner
