@@ -83,6 +83,8 @@ def jobs(work):
         yield from (generated(work, 1_000_000, 12, k, False, real) for k, real in product((4, 16), reals))
         for (d, k), separated, real in product(((6, 3), (6, 64), (96, 3), (96, 64)), both, reals):
             yield generated(work, 200_000 if d == 6 else 50_000, d, k, separated, real)
+        yield from (generated(work, *case) for case in ((2500, 60, 3, True, "float32"), (3000, 8, 4, True)))
+        yield generated(work, 8000, 12, 8, False)
     elif work == "pso":
         from tests import data
 
@@ -96,7 +98,7 @@ def jobs(work):
         yield from (generated(work, 10_000, 12, 8, separated) for separated in both)
         yield generated(work, 10_000, 6, 3, True, "float32")
         yield generated(work, 10_000, 6, 64, True)
-        yield generated(work, 10_000, 96, 32, True)
+        yield from (generated(work, 10_000, d, k, True) for d, k in ((96, 32), (90, 3), (56, 8)))
     else:
         yield generated(work, 10_000, 12, 8 if work == "peaks" else 4, work == "peaks")
         yield generated(work, 10_000, 96, 16, True, "float32")
@@ -135,7 +137,7 @@ def row(job, results):
         print(f"{job.work:15} {job.name:44} no peer gave a result", flush=True)
         return
     fastest = min(peers, key=lambda name: peers[name]["seconds"])
-    times = ", ".join(f"{name} {1000 * result['seconds']:.0f}" for name, result in peers.items())
+    times = ", ".join(f"{name} {1000 * result['seconds']:.4g}" for name, result in peers.items())
     theirs = quality(job, peers[fastest]["labels"])[1]
     for name in sorted(results.keys() - peers.keys()):
         seconds = results[name]["seconds"]
@@ -144,7 +146,7 @@ def row(job, results):
         worse = theirs > limit if measure == "ARI" else theirs < limit
         verdict = "WORSE" if worse else "met" if ratio >= TARGETS[job.work] else "MISSED"
         print(
-            f"{job.work + name.removeprefix('loadmesh'):15} {job.name:44} {1000 * seconds:7.1f} ms",
+            f"{job.work + name.removeprefix('loadmesh'):15} {job.name:44} {1000 * seconds:7.2f} ms",
             f"{ratio:6.1f}x (target {TARGETS[job.work]}x) {verdict:6}",
             f"{measure} {ours:.5g} vs {theirs:.5g} | {times} ms",
             flush=True,

@@ -57,7 +57,7 @@ class KMeans(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Clusterer):
         self.random_state = random_state
 
     def _starts(self, points: Floats, weights: Floats | None, count: int) -> Floats:
-        k, rng = self.n_clusters, self._rng()
+        k = self.n_clusters
         weighty = points if weights is None or weights.all() else points[weights > 0]
         if not isinstance(self.init, str):
             start = checked(self.init)
@@ -65,7 +65,7 @@ class KMeans(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Clusterer):
                 raise InputError(f"init has the shape {start.shape}, but n_clusters and the data need {expected}.")
             check_k(weighty, len(start))
             return start[None]
-        k = choose(weighty, k, rng, 1).k
+        k = choose(weighty, k, rng := self._rng(), 1).k
         if isinstance(k, int) and k <= len(weighty) and (distinct := count_distinct(weighty, k)) < k:
             message = f"There are only {distinct} distinct point(s), so {k} clusters became {distinct}."
             warnings.warn(message, ConvergenceWarning, stacklevel=3)

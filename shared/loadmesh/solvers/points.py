@@ -50,7 +50,7 @@ def count_distinct(points: Floats, enough: int) -> int:
     step = min(2 * max(enough, 1), 256)
     for first in range(0, len(points), step):
         # Adding zero turns −0.0 into 0.0.
-        seen.update(row.tobytes() for row in points[first : first + step] + 0.0)
+        seen.update(map(np.ndarray.tobytes, points[first : first + step] + 0.0))
         if len(seen) >= enough:
             return enough
     return len(seen)

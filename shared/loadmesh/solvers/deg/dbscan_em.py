@@ -62,8 +62,8 @@ def _by_dbscan(points: Floats, k: int | None, rng: np.random.Generator, options:
     return _Start(choice, reach.points, partial(reach.labels, radius, reach.smallest), radius), sure
 
 
-def _by_peaks(points: Floats, rng: np.random.Generator, options: Options) -> _Start | None:
-    some = sample(points, PEAKS_SAMPLE, rng)
+def _by_peaks(points: Floats, size: int, rng: np.random.Generator, options: Options) -> _Start | None:
+    some = sample(points, size, rng)
     if not (peaks := by_peaks(some, rng, options.min_size * len(some) / len(points))):
         return None
     choice, labels = peaks
@@ -76,7 +76,12 @@ def _start(points: Floats, k: int | None, rng: np.random.Generator, options: Opt
         return start._replace(choice=Choice.given(k))
     if not k and start.choice.k > 1 and sure:
         return start
-    if not k and (counted := _by_peaks(points, rng, options)):
+    if not k and start.choice.k > 1 and len(points) > SWEEP_SAMPLE:
+        # A second witness that agrees on a small sample spares the large one, which takes four times as long.
+        counted = _by_peaks(points, SWEEP_SAMPLE, rng, options)
+        if counted and counted.choice.k == start.choice.k:
+            return start
+    if not k and (counted := _by_peaks(points, PEAKS_SAMPLE, rng, options)):
         return start if counted.choice.k == start.choice.k else counted
     some = sample(points, max(FALLBACK_SAMPLE, k or 0), rng)
     min_size = options.min_size * len(some) / len(points)

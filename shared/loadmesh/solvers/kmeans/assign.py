@@ -226,15 +226,16 @@ def _sum_squares(points: Floats, weights: Floats, first: int, stop: int) -> floa
 
 
 @cache
-def compiled(real: str) -> tuple[Callable[..., None], Callable[..., float]]:
-    """`_assign` and `_sum_squares` for points of the type named `real`."""
+def compiled(size: int) -> tuple[Callable[..., None], Callable[..., float]]:
+    """`_assign` and `_sum_squares` for points whose values have so many bytes."""
+    real = f"f{size}"
     data = f"Array({real}, 2, 'C', readonly=True), Array(f8, 1, 'C', readonly=True)"
     state = "f8[:,:,::1], i8[::1], f8[:,::1], i4[:,::1], f4[:,::1], f8[:,:,:,::1]"
     scratch = "u4[::1], f4[:,:,::1], f4[:,::1], f4[:,::1], f4[:,::1]"
     return (
-        kernel(f"void({data}, {real}[::1], {state}, {scratch}, i8[::1], i8)", rare=real != "float64")(_assign),
-        kernel(f"f8({data}, i8, i8)", rare=real != "float64")(_sum_squares),
+        kernel(f"void({data}, {real}[::1], {state}, {scratch}, i8[::1], i8)", rare=size != 8)(_assign),
+        kernel(f"f8({data}, i8, i8)", rare=size != 8)(_sum_squares),
     )
 
 
-compiled("float64")
+compiled(8)

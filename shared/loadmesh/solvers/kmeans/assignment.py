@@ -87,7 +87,7 @@ class Assignment:
         state = self._travelled, self.labels, self._due, self._sums
         queue, lines = np.empty(min(n, CHUNK) + 2 * TILE, np.uint32), np.zeros((round_up(k, 4), d + 1), np.float32)
         scratch = queue, aligned(2, round_up(d), LANES), lines, np.zeros((2, k + 1), np.float32), aligned(2, TILE)
-        return partial(compiled(self._points.dtype.name)[0], *data, *state, *scratch, self._board)
+        return partial(compiled(self._points.itemsize)[0], *data, *state, *scratch, self._board)
 
 
 def nearest(points: Floats, centres: Floats) -> Ints:
@@ -100,6 +100,6 @@ def nearest(points: Floats, centres: Floats) -> Ints:
 def sum_of_squares(points: Floats, weights: Floats | None = None) -> float:
     """The weighted sum of the points' squared norms, in float64. It is finite only if they all are."""
     points, mass = _for_kernels(points, weights)
-    add = compiled(points.dtype.name)[1]
+    add = compiled(points.itemsize)[1]
     chunk = 2_000_000 // points.shape[1] + 1
     return math.fsum(over_chunks(lambda first, stop: add(points, mass, first, stop), len(points), chunk))

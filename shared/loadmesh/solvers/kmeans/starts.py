@@ -53,8 +53,8 @@ def random_seeds(points: Floats, k: int, rng: np.random.Generator, count: int) -
 def distant_origin(points: Floats) -> Floats | None:
     """The points' middle, if it is so far from zero that sums of squares would drown their spread."""
     origin = middle(points).astype(np.float64)
-    spread = np.square(points[:: len(points) // 64 + 1] - origin).mean()
-    return origin if np.square(origin).mean() > 1e4 * spread else None
+    offsets = (points[:: len(points) // 64 + 1] - origin).ravel()
+    return origin if origin @ origin * len(offsets) > 1e4 * len(origin) * (offsets @ offsets) else None
 
 
 class _Alone(Assignment):
@@ -120,6 +120,8 @@ def better_of(ends: list[Partition], min_size: float) -> Partition:
 
 def best_of(points: Floats, starts: Floats, *, min_size: float = 1, **options: Any) -> Partition:
     """The best result of `converge` from any of `starts`, taken in batches so that memory stays bounded."""
+    if len(starts) * len(points) < LABELS_AT_ONCE:
+        return partition(converge(points, starts, min_size=min_size, **options))
     batches = np.array_split(starts, min(len(starts), len(starts) * len(points) // LABELS_AT_ONCE + 1))
     return better_of([partition(converge(points, batch, min_size=min_size, **options)) for batch in batches], min_size)
 
