@@ -4,7 +4,7 @@ import argparse
 import subprocess
 import sys
 
-PARTS = ["reading", "solvers", "federation", "privacy", "monthly", "transfer", "analyst", "tricks"]
+PARTS = ["reading", "solvers", "federation", "privacy", "monthly", "transfer", "analyst", "scale", "commands", "tricks"]
 
 parser = argparse.ArgumentParser(description=__doc__)
 parser.add_argument("--peers", required=True, help="the Python of an environment with benchmarks/peers.txt")

@@ -60,10 +60,11 @@ def write_million(folder):
 def command(*arguments):
     """Seconds and peak bytes. A shell's child does not start out with this process's memory."""
     began = time.perf_counter()
-    script = "import resource as r, subprocess as s, sys; s.run(sys.argv[1:], check=True, capture_output=True); "
+    script = "import resource as r, subprocess as s, sys; s.run(sys.argv[1:], check=True, stdout=-3); "
     script += "print(r.getrusage(r.RUSAGE_CHILDREN).ru_maxrss)"
-    peak = subprocess.check_output([LOADMESH[0], "-c", script, *LOADMESH, *arguments])
-    return time.perf_counter() - began, 1024 * int(peak)
+    done = subprocess.run([LOADMESH[0], "-c", script, *LOADMESH, *arguments], capture_output=True, text=True)
+    assert not done.returncode, done.stderr
+    return time.perf_counter() - began, 1024 * int(done.stdout)
 
 
 def node_runs(work, data, meters, months, later=None):

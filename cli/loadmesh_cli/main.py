@@ -66,6 +66,12 @@ def set_library_defaults() -> None:
 
 
 def main() -> None:
+    # Every file is closed by then, and taking the libraries apart would be a twentieth of a short command.
+    os._exit(exit_status())
+
+
+def exit_status() -> int:
+    """Run the command in `sys.argv`."""
     set_library_defaults()
     spell_options(as_flag)
     notices = logging.getLogger("loadmesh.compute")
@@ -82,5 +88,4 @@ def main() -> None:
     except (LoadmeshError, OSError) as error:
         print(f"Error: {error}", file=sys.stderr)
         status = 2 if isinstance(error, InputError) else 1
-    # Every file is closed by now, and taking the libraries apart would be a twentieth of a short command.
-    os._exit(status or 0)
+    return int(status or 0)

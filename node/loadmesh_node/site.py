@@ -10,6 +10,7 @@ from typing import TypeVar
 from loadmesh.features.profiles import PeriodProfiles
 from loadmesh.federation.checks import check_summer_time
 from loadmesh.federation.customers import Carry, Customers, shifting
+from loadmesh.federation.stages import STAGES
 from loadmesh.model.fit_settings import FitSettings
 from loadmesh.model.unseen_seasons import with_swings
 from loadmesh.model.year import Year
@@ -95,8 +96,7 @@ class Site:
 
     def _prepare(self, task: Task) -> Prepared:
         labelling, model, confirmed = self.labelling, task.model, self._settings.confirm
-        # A member brings to a join what it has already read.
-        readings = (self._data.get if task.stage in ("settle", "profiles") else self._data.fresh)(task.settings)
+        readings = (self._data.get if STAGES[task.stage].follows else self._data.fresh)(task.settings)
         check_summer_time(readings.load.inspection.clock_doubt, self._settings.confirm)
         log.info("Taking part in run %s (%s)", task.run, task.stage, extra={"run": task.run})
         profiles, months, held = readings.profiles, readings.months, labelling.held

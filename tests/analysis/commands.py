@@ -5,9 +5,7 @@ import os
 import sys
 from unittest import mock
 
-import pytest
-
-from loadmesh_cli.main import main
+from loadmesh_cli.main import exit_status
 
 
 def run(capsys, *arguments, status=0):
@@ -17,9 +15,8 @@ def run(capsys, *arguments, status=0):
         mock.patch.dict(os.environ),
         mock.patch.multiple(logging.getLogger("loadmesh.compute"), handlers=[], propagate=True),
         mock.patch("loadmesh.errors._spelling"),
-        pytest.raises(SystemExit) as end,
     ):
-        main()
+        ended = exit_status()
     printed = capsys.readouterr()
-    assert end.value.code == status, printed.err
+    assert ended == status, printed.err
     return printed

@@ -112,6 +112,7 @@ def test_a_million_customers_take_under_5_mb(hourly):
         segments=labels.segments[rows],
         distance=rng.lognormal(-2, 1, len(rows)),
         margin=labels.margin[rows],
+        weeks=labels.weeks[rows],
         previous=rng.integers(5, size=len(rows)),
         excluded=dict.fromkeys(ids[:5000], "no readings"),
     )

@@ -1,6 +1,7 @@
 """The model's versions, and the operator's decisions about them."""
 
 import unicodedata
+from collections.abc import Callable
 from typing import Annotated, Literal
 
 from fastapi import APIRouter, HTTPException, Path, Query
@@ -16,6 +17,7 @@ from loadmesh_coordinator.api.access import NEWEST, Admin, Before, Federation, L
 from loadmesh_coordinator.conductor import Conductor
 from loadmesh_coordinator.models.diffs import Diff, diff
 from loadmesh_coordinator.models.history import summarise
+from loadmesh_coordinator.models.versions import Versions
 from loadmesh_coordinator.records import REQUEST, ModelVersion
 
 router = APIRouter(tags=["models"])
@@ -100,27 +102,18 @@ async def difference(version: Version, other: Version, conductor: Federation) ->
 @router.post("/models/{version}/approve", responses=_DECISIONS)
 async def approve(version: Version, conductor: Federation, actor: Admin) -> VersionView:
     """Put the draft in force at every site."""
-    number = (await model(version, conductor)).version
-    with conductor.deciding(actor, "approved", f"model {number}") as versions:
-        versions.approve(number)
-    return _view(conductor, conductor.store.model_version(number))
+    return await _decide(Versions.approve, "approved", version, conductor, actor)
 
 
 @router.post("/models/{version}/discard", responses=_DECISIONS)
 async def discard(version: Version, conductor: Federation, actor: Admin) -> VersionView:
-    number = (await model(version, conductor)).version
-    with conductor.deciding(actor, "discarded", f"model {number}") as versions:
-        versions.discard(number)
-    return _view(conductor, conductor.store.model_version(number))
+    return await _decide(Versions.discard, "discarded", version, conductor, actor)
 
 
 @router.post("/models/{version}/rollback", responses=_DECISIONS)
 async def rollback(version: Version, conductor: Federation, actor: Admin) -> VersionView:
     """Put an earlier version in force again. No budget comes back."""
-    number = (await model(version, conductor)).version
-    with conductor.deciding(actor, "rolled back to", f"model {number}") as versions:
-        versions.roll_back(number)
-    return _view(conductor, conductor.store.model_version(number))
+    return await _decide(Versions.roll_back, "rolled back to", version, conductor, actor)
 
 
 @router.put("/models/{version}/segments/{segment}", responses=_DECISIONS)
@@ -132,6 +125,15 @@ async def rename(
     with conductor.deciding(actor, "renamed", f"segment {segment} of model {number} to {body.name}") as versions:
         renamed = versions.rename(number, segment, body.name)
     return _view(conductor, conductor.store.model_version(renamed))
+
+
+async def _decide(
+    decision: Callable[[Versions, int], None], logged: str, version: str, conductor: Conductor, actor: str
+) -> VersionView:
+    number = (await model(version, conductor)).version
+    with conductor.deciding(actor, logged, f"model {number}") as versions:
+        decision(versions, number)
+    return _view(conductor, conductor.store.model_version(number))
 
 
 def _view(conductor: Conductor, entry: ModelVersion) -> VersionView:

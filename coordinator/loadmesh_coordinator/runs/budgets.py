@@ -14,6 +14,7 @@ from loadmesh_coordinator.store import Store
 class Budgets:
     def __init__(self, store: Store, contacts: Mapping[str, Contact]) -> None:
         self._store, self._contacts = store, contacts
+        self._shown: dict[str, tuple[object, Standing]] = {}
 
     def terms(self, asked: Epsilon | None, fraction: float, sites: Iterable[str]) -> Terms:
         return Terms.of(asked, fraction, self.most(sites))
@@ -44,18 +45,26 @@ class Budgets:
         return round(terms.price / rho_for(min(budgets)), 4) if budgets and terms.epsilon else None
 
     def standing(self, site: str) -> Standing | None:
-        limits = self._contacts[site].limits
-        return self._store.ledger(site).standing(limits, self._now) if limits else None
+        """For showing. It is worked out again each hour, or with a new charge, as a ledger grows for ever."""
+        if not (limits := self._contacts[site].limits):
+            return None
+        if self._shown.get(site, (None,))[0] != (key := (limits, self._now // 3600)):
+            self._shown[site] = key, self._store.ledger(site).standing(limits, self._now)
+        return self._shown[site][1]
 
     def charge(self, run: int, terms: Terms, keys: Mapping[str, bytes]) -> None:
         """In advance, so that a node that goes back to a backup finds it here."""
         for site, key in keys.items():
-            self._store.save_ledger(site, self._store.ledger(site).charged(key, Charge.in_full(run, self._now, terms)))
+            self._save(site, self._store.ledger(site).charged(key, Charge.in_full(run, self._now, terms)))
 
     def hear(self, site: str) -> None:
         news = Ledger.model_validate_json(self._contacts[site].status.ledger)
         if (copy := self._store.ledger(site)) != (joined := copy.joined(news, other_is_the_sites=True)):
-            self._store.save_ledger(site, joined)
+            self._save(site, joined)
+
+    def _save(self, site: str, ledger: Ledger) -> None:
+        self._shown.pop(site, None)
+        self._store.save_ledger(site, ledger)
 
     @property
     def _now(self) -> float:

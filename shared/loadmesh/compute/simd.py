@@ -232,7 +232,8 @@ def transpose(typing: Any, table: Any, picks: Any, column: Any, origin: Any, out
         whole, width = args[2].type, builder.extract_value(source.shape, 1)
         given, single = (ir.VectorType(context.get_value_type(each.dtype), SQUARE) for each in (table, out))
         left = _broadcast(builder, builder.trunc(builder.sub(width, args[2]), _I32))
-        mask = _shuffle(builder, *[builder.icmp_signed("<", _INDICES(list(range(LANES))), left)] * 2, [*range(SQUARE)])
+        mask = builder.icmp_signed("<", _INDICES(list(range(LANES))), left)
+        mask = _shuffle(builder, mask, mask, list(range(SQUARE)))
 
         def at(array: Any, index: Any, kind: Any) -> Any:
             return builder.bitcast(builder.gep(array.data, [index]), kind.as_pointer())

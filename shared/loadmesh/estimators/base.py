@@ -39,7 +39,7 @@ class Clusterer(ClusterMixin, BaseEstimator):
         elif type(X) is np.ndarray and X.dtype.kind == "f" and X.ndim == 2 and X.size:
             # All that scikit-learn would do with a plain table, which takes it a third as long as a small fit.
             self.n_features_in_ = X.shape[1]
-            vars(self).pop("feature_names_in_", None)
+            self.__dict__.pop("feature_names_in_", None)
             return X
         return validate_data(self, X, reset=reset, dtype=[np.float64, np.float32], order="C", ensure_all_finite=False)
 

@@ -154,20 +154,24 @@ def main_axes(covariance: Floats, door: Door) -> Floats:
 
 
 async def _shared(moments: Moments, settings: FeatureSettings, door: Door) -> Basis:
-    """Eigenvectors differ from CPU to CPU, so all take the leader's. Beside the noise, half precision is ample."""
+    """Eigenvectors differ from CPU to CPU, so all take the leader's. Beside the noise, a byte a weight is ample."""
     kind, width = np.dtype("<f4" if door.exact else "<f2"), len(moments.sums) - len(moments.squares)
-    ends = np.cumsum([len(moments.sums), settings.components * width, len(moments.squares), 1, 1])
+    weight, ends = kind if door.exact else np.dtype("i1"), np.cumsum([len(moments.sums), len(moments.squares), 1, 1])
+    size = int(ends[-1]) * kind.itemsize
 
     def packed() -> bytes:
         found = fit_basis(moments, settings.components, settings.shape_weight, settings.extras.values())
-        parts = found.mean, found.components, found.column_scales, found.shape_scale, found.explained
-        return np.concatenate(parts, axis=None).astype(kind).tobytes()
+        axes = found.components
+        axes = axes if door.exact else np.rint(127 * axes / np.abs(axes).max(axis=1, keepdims=True))
+        parts = found.mean, found.column_scales, found.shape_scale, found.explained
+        return np.concatenate(parts, axis=None).astype(kind).tobytes() + axes.astype(weight).tobytes()
 
-    values = np.frombuffer(await door.share("basis", packed, int(ends[-1]) * kind.itemsize), kind).astype(np.float64)
-    mean, axes, scales, (scale,), (explained,) = np.split(values, ends[:-1])
+    sent = await door.share("basis", packed, size + settings.components * width * weight.itemsize)
+    mean, scales, (scale,), (explained,) = np.split(np.frombuffer(sent[:size], kind).astype(np.float64), ends[:-1])
+    axes = np.frombuffer(sent[size:], weight).astype(np.float64).reshape(-1, width)
+    # The squares of whole numbers add up exactly, in any order.
+    axes = axes if door.exact else axes / np.sqrt(np.square(axes).sum(axis=1, keepdims=True)).clip(min=1)
     try:
-        return Basis(
-            mean=mean, components=axes.reshape(-1, width), shape_scale=scale, column_scales=scales, explained=explained
-        )
+        return Basis(mean=mean, components=axes, shape_scale=scale, column_scales=scales, explained=explained)
     except ValueError as error:
         raise LoadmeshError(f"The leading site shared a malformed basis: {error}", code="bad_sum") from None

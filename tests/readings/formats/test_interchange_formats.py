@@ -6,8 +6,11 @@ from zoneinfo import ZoneInfo
 import numpy as np
 import pytest
 from nemreader import NEMFile
+from pydifact.parser import Parser
+from pydifact.tokenizer import Tokenizer
 
 from loadmesh.errors import InputError
+from loadmesh.readings.formats.edifact import segments
 from loadmesh.readings.reader import read
 from tests.data import real
 from tests.readings.samples import assert_holds, energy, findings, save, stamps
@@ -179,6 +182,25 @@ def mscons(meter, channels, made="202402010600", qualifiers=None):
 
 
 OPENING = "UNA:+,? 'UNB+UNOC:3+1:500+2:500+240124:0600+R1++TL'"
+
+
+@pytest.mark.parametrize("advice", [":+.? '", "|^,\\ ~"])
+def test_edifact_is_split_as_pydifact_splits_it(advice):
+    rng, (component, element, _, release, _, end) = np.random.default_rng(0), advice
+    letters = ["a", "7", *(release + mark for mark in (component, element, release, end))]
+
+    def joined(mark, part):
+        return mark.join(part() for _ in range(rng.integers(1, 4)))
+
+    def word():
+        return "".join(rng.choice(letters, rng.integers(1, 4)))
+
+    body = "".join(f"UNB{element}{joined(element, lambda: joined(component, word))}{end}" for _ in range(300))
+    tokens = Tokenizer().get_tokens(body, Parser.get_control_characters(f"UNA{advice}"))
+    theirs = Parser().convert_tokens_to_raw_segments(tokens)
+    for ours, (tag, *elements) in zip(segments(f"UNA{advice}{body}"), theirs, strict=True):
+        first, second = ([part] if isinstance(part, str) else part for part in [*elements, ""][:2])
+        assert ours == (tag, [*first, "", ""], second[0])
 
 
 def test_mscons_has_meters_directions_gaps_and_corrections(tmp_path):

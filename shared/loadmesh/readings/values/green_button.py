@@ -3,9 +3,10 @@
 import calendar
 from array import array
 from collections import Counter, defaultdict
-from collections.abc import Iterator
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, field
-from functools import cache
+from functools import cache, lru_cache, partial
+from itertools import accumulate
 from typing import IO, Literal, NamedTuple
 from xml.etree import ElementTree
 
@@ -77,57 +78,66 @@ def read_green_button(name: str, file: IO[bytes], meter: str, sink: Sink, notes:
         raise InputError(f"{name} is not a readable Green Button feed: {error}. Download it again.") from error
 
 
+@lru_cache(maxsize=256)
+def _plain(tag: str) -> str:
+    return tag.rpartition("}")[2]
+
+
 def _entries(name: str, file: IO[bytes], bad: list[str]) -> Iterator[_Entry]:
     seen, elements = 0, ElementTree.iterparse(file)
     for _, element in elements:
-        if element.tag.rpartition("}")[2] != "entry":
+        if _plain(element.tag) != "entry":
             continue
         links = [(link.get("rel"), link.get("href", "").strip().rstrip("/")) for link in element.iterfind("{*}link")]
         own = next((href for wanted in ("self", "up") for rel, href in links if rel == wanted), "")
         uuid = element.findtext("{*}id", "").strip().lower().removeprefix("urn:uuid:")
         for content in element.iterfind("{*}content/*"):
-            entry = _Entry(content.tag.rpartition("}")[2], own, [href for rel, href in links if rel == "related"], uuid)
+            entry = _Entry(_plain(content.tag), own, [href for rel, href in links if rel == "related"], uuid)
             if entry.kind != "IntervalBlock":
-                entry.fields = {part.tag.rpartition("}")[2]: (part.text or "").strip() for part in content.iter()}
+                entry.fields = {_plain(part.tag): (part.text or "").strip() for part in content.iter()}
             entry.related += [href for rel, href in links if rel == "up" and entry.kind == "IntervalBlock"]
             for reading in content.iterfind("{*}IntervalReading"):
                 seen += 1
-                start, value = (
-                    reading.findtext("{*}timePeriod/{*}start", ""),
-                    reading.findtext("{*}value", "").strip(),
-                )
+                said = {_plain(part.tag): part.text or "" for part in reading.iter()}
+                start, value = said.get("start", ""), said.get("value", "").strip()
                 try:
                     if not (4e8 < float(start) < _LAST_SECOND and not abs(float(value or "nan")) > 1e15):
                         raise ValueError
-                    length = round(float(reading.findtext("{*}timePeriod/{*}duration") or 0) / 60)
+                    length = round(float(said.get("duration") or 0) / 60)
                 except ValueError:
                     bad.append(f"reading {seen}: start {start[:20]!r}, value {value[:20]!r}")
                     continue
                 entry.starts.append(round(float(start) / 60))
                 entry.values.append(float(value or "nan"))
                 entry.lengths.append(min(max(length, 0), 366 * DAY))
-                qualities = [(part.text or "").strip() for part in reading.iterfind("{*}ReadingQuality/{*}quality")]
+                found = reading.iterfind("{*}ReadingQuality/{*}quality") if "quality" in said else ()
+                qualities = [(part.text or "").strip() for part in found]
                 entry.are_forecasts.append(_FORECAST in qualities if qualities else -1)
             yield entry
         element.clear()
-    if not seen and (root := elements.root.tag.rpartition("}")[2]) not in ("feed", "entry"):  # type: ignore[attr-defined]
+    if not seen and (root := _plain(elements.root.tag)) not in ("feed", "entry"):  # type: ignore[attr-defined]
         kind = (
             "an Excel 2003 XML workbook" if root == "Workbook" else f"XML of the kind {root[:60]!r}, not Green Button"
         )
         raise unread_format(name, kind)
 
 
-def _owner(link: str, candidates: list[_Entry]) -> _Entry | None:
-    """The entry whose address the link lies under, or the only one there is."""
-    under = [
-        entry for entry in candidates if any(f"{link}/".startswith(f"{href}/") for href in (entry.link, *entry.related))
-    ]
-    return under[0] if under else candidates[0] if len(candidates) == 1 else None
+def _first_of(candidates: list[_Entry], places: dict[str, int], addresses: Iterable[str]) -> _Entry | None:
+    """The first entry that has one of the addresses, or the only one there is."""
+    found = [places[address] for address in addresses if address in places]
+    return candidates[min(found, default=0)] if found or len(candidates) == 1 else None
 
 
-def _linked(entry: _Entry | None, candidates: list[_Entry]) -> _Entry | None:
-    found = [candidate for candidate in candidates if entry and candidate.link in entry.related]
-    return found[0] if found else candidates[0] if len(candidates) == 1 else None
+def _owners(candidates: list[_Entry]) -> Callable[[str], _Entry | None]:
+    """Finds the entry whose address a link lies under."""
+    places = {href: n for n, each in reversed(list(enumerate(candidates))) for href in (each.link, *each.related)}
+    return lambda link: _first_of(candidates, places, accumulate(link.split("/"), "{}/{}".format))
+
+
+def _links(candidates: list[_Entry]) -> Callable[[_Entry | None], _Entry | None]:
+    """Finds the entry that another one names as related."""
+    places = {each.link: n for n, each in reversed(list(enumerate(candidates)))}
+    return lambda entry: _first_of(candidates, places, entry.related if entry else ())
 
 
 def _add_blocks(sink: Sink, notes: Notes, entries: dict[str, list[_Entry]], name: str, meter: str) -> None:
@@ -135,10 +145,12 @@ def _add_blocks(sink: Sink, notes: Notes, entries: dict[str, list[_Entry]], name
     electric = [point for point in points if point.fields.get("kind", "0") == "0"]
     ids = Counter(point.id for point in electric)
     forms: dict[tuple[str, Flow], list[_Form]] = defaultdict(list)
+    reading_of, point_of = _owners(entries["MeterReading"]), _owners(points)
+    kind_of, clock_of = _links(entries["ReadingType"]), _links(entries["LocalTimeParameters"])
     for block in entries["IntervalBlock"]:
         link = block.related[-1] if block.related and not block.link else block.link
-        reading, point = _owner(link, entries["MeterReading"]), _owner(link, points)
-        kind = _linked(reading, entries["ReadingType"])
+        reading, point = reading_of(link), point_of(link)
+        kind = kind_of(reading)
         if (kind is None and entries["ReadingType"]) or (point is None and len(points) > 1):
             raise InputError(
                 f"{name}: no link says which meter and unit the block {link!r} has. Download the feed again."
@@ -151,12 +163,15 @@ def _add_blocks(sink: Sink, notes: Notes, entries: dict[str, list[_Entry]], name
             own = point.id
         else:
             own = f"{meter}/{point.link.rpartition('UsagePoint/')[2]}" if point and len(electric) > 1 else meter
-        forms[own, channel.flow].append(_Form(block, channel, said, _linked(point, entries["LocalTimeParameters"])))
+        forms[own, channel.flow].append(_Form(block, channel, said, clock_of(point)))
+    stamps: dict[tuple[object, ...], Callable[[int, int], int]] = {}
     for (own, _), alike in forms.items():
         best = min(form.rank for form in alike)
         for form in alike:
             if form.rank == best:
-                _add_block(sink, notes, own, form)
+                clock = form.clock.fields if form.clock else {}
+                column = stamps.setdefault(tuple(clock.items()), cache(partial(_column, sink, clock)))
+                _add_block(sink, notes, own, form, column)
             else:
                 notes.add("other_channels", 1, [_described(form.said, form.block)])
 
@@ -176,13 +191,14 @@ def _described(said: dict[str, str], block: _Entry) -> str:
     return f"unit {said.get('uom')}, qualifier {said.get('dataQualifier')}, {max(block.lengths, default=0)} min"
 
 
-def _add_block(sink: Sink, notes: Notes, meter: str, form: _Form) -> None:
-    block, series, columns = form.block, sink.series(meter, form.channel), []
-    for start, length in zip(block.starts, block.lengths, strict=True):
-        offset = _offset(start, form.clock.fields) if form.clock else 0
-        day, minute = divmod(start + offset, DAY)
-        columns.append(sink.column(Stamp(certain(day), minute, offset, length=length)))
-    if columns:
+def _column(sink: Sink, clock: dict[str, str], start: int, length: int) -> int:
+    day, minute = divmod(start + (offset := _offset(start, clock)), DAY)
+    return sink.column(Stamp(certain(day), minute, offset, length=length))
+
+
+def _add_block(sink: Sink, notes: Notes, meter: str, form: _Form, column: Callable[[int, int], int]) -> None:
+    block, series = form.block, sink.series(meter, form.channel)
+    if columns := list(map(column, block.starts, block.lengths)):
         values = np.array([block.values]) * 10.0 ** int(form.said.get("powerOfTenMultiplier") or 0)
         by_default = form.said.get("defaultQuality") == _FORECAST
         is_forecast = [by_default if verdict < 0 else bool(verdict) for verdict in block.are_forecasts]

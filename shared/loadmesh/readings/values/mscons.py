@@ -3,15 +3,14 @@
 import re
 from collections import Counter
 from collections.abc import Iterator
-from dataclasses import dataclass, field
 from functools import lru_cache
 from itertools import groupby
-from typing import Any
 
 import numpy as np
 
 from loadmesh.errors import InputError
 from loadmesh.readings.findings import Notes
+from loadmesh.readings.formats.edifact import Segment, segments
 from loadmesh.readings.formats.numbers import parse_number
 from loadmesh.readings.formats.stamps import DAY, NO_OFFSET, Stamp, certain, day_number
 from loadmesh.readings.layout.channels import Channel
@@ -31,23 +30,23 @@ _UNITS = {"KWH": "kwh", "MWH": "mwh", "WHR": "wh", "KWT": "kw", "MAW": "mw", "WT
 _GAPS = {"20": "flagged_missing", "Z30": "flagged_missing", "187": "forecasts", "201": "forecasts"}
 
 
-@dataclass
-class _Quantity:
-    segment: int
-    qualifier: str
-    text: str
-    unit: str
-    times: dict[str, str] = field(default_factory=dict)
+# Its segment's number; its qualifier, value and unit; and its times by their qualifiers.
+_Quantity = tuple[int, list[str], dict[str, str]]
+_number = lru_cache(maxsize=1 << 16)(parse_number)
 
 
 def read_mscons(name: str, text: str, options: ReadOptions, sink: Sink, versions: Versions, notes: Notes) -> None:
     reader, is_whole = _Reader(options, sink, versions, notes), False
-    for number, (tag, *elements) in enumerate(_segments(name, text), 1):
-        first, second = ([part] if isinstance(part, str) else part for part in [*elements, "", ""][:2])
-        if tag == "UNH" and second[0] != "MSCONS":
-            raise unread_format(name, f"an EDIFACT {second[0][:10]!r} message")
-        is_whole = tag == "UNT" or (is_whole and tag != "UNH")
-        reader.segment(number, tag, [*first, "", ""], second[0])
+    for number, (tag, first, second) in enumerate(_segments(name, text), 1):
+        if tag == "DTM":
+            reader.latest[first[0]] = first[1]
+        elif tag == "QTY":
+            reader.quantity(number, first)
+        else:
+            if tag == "UNH" and second != "MSCONS":
+                raise unread_format(name, f"an EDIFACT {second[:10]!r} message")
+            is_whole = tag == "UNT" or (is_whole and tag != "UNH")
+            reader.segment(tag, first, second)
     if not is_whole:
         raise InputError(f"{name} is an EDIFACT message that is cut short: it has no closing UNT. Export it again.")
     if not reader.count:
@@ -55,20 +54,10 @@ def read_mscons(name: str, text: str, options: ReadOptions, sink: Sink, versions
     report_bad_rows(notes, name, len(reader.bad), reader.lost, reader.count, reader.bad[:6])
 
 
-def _segments(name: str, text: str) -> Iterator[Any]:
-    from pydifact.exceptions import EDISyntaxError
-    from pydifact.parser import Parser
-    from pydifact.tokenizer import Tokenizer
-
-    # Line breaks mean nothing, and some systems wrap at a fixed width. A file may hold several interchanges.
-    text = re.sub(r"[\r\n]+", "", text[text.index("UN") :]).rstrip("\x1a\0 \t")
+def _segments(name: str, text: str) -> Iterator[Segment]:
     try:
-        for interchange in re.split(r"(?=UNA\W{6}UN[BH])", text):
-            body = interchange[9:] if interchange.startswith("UNA") else interchange
-            tokens = Tokenizer().get_tokens(body, Parser.get_control_characters(interchange))
-            # The library's own segments are checked against directories that it lacks for this message.
-            yield from Parser().convert_tokens_to_raw_segments(tokens)
-    except EDISyntaxError as error:
+        yield from segments(text)
+    except ValueError as error:
         raise InputError(f"{name} is an EDIFACT message that is damaged or cut short. Export it again.") from error
 
 
@@ -78,6 +67,16 @@ def _moment(text: str) -> tuple[int, int]:
     if not (found := _MOMENT.fullmatch(text)) or (day := day_number(*map(int, found.groups()[:3]))) < 0:
         raise ValueError(f"{text[:20]!r} is not a date and time")
     return day * DAY + 60 * int(found[4] or 0) + int(found[5] or 0), 60 * int(found[6]) if found[6] else NO_OFFSET
+
+
+@lru_cache(maxsize=1 << 16)
+def _interval(written: str, until: str | None, later: int = 0, length: int = 0) -> Stamp:
+    start, offset = _moment(written)
+    if until is not None:
+        end, end_offset = _moment(until)
+        length = max(0, (end - end_offset) - (start - offset))
+    day, minute = divmod(start + later, DAY)
+    return Stamp(certain(day), minute, offset, length=length)
 
 
 class _Reader:
@@ -90,8 +89,15 @@ class _Reader:
         # The dates of the message and its location, by qualifier.
         self._times: dict[str, str] = {}
         self._quantities: list[_Quantity] = []
+        # The times that a DTM segment adds to.
+        self.latest = self._times
 
-    def segment(self, number: int, tag: str, first: list[str], second: str) -> None:
+    def quantity(self, number: int, components: list[str]) -> None:
+        self.latest = {}
+        self._quantities.append((number, components, self.latest))
+        self.count += 1
+
+    def segment(self, tag: str, first: list[str], second: str) -> None:
         if tag in ("UNH", "LOC", "LIN", "UNT") or (tag == "PIA" and first[0] == "5"):
             self._add_channel()
             self._obis = second if tag == "PIA" else ""
@@ -99,11 +105,7 @@ class _Reader:
             self._meter, self._times = "", {}
         elif tag == "LOC":
             self._meter = second
-        elif tag == "QTY":
-            self._quantities.append(_Quantity(number, first[0], first[1], first[2]))
-            self.count += 1
-        elif tag == "DTM":
-            (self._quantities[-1].times if self._quantities else self._times)[first[0]] = first[1]
+        self.latest = self.latest if self._quantities else self._times
 
     def _channel(self, unit: str) -> Channel | None:
         found = _OBIS.fullmatch(self._obis)
@@ -119,14 +121,14 @@ class _Reader:
 
     def _add_channel(self) -> None:
         quantities, self._quantities = self._quantities, []
-        if not quantities or not (channel := self._channel(quantities[0].unit.upper())):
+        if not quantities or not (channel := self._channel(quantities[0][1][2].upper())):
             return
         readings = []
         for place, quantity in enumerate(quantities):
             try:
                 readings.append(self._reading(place, quantity))
             except ValueError as error:
-                self.bad.append(f"segment {quantity.segment}: {error}")
+                self.bad.append(f"segment {quantity[0]}: {error}")
                 self.lost[self._meter] += 1
         made = re.match(r"\d{0,14}", self._times.get("293") or self._times.get("137", ""))
         version, days = int(made[0].ljust(14, "0")) if made else 0, []
@@ -137,23 +139,20 @@ class _Reader:
         self._versions.add(self._sink, days)
 
     def _reading(self, place: int, quantity: _Quantity) -> tuple[Stamp, float]:
-        times, number, length = quantity.times, parse_number(quantity.text), 0
+        _, (qualifier, text, *_), times = quantity
+        number = _number(text)
         if not self._meter:
             raise ValueError("no LOC segment names the meter")
         if number is None or abs(number.value) > 1e15:
-            raise ValueError(f"{quantity.text[:20]!r} is not a number")
+            raise ValueError(f"{text[:20]!r} is not a number")
         if written := times.get("163") or times.get("7") or times.get("9"):
-            start, offset = _moment(written)
-            if "164" in times:
-                end, end_offset = _moment(times["164"])
-                length = max(0, (end - end_offset) - (start - offset))
+            stamp = _interval(written, times.get("164"))
         elif "163" in self._times and self._times.get("672", "").isdecimal():
             # In older versions a profile has one start and one period.
-            length, (start, offset) = int(self._times["672"][:4]), _moment(self._times["163"])
-            start += place * length
+            length = int(self._times["672"][:4])
+            stamp = _interval(self._times["163"], None, place * length, length)
         else:
             raise ValueError("a quantity has no DTM segment with its time")
-        if gap := _GAPS.get(quantity.qualifier):
-            self._notes.add(gap, 1, [f"qualifier {quantity.qualifier}"])
-        day, minute = divmod(start, DAY)
-        return Stamp(certain(day), minute, offset, length=length), np.nan if gap else number.value
+        if gap := _GAPS.get(qualifier):
+            self._notes.add(gap, 1, [f"qualifier {qualifier}"])
+        return stamp, np.nan if gap else number.value
