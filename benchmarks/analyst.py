@@ -23,7 +23,7 @@ from sklearn.metrics import adjusted_rand_score
 from benchmarks.reading import LONDON
 
 LOADMESH = Path(sys.executable).with_name("loadmesh")
-TARGETS = {1: 2, 20: 4}
+TARGETS = {1: 3, 20: 8}
 VERSIONS = "import pandas, sklearn; print(f'pandas {pandas.__version__} + scikit-learn {sklearn.__version__}')"
 
 

@@ -12,10 +12,16 @@ from loadmesh.stored import Record, Versioned
 _IMPORTED_LATE = "numpy.ma", "cryptography.hazmat.backends.openssl.backend"
 
 
-def preload(solvers: Iterable[str]) -> None:
+def preload(solvers: Iterable[str], joins: bool = False) -> None:
     """Starts no thread and no gRPC."""
     stages = (f"loadmesh.federation.{stage.work.partition(':')[0]}" for stage in STAGES.values())
-    for module in ("loadmesh_node.service", *_IMPORTED_LATE, *stages, *(SOLVERS[solver] for solver in solvers)):
+    for module in (
+        "loadmesh_node.service",
+        *_IMPORTED_LATE,
+        *["scipy.optimize"] * joins,
+        *stages,
+        *(SOLVERS[solver] for solver in solvers),
+    ):
         import_module(module)
     load_kernels()
     for record in (*Record.__subclasses__(), *Versioned.__subclasses__()):

@@ -116,7 +116,7 @@ class Simulation:
             name: NodeSettings.exactly(state=work / "nodes" / name, out=stage / "sites" / name, **fixed, **leave | own)
             for name, own in sites.items()
         }
-        preload({own.solver or self.request.solver for own in settings.values()})
+        preload({own.solver or self.request.solver for own in settings.values()}, len(self.newcomers) > 1)
         threads, secret = -(-thread_count() // len(sites)), noise_secret()
         for name in sites:
             self._nodes[name] = Child(name, run_node, name, settings[name], threads, secret, not self.state)

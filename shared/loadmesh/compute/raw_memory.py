@@ -12,9 +12,9 @@ _BYTE, _INT, _LONG = ir.IntType(8), ir.IntType(32), ir.IntType(64)
 _LINE = ir.VectorType(_BYTE, 64)
 
 
-def _load(context: Any, builder: Any, signature: Any, arguments: Any, kind: Any) -> Any:
-    data = context.make_array(signature.args[0])(context, builder, arguments[0]).data
-    return builder.load(builder.bitcast(builder.gep(data, [arguments[1]]), kind.as_pointer()), align=1)
+def _load(context: Any, builder: Any, signature: Any, arguments: Any, kind: Any, first: int = 0) -> Any:
+    data = context.make_array(signature.args[first])(context, builder, arguments[first]).data
+    return builder.load(builder.bitcast(builder.gep(data, [arguments[first + 1]]), kind.as_pointer()), align=1)
 
 
 @intrinsic
@@ -42,6 +42,18 @@ def matches(_: Any, data: Any, at: Any, byte: Any) -> tuple[Any, Callable[..., A
         return builder.bitcast(builder.icmp_unsigned("==", line, wanted), _LONG)
 
     return types.int64(data, types.int64, types.int64), emit
+
+
+@intrinsic
+def differences(_: Any, data: Any, at: Any, other: Any, place: Any) -> tuple[Any, Callable[..., Any]]:
+    """Bit i says whether byte i from `data[at]` on differs from that from `other[place]` on, for 32 bytes at once."""
+
+    def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        kind = ir.VectorType(_BYTE, 32)
+        own, theirs = (_load(context, builder, signature, arguments, kind, first) for first in (0, 2))
+        return builder.zext(builder.bitcast(builder.icmp_unsigned("!=", own, theirs), _INT), _LONG)
+
+    return types.int64(data, types.int64, other, types.int64), emit
 
 
 @intrinsic

@@ -106,7 +106,7 @@ class Codebook:
         rebuild = 2 * (known + most_new) >= len(self._slots)
         if rebuild:
             self._slots = np.zeros(1 << (3 * (known + most_new) + 1).bit_length(), np.int32)
-        if (room := self._used + 6 * most_new + len(cells.data) // 8) > len(self._store):
+        if (room := self._used + 1 + 6 * most_new + len(cells.data) // 8) > len(self._store):
             store = np.empty(room + room // 2, np.int64)
             store[: self._used] = self._store[: self._used]
             self._store = store

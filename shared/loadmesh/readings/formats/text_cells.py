@@ -8,13 +8,12 @@ import numpy as np
 
 from loadmesh.arrays import Ints
 from loadmesh.compute.jit import bare, inner, kernel
-from loadmesh.compute.raw_memory import byte_at, lowest_bit, matches, word_at
+from loadmesh.compute.raw_memory import byte_at, differences, lowest_bit, matches, word_at
 
 PADDING = 64
 
 _NEWLINE, _RETURN, _QUOTE, _SPACE, _EQUALS = b'\n\r" ='
 FIRST_BYTES = np.array([(1 << 8 * n) - 1 for n in range(8)] + [-1])
-_SHORT_ENTRY = 5
 _MIX = -0x61C8864680B583EB
 
 
@@ -117,7 +116,7 @@ def number_cells(
     """Give equal cells equal codes, counting on from `count`. Cell -1 is empty. Returns the new `count` and `used`.
 
     `slots` is a hash table of places in `store`, where an entry is a hash, a code with a length, and the bytes.
-    Both have room for every cell to be new. `fresh` gets the position of the first cell with each new code.
+    Both have room for every cell to be new, and a word more. `fresh` gets the first cell with each new code.
     """
     mask = len(slots) - 1
     place = 1
@@ -139,13 +138,15 @@ def number_cells(
         if cell >= 0:
             start = bounds[np.uint64(cell)]
             end = max(start, bounds[np.uint64(cell + 1)] - gap)
+        # In sorted data a cell is the one before it, or the one that came after that the first time.
+        if end - start <= 32 and guess < used:
+            head = store[np.uint64(guess + 1)]
+            if (head ^ end - start) << 32 | differences(data, start, store, guess + 2) & (1 << end - start) - 1 == 0:
+                codes[i] = code = head >> 32
+                last_place, guess = guess, guess + stride
+                continue
         # Nearly every id and stamp fits in three words, which need no loop.
         first, second, third = _word(data, start, end), _word(data, start + 8, end), _word(data, start + 16, end)
-        # In sorted data a cell is the one before it, or the one that came after that the first time.
-        if end - start <= 24 and guess < used and _differs(store, guess, end - start, first, second, third) == 0:
-            codes[i] = code = store[np.uint64(guess + 1)] >> 32
-            last_place, guess = guess, guess + stride
-            continue
         digest = _mixed(first) + 3 * _mixed(second) + 5 * _mixed(third)
         at = start + 24
         while at < end:
@@ -174,6 +175,7 @@ def number_cells(
                 break
             slot = (slot + 1) & mask
         codes[i] = code
-        stride = _SHORT_ENTRY if place == last_place + _SHORT_ENTRY and end - start <= 24 else 0
+        entry = 2 + max(3, (end - start + 7) // 8)
+        stride = entry if place == last_place + entry else 0
         last_place, guess = place, place + stride
     return count, used
