@@ -88,3 +88,16 @@ def test_numbered_codes_with_a_few_lettered_ones_are_text(tmp_path):
     lines = ["meter_id,tariff,spend", *(f"c{n},{code},{n}.5" for n, code in enumerate(codes))]
     table = read_customers(save(tmp_path / "a.csv", lines))
     assert (table.names, table.text) == (["spend"], {"tariff": codes})
+
+
+@pytest.mark.parametrize("kind", ["csv", "parquet", "frame"])
+def test_a_column_that_begins_blank_is_told_by_its_later_cells(tmp_path, kind):
+    frame = pd.DataFrame({"meter_id": [f"M{number}" for number in range(3003)], "feeder": "F", "notes": None})
+    frame.loc[3000:, ["annual_kwh"]] = [[2500.5], [3100], [900]]
+    frame.loc[3000:, ["area"]] = [["007"], ["008"], ["011"]]
+    path = tmp_path / f"a.{kind}"
+    if kind != "frame":
+        getattr(frame, f"to_{kind}")(path, index=False)
+    table = read_customers(frame if kind == "frame" else path)
+    assert (table.names, list(table.text)) == (["annual_kwh"], ["feeder", "notes", "area"])
+    np.testing.assert_array_equal(table.values[2999:, 0], [np.nan, 2500.5, 3100, 900])

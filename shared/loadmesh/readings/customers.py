@@ -4,6 +4,7 @@ import re
 from collections import Counter
 from collections.abc import Collection, Iterable, Iterator
 from dataclasses import dataclass, field
+from itertools import islice
 from typing import Any
 
 import numpy as np
@@ -15,7 +16,7 @@ from loadmesh.readings.findings import Notes
 from loadmesh.readings.formats.cells import Block, Table
 from loadmesh.readings.formats.numbers import MARKS, NumberReader, grouping_found
 from loadmesh.readings.formats.tables import live_table, tables
-from loadmesh.readings.layout.header import Column, EmptyTable, Header, find_header
+from loadmesh.readings.layout.header import Column, EmptyTable, Header, find_header, kind_of
 from loadmesh.readings.layout.meter_column import named_meter
 from loadmesh.readings.layout.roles import named_columns
 from loadmesh.readings.load import Finding
@@ -99,7 +100,7 @@ def _read(
     reader = NumberReader(decimal or MARKS[options.decimal])
     numbers, text = {}, {}
     for column in columns:
-        if column is not key and not as_typed and _is_quantity(column):
+        if column is not key and not as_typed and _is_quantity(_where_filled(column, blocks)):
             values = [block.numbers([column.place], reader.read)[:, 0] for block in blocks]
             if np.isinf(np.concatenate(values)).mean() <= _MOST_TEXT_AMONG_NUMBERS:
                 numbers[column] = values
@@ -173,6 +174,14 @@ def _id_column(header: Header, options: ReadOptions, known: set[str], name: str)
     ]
     candidates += [first] * (is_unique(first) and not _is_quantity(first))
     return candidates[0] if candidates else None
+
+
+def _where_filled(column: Column, blocks: list[Block]) -> Column:
+    """A column that begins blank, as in a sorted table, is judged by its first cells that are not."""
+    if column.kind != "blank":
+        return column
+    filled = (cell for block in blocks for cell in _texts(block, column) if kind_of(cell) != "blank")
+    return Column(column.place, column.name, list(islice(filled, len(column.cells))))
 
 
 def _is_quantity(column: Column) -> bool:
