@@ -33,7 +33,7 @@ def test_the_walkthroughs_commands_lead_from_a_csv_to_a_tariff_decision(tmp_path
     assert len(labels) == len(rows(tmp_path / "next-labels.csv")) == len(meters)
     assert {"segment_name", "distance", "margin"} <= set(labels[0])
     assert "Segments by tariff" in saved_tables((tmp_path / "segments" / "report.html").read_text("utf-8"))
-    assert {"Prices", "The cheapest tariff, by segment", "Peak price: the largest rises"} <= set(
+    assert {"Prices", "The cheapest tariff, by segment", "Peak price: the largest rises in per cent"} <= set(
         saved_tables((tmp_path / "bills" / "report.html").read_text("utf-8"))
     )
     assert len(rows(tmp_path / "targets.csv")) == len(meters)

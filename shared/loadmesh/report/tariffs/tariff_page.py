@@ -91,10 +91,10 @@ def _overview(bills: Bills, each: list[list[Row]]) -> Section:
 def _tariff(bills: Bills, i: int, rows: list[Row]) -> Section:
     *groups, everyone = rows
     figures = [
-        Figure(_signed(everyone["revenue_change_percent"], "%"), "revenue"),
+        Figure(_signed(everyone["revenue_change_percent"], "%"), "change in revenue"),
         Figure(percent(everyone["winners"] / everyone["customers"]), "pay less"),
         Figure(percent(everyone["losers"] / everyone["customers"]), "pay more"),
-        Figure(_signed(100 * float(np.median(_relative(bills, i))), "%"), "the median customer's bill"),
+        Figure(_signed(100 * float(np.median(_relative(bills, i))), "%"), "the median change in a bill"),
     ]
     columns = [
         Column("Segment", "segment", [row["segment"] for row in groups]),
@@ -102,8 +102,8 @@ def _tariff(bills: Bills, i: int, rows: list[Row]) -> Section:
         Column("Pay less", "bar", [row["winners"] / row["customers"] for row in groups]),
         Column("Pay more", "bar", [row["losers"] / row["customers"] for row in groups]),
         Column(_in(bills, "Revenue change"), "count", [round(row["revenue_change"]) for row in groups]),
-        Column("In %", "number", [row["revenue_change_percent"] for row in groups]),
-        Column(_in(bills, "Median change"), "number", [row["change_median"] for row in groups]),
+        Column("Revenue change, %", "number", [row["revenue_change_percent"] for row in groups]),
+        Column(_in(bills, "Median bill change"), "number", [row["change_median"] for row in groups]),
     ]
     name, factor = bills.tariffs[i].name, bills.factors[i]
     lead = f"Against “{bills.tariffs[0].name}”."
@@ -113,7 +113,8 @@ def _tariff(bills: Bills, i: int, rows: list[Row]) -> Section:
         Figures(figures),
         Table(f"{name}, by segment", "", columns),
         _spread(name, 100 * _relative(bills, i)),
-        _losers(bills, i),
+        _losers(bills, i, f"{name}: the largest rises", bills.changes[i]),
+        _losers(bills, i, f"{name}: the largest rises in per cent", _relative(bills, i)),
     ]
     return Section(f"tariff-{i}", name, name, lead, blocks)
 
@@ -136,17 +137,16 @@ def _spread(name: str, percents: Floats) -> Chart:
     )
 
 
-def _losers(bills: Bills, i: int) -> Table:
+def _losers(bills: Bills, i: int, title: str, rank: Floats) -> Table:
     change, labels = bills.changes[i], bills.labels
     losers = int((change > 0).sum())
-    rows = np.argsort(-change, kind="stable")[: min(losers, SAVED_ROWS)]
+    rows = np.argsort(-rank, kind="stable")[: min(losers, SAVED_ROWS)]
     columns = [
         Column("Meter", "text", [labels.meter_ids[row] for row in rows]),
         Column("Segment", "segment", labels.segments[rows].tolist()),
         Column(_in(bills, "More"), "number", change[rows].tolist()),
         Column("Rise", "share", _relative(bills, i)[rows].tolist()),
     ]
-    title = f"{bills.tariffs[i].name}: the largest rises"
     return Table(title, "bills.csv has every customer.", columns, "half", SHOWN_ROWS, losers)
 
 
