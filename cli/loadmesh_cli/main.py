@@ -84,7 +84,8 @@ def exit_status() -> int:
             app()
         except SystemExit as leaving:
             status = leaving.code
-        sys.stdout.flush()
+        finally:
+            sys.stdout.flush()
     except (LoadmeshError, OSError) as error:
         print(f"Error: {error}", file=sys.stderr)
         status = 2 if isinstance(error, InputError) else 1

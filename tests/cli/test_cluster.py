@@ -1,5 +1,8 @@
 import json
+import os
 import re
+import subprocess
+import sys
 
 import numpy as np
 import pyarrow.parquet as pq
@@ -142,3 +145,10 @@ def test_the_attributes_are_read_once(site, tmp_path, capsys, monkeypatch):
     (tmp_path / "a.csv").write_text("meter_id,tariff\nnobody,flat\nno one,night\n")
     run(capsys, "cluster", site, "--out", tmp_path / "out", "--k", 3, "--attributes", tmp_path / "a.csv")
     assert paths == [tmp_path / "a.csv"]
+
+
+def test_what_a_failing_command_printed_reaches_a_pipe():
+    script = "import loadmesh_cli.main as cli; cli.app = lambda: (print('so far'), open('/')); cli.main()"
+    quiet = {name: value for name, value in os.environ.items() if name != "PYTHONUNBUFFERED"}
+    done = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True, env=quiet)
+    assert (done.returncode, done.stdout) == (1, "so far\n")

@@ -146,3 +146,41 @@ def test_a_full_disk_is_named(tmp_path, spill, monkeypatch):
     monkeypatch.setattr(scratch.tempfile, "TemporaryFile", lambda **_: open("/dev/full", "r+b", 0))  # noqa: SIM115, PTH123
     with pytest.raises(LoadmeshError, match=f"need room in {tempfile.gettempdir()}.*No space.*TMPDIR"):
         read_lean(save(tmp_path / "a.csv", ["meter,time,kwh", *long_rows(energy(6, 8))]), PLAIN)
+
+
+def days_of(meter, first, count, channel="1.8.0", seed=0):
+    times = np.datetime64(first, "h") + np.arange(24 * count)
+    kwh = np.random.default_rng([seed, *meter.encode()]).gamma(2, 0.2, len(times))
+    return [f"{meter},{time}:00,{channel},{value:.3f}" for time, value in zip(times, kwh, strict=True)]
+
+
+@pytest.mark.parametrize("is_cached", [False, True])
+@pytest.mark.parametrize("period", [{}, {"start": "2023-12-01", "end": "2023-12-31"}])
+def test_what_happened_before_a_runs_period_excludes_no_meter(tmp_path, is_cached, period):
+    stayers = [f"M{number}" for number in range(8)]
+    rows = [row for number in range(300 * bool(period)) for row in days_of(f"A{number}", "2022-02-01", 1)[:13]]
+    rows += [row for meter in stayers for row in days_of(meter, "2022-02-01", 20)]
+    rows += [row for meter in stayers[1:] for row in days_of(meter, "2023-12-01", 20)]
+    rows += [row for seed, part in enumerate(("1.8.1", "1.8.2")) for row in days_of("M0", "2023-12-01", 20, part, seed)]
+    rows += days_of("M1", "2022-02-01", 20, seed=1) + days_of("M2", "2023-12-01", 20, seed=1)
+    path = save(tmp_path / "a.csv", ["meter,time,obis,kwh", *rows])
+    for _ in range(1 + is_cached):
+        load, _ = read_for_run(path, ReadOptions(cumulative=False, **period), tmp_path / "cache" if is_cached else None)
+        assert (load.meter_ids, load.excluded["M2"]) == (["M0", "M1", *stayers[3:]], "contradictory rows")
+
+
+def test_the_look_at_a_sites_months_frees_no_readings(tmp_path, monkeypatch):
+    monkeypatch.setattr(hourly, "_WAVE", 2048)
+    rows = [row for n in range(10) for day in ("2022-02-01", "2023-12-01") for row in days_of(f"M{n}", day, 10)]
+    rows += [f"B{number},2023-12-01T00:00,1.8.0," for number in range(2100)] + days_of("Z", "2023-12-01", 10)
+    assert len(read_for_run(save(tmp_path / "a.csv", ["meter,time,obis,kwh", *rows]), PLAIN)[0].meter_ids) == 11
+
+
+def test_a_cache_from_before_an_erasure_is_cleared_of_the_meter(tmp_path):
+    path = save(
+        tmp_path / "a.csv",
+        ["meter,time,obis,kwh", *days_of("Stays", "2023-12-01", 8), *days_of("Gone", "2023-12-01", 8)],
+    )
+    assert read_lean(path, PLAIN, cache=tmp_path / "cache").meter_ids == ["Gone", "Stays"]
+    assert read_lean(path, PLAIN, cache=tmp_path / "cache", is_erased="Gone".__eq__).meter_ids == ["Stays"]
+    assert not any(b"Gone" in entry.read_bytes() for entry in (tmp_path / "cache").iterdir())

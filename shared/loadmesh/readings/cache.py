@@ -35,7 +35,10 @@ class Cache:
 
         def fill(into: NDArray[Any], offset: int) -> None:
             # Years of daily files are more than a process may keep open.
-            descriptor = os.open(entry, os.O_RDONLY)
+            try:
+                descriptor = os.open(entry, os.O_RDONLY)
+            except FileNotFoundError:
+                raise Damaged from None
             try:
                 fill_from(descriptor, into, offset)
             finally:

@@ -1,6 +1,7 @@
 """Everything that reading can assume, repair or set aside, each under a stable name."""
 
-from collections.abc import Iterable
+from collections.abc import Container, Iterable, Sequence
+from itertools import compress
 from typing import Any, Literal, NamedTuple
 
 from loadmesh.errors import option
@@ -157,6 +158,16 @@ class Fault(NamedTuple):
     name: str
     detail: str
     meters: list[str]
+    # For each of them, the first and last day that it concerns, where that is known.
+    days: Sequence[Sequence[int]] = ()
+
+    def without(self, meters: Container[str]) -> "Fault":
+        stays = [meter not in meters for meter in self.meters]
+        return self._replace(meters=list(compress(self.meters, stays)), days=list(compress(self.days, stays)))
+
+    def within(self, first: int, last: int) -> "Fault":
+        spans = zip(self.meters, self.days, strict=False)
+        return self.without({meter for meter, (start, end) in spans if end < first or start > last})
 
     @property
     def message(self) -> str:

@@ -1,16 +1,16 @@
 """A site's data to its cleaned load: reduce each source to a grid, merge, settle the clock, clean each meter."""
 
+import functools
 from collections.abc import Callable, Iterator
 from copy import deepcopy
 from dataclasses import replace
-from functools import partial
 from pathlib import Path
 from typing import Any
 
 from loadmesh.errors import InputError
 from loadmesh.readings.cache import Cache
-from loadmesh.readings.clean.faults import SetAside, set_aside
-from loadmesh.readings.clean.hourly import hourly_load, nothing_in_period
+from loadmesh.readings.clean.faults import set_aside
+from loadmesh.readings.clean.hourly import Wanted, hourly_load, nothing_in_period
 from loadmesh.readings.clean.meter_plan import plan_meters
 from loadmesh.readings.clean.screening import screen
 from loadmesh.readings.formats.stamps import EPOCH
@@ -74,7 +74,7 @@ def _read(
     data: Any, options: ReadOptions, keep_intervals: Intervals, folder: Path | None,
     is_erased: Callable[[str], bool] | None, narrow: Narrow | None, is_whole: bool,
 ) -> Load:  # fmt: skip
-    inputs = open_inputs(data, options)
+    inputs, is_erased = open_inputs(data, options), is_erased and functools.cache(is_erased)
     cache = Cache(Path(folder), inputs.files, options) if folder else None
     # An entry has the whole file, so that it serves any period.
     window = None if cache else _window(options)
@@ -84,16 +84,15 @@ def _read(
             reduced = combined(_outcomes(inputs, options, window, cache, is_erased), window)
         reduced.notes.add("skipped_files", len(inputs.passed_over), inputs.passed_over[:6])
         date_order.settle(reduced, options.date_order, inputs.name, is_last_chance=True)
-        aside, jury, final = set_aside(reduced, inputs.name), Jury(reduced.grid), options
-        load = partial(_load, jury=jury, keep_intervals=keep_intervals, is_whole=is_whole, name=inputs.name)
+        load, final = (
+            functools.partial(_load, keep_intervals=keep_intervals, is_whole=is_whole, name=inputs.name),
+            options,
+        )
         if narrow:
-            is_all = len(jury.panel) == len(jury.main_series)
-            others = {} if is_all else dict.fromkeys(reduced.grid.meters.keys() - jury.panel, "")
-            trial = replace(reduced, notes=deepcopy(reduced.notes))
-            first = load(trial, aside._replace(reasons=aside.reasons | others), options)
+            first, is_all = load(replace(reduced, notes=deepcopy(reduced.notes)), options, is_trial=True)
             if (final := narrow(first)) is options and is_all:
                 return first
-        return load(reduced, aside, final)
+        return load(reduced, final, is_trial=False)[0]
 
     try:
         return cleaned()
@@ -128,7 +127,7 @@ def _outcomes(
         cache.forget_others()
     for path, meter in inputs.files.items():
         if cache and (reduced := cache.get(path)):
-            yield str(path), reduced
+            yield str(path), cache.put(path, reduced) if is_erased and reduced.forget(is_erased) else reduced
         else:
             unread[path] = meter
     for path, outcome in _reduce_files(unread, options, window):
@@ -149,11 +148,16 @@ def _reduce_files(
 
 
 def _load(
-    reduced: Reduced, aside: SetAside, options: ReadOptions, *, jury: Jury, keep_intervals: Intervals, is_whole: bool,
-    name: str,
-) -> Load:  # fmt: skip
+    reduced: Reduced, options: ReadOptions, *, is_trial: bool, keep_intervals: Intervals, is_whole: bool, name: str
+) -> tuple[Load, bool]:
+    """Also says if that is all of the meters. A trial takes the jury's panel alone, and leaves the grid as it is."""
     grid, notes = reduced.grid, reduced.notes
-    grid.window, plan = _window(options), plan_meters(grid, aside.reasons, options, notes)
+    grid.window = _window(options)
+    aside, jury = set_aside(reduced, name), Jury(grid)
+    is_all = not is_trial or len(jury.panel) == len(jury.main_series)
+    plan = plan_meters(
+        grid, aside.reasons if is_all else grid.meters.keys() - (jury.panel - aside.reasons.keys()), options, notes
+    )
     timeline = read_clock(grid, jury, options, notes, name)
     if not (len(timeline.columns) and len(plan.series)):
         days = timeline.every.day
@@ -167,5 +171,7 @@ def _load(
         raise InputError(
             f"{name} has no readings{where}: {cause}. Check the export, or name the column with {naming('value')}."
         )
-    hourly = hourly_load(grid, plan, timeline, jury, options, keep_intervals, is_whole, notes, name)
-    return screen(reduced, plan, hourly, aside, jury.panel, options, name)
+    hourly = hourly_load(
+        grid, plan, timeline, jury, options, Wanted(keep_intervals, is_whole, not is_trial), notes, name
+    )
+    return screen(reduced, plan, hourly, aside, jury.panel, options, name), is_all

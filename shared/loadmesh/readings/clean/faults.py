@@ -21,9 +21,10 @@ def set_aside(reduced: Reduced, name: str) -> SetAside:
     grid, notes = reduced.grid, reduced.notes
     waiting = np.bincount(np.concatenate(grid.waiting)[:, 0].astype(np.int64), minlength=len(grid.tallies))
     readings = grid.by_meter(grid.tallies[:, STORED] + waiting)
-    blamed = {meter for fault in notes.faults for meter in fault.meters}
+    every = [own for fault in notes.faults if (own := fault.within(*grid.window) if grid.window else fault).meters]
+    blamed = {meter for fault in every for meter in fault.meters}
     if blamed and 2 * len(blamed) > len(blamed.union(compress(grid.meters, readings))):
-        raise InputError(notes.faults[0].message)
+        raise InputError(every[0].message)
     # So few readings never cover a day. A crowd of such ids would take far more memory than the real meters.
     is_scant = (readings > 0) & (readings < FEW)
     is_scant &= is_scant.sum() > CROWD
@@ -37,7 +38,7 @@ def set_aside(reduced: Reduced, name: str) -> SetAside:
     notes.add("scant_ids", len(scant), scant[:6])
     reasons = dict.fromkeys(scant, f"too little coverage: under {FEW} readings")
     # An unreadable row is only a gap.
-    faults = [fault for fault in notes.faults if fault.name != "bad_rows"]
+    faults = [fault for fault in every if fault.name != "bad_rows"]
     unfit = {meter for fault in faults for meter in fault.meters}
     notes.add("contradictory", len(unfit), [fault.message for fault in faults[:1]])
     reasons |= dict.fromkeys(unfit, "contradictory rows")

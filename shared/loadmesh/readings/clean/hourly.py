@@ -2,7 +2,9 @@
 
 import os
 import threading
+from collections.abc import Iterator
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 
@@ -43,6 +45,12 @@ class Hourly:
     is_metered: bool = False  # `intervals` holds energy as it was read, which no repair changes
 
 
+class Wanted(NamedTuple):
+    intervals: Intervals
+    in_memory: bool  # however large the load is
+    frees_grid: bool
+
+
 class _Reducer:
     def __init__(
         self, grid: Grid, plan: MeterPlan, columns: Ints, clock: Ints, first_day: int, kept_days: Bools
@@ -67,7 +75,8 @@ class _Reducer:
                 np.empty((self._most_channels, stamps)),
                 np.zeros(DAY + 2, np.int32),
             )
-        if len(getattr(self._local, "values", ())) < len(series):
+            self._local.values = np.empty((0, stamps))
+        if len(self._local.values) < len(series):
             self._local.values = np.empty((len(series), stamps))
         values = self._grid.storage.take(series, self._columns, self._local.values[: len(series)])
         reduce_meters(
@@ -91,10 +100,9 @@ def _calm(clock: Ints) -> Ints:
 
 
 def hourly_load(
-    grid: Grid, plan: MeterPlan, timeline: Timeline, jury: Jury, options: ReadOptions, keep_intervals: Intervals,
-    is_whole: bool, notes: Notes, name: str,
+    grid: Grid, plan: MeterPlan, timeline: Timeline, jury: Jury, options: ReadOptions, wanted: Wanted,
+    notes: Notes, name: str,
 ) -> Hourly:  # fmt: skip
-    """`is_whole` keeps the load in memory, however large."""
     (columns, clock, _), sample = timeline, called(jury, plan)
     survey, nothing = np.zeros((len(sample), kernels.ACCOUNT_SIZE)), np.zeros((len(sample), 0), np.float32)
     surveyor, settings = (
@@ -109,13 +117,13 @@ def hourly_load(
     first, last = _extent(clock, plan.traits[plan.channel_of[sample]], survey, step)
     first_day, kept_days = _days(first // DAY, last // DAY, options, notes, name)
     meters, days = len(plan.ids), len(kept_days)
-    is_metered = keep_intervals == "metered"
-    slots = DAY // step * (3 if is_metered else bool(keep_intervals))
-    if is_whole:
+    is_metered = wanted.intervals == "metered"
+    slots = DAY // step * (3 if is_metered else bool(wanted.intervals))
+    if wanted.in_memory:
         _check_memory(meters, days, 24 + slots, first_day, name)
 
     def rows(width: int) -> Floats | StoredRows:
-        is_small = is_whole or 4 * meters * width <= IN_MEMORY_BYTES
+        is_small = wanted.in_memory or 4 * meters * width <= IN_MEMORY_BYTES
         return np.empty((meters, width), np.float32) if is_small else StoredRows(meters, width)
 
     accounts = np.zeros((meters, kernels.ACCOUNT_SIZE))
@@ -123,7 +131,10 @@ def hourly_load(
     is_cut = options.season is not None
     period = 0 if options.start or is_cut else -_FOREVER, days * DAY if options.end or is_cut else _FOREVER
     settings = np.array([*period, step, options.trim_peaks, options.drop_zero_runs, is_metered], np.int64)
-    _reduce_all(_Reducer(grid, plan, columns, clock, first_day, kept_days), grid, plan, settings, hourly, len(columns))
+    reducer = _Reducer(grid, plan, columns, clock, first_day, kept_days)
+    for done in _reduce_all(reducer, grid, plan, settings, hourly, len(columns)):
+        if wanted.frees_grid and len(later := plan.series[plan.bounds[done] :]):
+            grid.storage.release(int(later.min()))
     return hourly
 
 
@@ -139,7 +150,10 @@ def _extent(clock: Ints, traits: Ints, survey: Floats, step: int) -> tuple[int, 
     return first - step * bool(starts_early), last - bool(ends_early)
 
 
-def _reduce_all(reducer: _Reducer, grid: Grid, plan: MeterPlan, settings: Ints, hourly: Hourly, stamps: int) -> None:
+def _reduce_all(
+    reducer: _Reducer, grid: Grid, plan: MeterPlan, settings: Ints, hourly: Hourly, stamps: int
+) -> Iterator[int]:
+    """Yields how many of the meters are done."""
     meters, bounds = len(plan.ids), plan.bounds
     cells = _CHUNK_CELLS_ON_DISK if grid.storage.layers else _CHUNK_CELLS
     chunk = max(1, cells * meters // (max(stamps, hourly.load.shape[1]) * len(plan.series)))
@@ -157,8 +171,7 @@ def _reduce_all(reducer: _Reducer, grid: Grid, plan: MeterPlan, settings: Ints, 
             hourly.load[rows], hourly.intervals[rows] = load, intervals
 
         over_chunks(reduce, min(_WAVE, meters - wave), chunk)
-        if len(later := plan.series[bounds[min(wave + _WAVE, meters)] :]):
-            grid.storage.release(int(later.min()))
+        yield min(wave + _WAVE, meters)
 
 
 def _days(first: int, last: int, options: ReadOptions, notes: Notes, name: str) -> tuple[int, Bools]:

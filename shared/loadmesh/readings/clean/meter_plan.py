@@ -54,6 +54,11 @@ def plan_meters(grid: Grid, set_aside: Container[str], options: ReadOptions, not
     series: Ints = np.flatnonzero((grid.tallies[: len(meter_of), STORED] > 0) & is_kept[meter_of])
     series = series[np.argsort(meter_of[series], kind="stable")]
     if len(channels) > 1:
+        if grid.window:
+            # A channel that ended before the period must not take the place of those that came after it.
+            left_out = np.setdiff1d(series, _counted_series(series, meter_of, channel_of, channels, Notes()))
+            rivals = series[np.isin(meter_of[series], meter_of[left_out])]
+            series = series[~np.isin(series, rivals[~grid.are_read_in_window(rivals)])]
         series = _counted_series(series, meter_of, channel_of, channels, notes)
     groups = {name: number for number, name in enumerate(dict.fromkeys(map(identity, channels)))}
     traits, scales = np.zeros((len(channels), 7), np.int64), np.zeros(len(channels))

@@ -18,7 +18,7 @@ from loadmesh.readings.layout.channels import Channel
 from loadmesh.readings.scratch import Damaged, Fill
 
 # Raise this whenever the same file would be reduced differently. Its length is a whole number of words.
-FORMAT = b"loadmesh reduced load 4\n"
+FORMAT = b"loadmesh reduced load 5\n"
 
 
 def save(reduced: Reduced, file: IO[bytes]) -> None:

@@ -13,7 +13,7 @@ import numpy as np
 from loadmesh.arrays import Bools, Floats, Ints
 from loadmesh.readings.findings import Fault, Notes
 from loadmesh.readings.grid.merging import merge
-from loadmesh.readings.grid.slabs import CONFLICTS, STORED
+from loadmesh.readings.grid.slabs import CONFLICTS, ROWS, STORED
 from loadmesh.readings.grid.sparse_grid import Grid
 from loadmesh.readings.values.versions import Day, Versions
 
@@ -76,23 +76,26 @@ class Reduced:
                     self.versions.settle(grid, Day(series, day, version, targets, values))
                     theirs.erase(source, sources[was_read & np.isnan(values)])
 
-    def forget(self, is_erased: Callable[[str], bool]) -> None:
-        """Leave no trace of those meters but a row with neither a name nor readings."""
+    def forget(self, is_erased: Callable[[str], bool]) -> bool:
+        """Leave no trace of those meters but a row with neither a name nor readings. Says if there were any."""
         grid, notes = self.grid, self.notes
         if not (gone := set(filter(is_erased, {*grid.meters, *self.unconfirmed}))):
-            return
+            return False
         is_gone = np.isin(grid.meter_of, [grid.meters[meter] for meter in gone if meter in grid.meters])
         grid.store_waiting(is_gone)
         columns = np.array(list(grid.stamps))
         for series in np.flatnonzero(is_gone).tolist():
             grid.erase(series, columns[~np.isnan(grid.take(np.array([series]), columns)[0])])
             grid.tallies[series] = 0
+            if grid.storage.layers and not is_gone[series + 1 : (series // ROWS + 1) * ROWS].any():
+                grid.storage.put_away(list(grid.storage.slabs), len(is_gone))
             self.versions.latest.pop(series, None)
         grid.meters = {f"\0{n}" if meter in gone else meter: n for meter, n in grid.meters.items()}
         self.unconfirmed = self.unconfirmed - gone | {meter for meter in grid.meters if meter.startswith("\0")}
         hide = partial(re.compile(rf"(?<!\w)({'|'.join(map(re.escape, gone))})(?!\w)").sub, "…")
         notes.entries = {name: (count, list(map(hide, shown))) for name, (count, shown) in notes.entries.items()}
-        notes.faults = [Fault(name, hide(detail), sorted(set(meters) - gone)) for name, detail, meters in notes.faults]
+        notes.faults = [fault._replace(detail=hide(fault.detail)).without(gone) for fault in notes.faults]
+        return True
 
     def lose(self, columns: list[int], fault: str, detail: str) -> None:
         """Give up columns whose stamps cannot be placed. A meter with many of them would be misread in the others."""
@@ -108,12 +111,13 @@ class Reduced:
     def _held(self) -> Ints:
         return self.grid.by_meter(self.grid.tallies[:, STORED])
 
-    def _blame(self, meters: Bools, fault: str, detail: str) -> None:
+    def _blame(self, meters: Bools, fault: str, detail: str, days: Ints | None = None) -> None:
         if meters.any():
-            self.notes.faults.append(Fault(fault, detail, list(compress(self.grid.meters, meters))))
+            spans = [] if days is None else days[meters].tolist()
+            self.notes.faults.append(Fault(fault, detail, list(compress(self.grid.meters, meters)), spans))
 
     def _note_repeats(self, allowed: Floats, fault: str, name: str) -> None:
-        duplicates, conflicts, example = self.grid.take_repeats()
+        duplicates, conflicts, days, example = self.grid.take_repeats()
         self.notes.add("duplicates", duplicates)
         self.notes.add("revised", self.versions.replaced)
         self.versions.replaced = 0
@@ -121,4 +125,4 @@ class Reduced:
         detail = (
             f"{name}: {conflicts.sum():,} readings conflict with another value for the same meter and time, such as "
         )
-        self._blame(conflicts > np.maximum(_FEW_CONFLICTS, allowed), fault, detail + example)
+        self._blame(conflicts > np.maximum(_FEW_CONFLICTS, allowed), fault, detail + example, days)

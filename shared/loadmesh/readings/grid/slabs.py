@@ -21,7 +21,9 @@ DUPLICATES, CONFLICT_SERIES, CONFLICT_COLUMN, WANTED_SERIES, WANTED_COLUMN, WAIT
 TWIN, IS_OUTSIDE, MINUTES, FACTS = 0, 1, 2, 5
 # A series' tallies. From EDGES on they are, for each order of dates, 1 + the first and the last column in which
 # it had a row that was not stored.
-STORED, DELAYED, CONFLICTS, EDGES, TALLIES = 0, 1, 2, 3, 9
+# Of its conflicts, EARLIEST is the first minute back from END, and LATEST the last one, so that both start at 0.
+STORED, DELAYED, CONFLICTS, EARLIEST, LATEST, EDGES, TALLIES = 0, 1, 2, 3, 4, 5, 11
+END = 1 << 30
 # A lone reading costs a page. So beyond a CROWD of series, the first FEW readings of each wait in a list.
 CROWD, FEW = 4 * ROWS, 12
 
@@ -118,6 +120,10 @@ def scatter(
                 report[DUPLICATES] += 1
             else:
                 tallies[row, CONFLICTS] += 1
+                for minute in facts[column, MINUTES:]:
+                    if minute >= 0:
+                        tallies[row, EARLIEST] = max(tallies[row, EARLIEST], END - minute)
+                        tallies[row, LATEST] = max(tallies[row, LATEST], minute)
                 report[CONFLICT_SERIES], report[CONFLICT_COLUMN] = row, column
                 if abs(rounded) > abs(held) or rounded == -held > 0:
                     if abs(held) >= LARGE:

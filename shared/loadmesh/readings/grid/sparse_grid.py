@@ -168,6 +168,15 @@ class Grid:
     def take(self, series: Ints, columns: Ints) -> Floats:
         return self.storage.take(series, columns)
 
+    def are_read_in_window(self, series: Ints) -> Bools:
+        """Of series that have readings. A grid from the cache also has those outside its window."""
+        used = [(column, self._is_outside(stamp.days)) for column, stamp in self.stamps.items() if self.counts[column]]
+        inside = np.array([column for column, is_outside in used if not is_outside], np.int32)
+        if len(inside) == len(used):
+            return np.ones(len(series), np.bool_)
+        parts = np.array_split(series, 1 + (len(series) * len(inside) >> 21))
+        return np.concatenate([~np.isnan(self.take(part, inside)).all(axis=1) for part in parts])
+
     def erase(self, series: int, columns: Ints) -> None:
         """Each of the cells must hold a reading."""
         for column in columns.tolist():
@@ -186,18 +195,20 @@ class Grid:
             series[new] = self.series(names[other.meter_of[new]], other.channels[other.channel_of[new]])
         return series
 
-    def take_repeats(self) -> tuple[int, Ints, str]:
-        """The duplicates and each meter's conflicts since the last call, and where one of the conflicts was."""
+    def take_repeats(self) -> tuple[int, Ints, Ints | None, str]:
+        """The duplicates since the last call; each meter's conflicts with their first and last day; one's place."""
         report, self.report = self.report.tolist(), np.zeros_like(self.report)
         conflicts = self.by_meter(self.tallies[:, kernels.CONFLICTS])
         if not conflicts.any():
-            return report[kernels.DUPLICATES], conflicts, ""
-        self.tallies[:, kernels.CONFLICTS] = 0
+            return report[kernels.DUPLICATES], conflicts, None, ""
+        spans = np.zeros((len(self.meters), 2), np.int32)
+        np.maximum.at(spans, self.meter_of, self.tallies[: len(self.meter_of), kernels.EARLIEST : kernels.LATEST + 1])
+        spans[:, 0], self.tallies[:, kernels.CONFLICTS : kernels.LATEST + 1] = kernels.END - spans[:, 0], 0
         (meter,), stamp = (
             self.meter_ids([report[kernels.CONFLICT_SERIES]]),
             self.stamps[report[kernels.CONFLICT_COLUMN]],
         )
-        return report[kernels.DUPLICATES], conflicts, f"meter {meter} at {show(stamp)}"
+        return report[kernels.DUPLICATES], conflicts, spans // DAY, f"meter {meter} at {show(stamp)}"
 
 
 def listed(readings: Floats) -> Batch:
