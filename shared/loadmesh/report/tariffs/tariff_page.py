@@ -133,7 +133,7 @@ def _spread(name: str, percents: Floats) -> Chart:
         "y": "Customers",
     }
     return Chart(
-        f"{name}: how bills change", "Blue bars pay more. The outer bars take in all beyond them.", spec, size="tall"
+        f"{name}: how bills change", "Blue bars pay more. The outer bars take in all beyond them.", spec, "full"
     )
 
 
